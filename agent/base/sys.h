@@ -1,0 +1,45 @@
+/* Raw system calls and byte operations. Safe everywhere: hook, signal handler, host thread, sender.
+ *
+ * The agent calls almost nothing in libc. The sender has no thread-local storage for errno, the
+ * host or a sanitizer may interpose any function, and libc's string functions clobber vector
+ * registers. Calls return -errno on failure. */
+#ifndef AGENT_BASE_SYS_H
+#define AGENT_BASE_SYS_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+
+#include "arch.h"
+
+#define SYS_SIX(number, a, b, c, d, e, f, ...)                                                     \
+    arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+/* sys_call(SYS_name, up to six arguments) */
+#define sys_call(...) SYS_SIX(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+#define LENGTH_OF(fixed) (sizeof(fixed) / sizeof((fixed)[0]))
+
+enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
+
+/* Zeroed private memory, or NULL. */
+void *sys_map(size_t size);
+void sys_unmap(void *memory, size_t size);
+
+/* Nanoseconds, or a negative number for a clock that cannot be read. */
+int64_t sys_clock(int clock);
+
+/* Read-only, close-on-exec and non-blocking. */
+int sys_open(int directory, const char *path);
+void sys_close(int fd);
+
+/* Reads a small file and ends it with a NUL. Returns its length. */
+long sys_read_file(int directory, const char *path, char *text, size_t capacity);
+
+void bytes_copy(void *to, const void *from, size_t size);
+void bytes_zero(void *to, size_t size);
+bool bytes_equal(const void *a, const void *b, size_t size);
+
+#endif

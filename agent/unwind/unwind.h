@@ -1,0 +1,44 @@
+/* Walks a stack by .eh_frame, with no lock, allocation, errno or fault. */
+#ifndef AGENT_UNWIND_UNWIND_H
+#define AGENT_UNWIND_UNWIND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+/* The most stack that a walk itself uses. */
+enum { UNWIND_STACK_NEED = 4096 };
+
+/* Memory of the thread's own stack that is known to be readable; may be empty. */
+struct stack_bounds {
+    uintptr_t low;
+    uintptr_t high;
+};
+
+/* Addresses are leaf first, and each lies inside an instruction of its function. */
+struct unwind_result {
+    uintptr_t *addresses;
+    size_t capacity;
+    size_t depth; /* at least 1 */
+    bool whole;   /* it reached the entry point of the process, thread or coroutine */
+};
+
+/* Host thread, once, before any walk. It may call libc. */
+void unwind_init(void);
+
+/* Signal handler: the interrupted thread's stack. It may widen `bounds` as it learns. */
+void unwind_interrupted(const ucontext_t *context, struct stack_bounds *bounds,
+                        struct unwind_result *result);
+
+/* Sender: the stack of a thread that is blocked in the kernel, and may wake or end meanwhile. */
+void unwind_blocked(uintptr_t pc, uintptr_t sp, struct unwind_result *result);
+
+/* Any thread, after code was unmapped: forgets what was cached by address. */
+void unwind_forget_code(void);
+
+/* Sender: says where each module's code and .eh_frame_hdr lie, for a libc with no _dl_find_object.
+ * unwind_forget_code forgets these too. */
+void unwind_add_module(uintptr_t start, uintptr_t end, const void *eh_frame_hdr);
+
+#endif

@@ -1,0 +1,63 @@
+/* The daemon's private copies of profiled files, and the names read from them.
+ * It has a thread of its own for copying. Any thread may call. */
+#ifndef DAEMON_MODULES_MODULE_STORE_H
+#define DAEMON_MODULES_MODULE_STORE_H
+
+#include <sys/types.h>
+
+#include "lib/symbols/symbolize.h"
+
+struct module_store;
+
+/* A module as an agent describes it. */
+struct module_offer {
+    uid_t owner; /* the run's */
+    const struct wire_module *identity;
+    const char *path;
+    const void *image; /* identity->image_size bytes */
+    int file;          /* or -1 */
+    int debug_file;    /* or -1 */
+};
+
+/* Keeps its files under `state_dir`, and at most `owner_quota` bytes of them for one owner. */
+struct module_store *module_store_open(const char *state_dir, uint64_t owner_quota,
+                                       struct error *error);
+
+/* Finishes the copies that are under way. */
+void module_store_close(struct module_store *store);
+
+/* Takes the offer's descriptors and returns at once. The key follows from the owner and the
+ * identity, so it is the same with or without a file, and after a restart. */
+struct module_key module_store_add(struct module_store *store, const struct module_offer *offer);
+
+/* Blocks, so call it on a worker. A module that cannot be read costs its names and adds a note. */
+bool module_store_symbolize(struct module_store *store, struct profile *profile, unsigned detail,
+                            struct error *error);
+
+struct address_range {
+    uint64_t start;
+    uint64_t end;
+};
+
+struct address_ranges {
+    ARRAY(struct address_range) list;
+};
+
+/* Appends, in order, the code of a module's functions whose names match a glob. Blocks. */
+bool module_store_match(struct module_store *store, const struct module_key *key, const char *glob,
+                        struct address_ranges *ranges, struct error *error);
+
+/* Bytes on disk. */
+uint64_t module_store_size(struct module_store *store);
+
+/* Take a mark, list the keys still in use, then sweep: every other module goes, except those
+ * offered since the mark. Sweeping blocks. */
+uint64_t module_store_mark(struct module_store *store);
+void module_store_sweep(struct module_store *store, uint64_t mark, const struct module_key *keep,
+                        size_t count);
+
+/* gprofd runs itself again to parse a module. Call this first in main: it returns -1, or is that
+ * helper and returns its exit status. */
+int module_helper_main(int argc, char **argv);
+
+#endif

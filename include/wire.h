@@ -1,0 +1,236 @@
+/* Every message between an agent and the daemon. Released layouts never change.
+ *
+ * agent.sock is a stream of frames in native byte order. A frame is a wire_frame, one of the
+ * structures below, then that type's tail, then zeros up to a multiple of 8 bytes. A structure
+ * grows only at its end: readers find the tail by `fixed_size`, take missing fields as zero, and
+ * skip types that they do not know. Texts in a tail each end with a NUL and may hold any other
+ * byte.
+ *
+ * A connection carries HELLO, then any mix of the rest. The agent does not wait for an answer, so a
+ * short process may have written everything and gone before the daemon accepts it. */
+#ifndef WIRE_H
+#define WIRE_H
+
+#include <stdint.h>
+
+#define WIRE_MAGIC UINT32_C(0x64667067) /* "gpfd" */
+
+enum {
+    WIRE_VERSION = 1,
+    WIRE_ALIGNMENT = 8,
+    WIRE_ID_SIZE = 16,
+    WIRE_MAX_FRAME_SIZE = 16 << 20,
+    WIRE_MAX_DEPTH = 1024,
+    WIRE_MAX_MODULES = 65535,
+    WIRE_MAX_TEXT = 4096,
+    WIRE_MAX_BUILD_ID = 64,
+    WIRE_THREAD_NAME_SIZE = 16,
+    WIRE_MIN_RATE = 1,
+    WIRE_MAX_RATE = 1000,
+    WIRE_DEFAULT_RATE = 100,
+};
+
+enum wire_type {
+    /* Agent to daemon. */
+    WIRE_HELLO = 1,
+    WIRE_MODULE = 2,
+    WIRE_BATCH = 3,
+    WIRE_DONE = 4,
+    WIRE_SYNC = 5, /* no structure; asks for a WIRE_ACK now */
+
+    /* Daemon to agent. */
+    WIRE_ACK = 32,
+    WIRE_CONTROL = 33,
+
+    /* Inside a batch's tail, framed in the same way. */
+    WIRE_THREAD = 64,
+    WIRE_LABELS = 65,
+    WIRE_SAMPLE = 66,
+    WIRE_ARCS = 67,
+    WIRE_BLOCKS = 68,
+};
+
+struct wire_frame {
+    uint32_t size; /* of the structure and the tail, without this header or the padding */
+    uint16_t type;
+    uint16_t fixed_size; /* of the structure; a multiple of 8 */
+};
+
+/* An address is a module's id above the 48-bit address in that module's own ELF file. It lies
+ * inside an instruction of the function meant: return addresses have had 1 taken off. */
+#define WIRE_ADDRESS(module, offset) ((uint64_t)(module) << 48 | (uint64_t)(offset))
+#define WIRE_ADDRESS_MODULE(address) ((uint32_t)((address) >> 48))
+#define WIRE_ADDRESS_OFFSET(address) ((address) & ((UINT64_C(1) << 48) - 1))
+
+/* Addresses in module 0 are not code. */
+enum wire_marker {
+    WIRE_MARKER_UNKNOWN = 0,   /* code in no module, such as a JIT's */
+    WIRE_MARKER_PROFILER = 1,  /* leaf: time in the agent */
+    WIRE_MARKER_UNSAMPLED = 2, /* leaf: time that the kernel charged and no sample saw */
+    WIRE_MARKER_TRUNCATED = 3, /* root: the unwinder stopped early */
+    WIRE_MARKER_OVERFLOW = 4,  /* root: only the leaf was kept */
+};
+
+enum wire_hello_flag {
+    WIRE_HELLO_FIRST_PROCESS = 1 << 0, /* the one that began the run, or an exec of it */
+};
+
+/* A stream is one process between its fork or exec and its exit or next exec. It keeps its id and
+ * its batch numbers when it reconnects.
+ * Tail: the run's name, the executable's path, GPROFD_LABELS, and /proc/self/cgroup. */
+struct wire_hello {
+    uint32_t magic;
+    uint32_t version;
+    uint8_t stream[WIRE_ID_SIZE];
+    uint8_t token[WIRE_ID_SIZE]; /* shared by the whole run, and secret */
+    int64_t started_ns;          /* the stream's start, CLOCK_REALTIME */
+    uint32_t flags;
+    uint32_t tick_hz; /* the kernel's tick, which bounds the real sampling rate */
+};
+
+enum wire_module_flag {
+    WIRE_MODULE_EXECUTABLE = 1 << 0,
+    WIRE_MODULE_HAS_FILE = 1 << 1,
+    WIRE_MODULE_HAS_DEBUG_FILE = 1 << 2,
+    WIRE_MODULE_HOOKED = 1 << 3,    /* built with -pg */
+    WIRE_MODULE_PATCHABLE = 1 << 4, /* built with count_cflags */
+};
+
+/* Sent on each connection before any batch that refers to it, and again when its flags change. The
+ * file and then its debuglink file come as SCM_RIGHTS with the frame's first byte. A process that
+ * can no longer open the file, as after chroot, sends the same identity with no descriptor.
+ * Tail: the path, then `image_size` bytes of ELF for a module with no file (the vDSO). */
+struct wire_module {
+    uint32_t id; /* 1 to WIRE_MAX_MODULES, and never another file's within a stream */
+    uint32_t flags;
+    uint64_t device;
+    uint64_t inode;
+    uint64_t file_size;
+    int64_t modified_ns;
+    uint32_t image_size;
+    uint32_t build_id_size;
+    uint8_t build_id[WIRE_MAX_BUILD_ID];
+};
+
+enum wire_batch_flag {
+    WIRE_BATCH_PAUSED = 1 << 0,
+    WIRE_BATCH_WALL = 1 << 1,
+    WIRE_BATCH_COUNTING = 1 << 2,    /* patchable entries were switched on */
+    WIRE_BATCH_WALL_DENIED = 1 << 3, /* a blocked thread's position could not be read */
+    WIRE_BATCH_EXIT = 1 << 4,        /* the process is about to exit */
+    WIRE_BATCH_EXEC = 1 << 5,        /* it is about to exec; if that fails, more batches follow */
+    WIRE_BATCH_DETACHED = 1 << 6,
+};
+
+/* What a process did in an interval, usually 250 ms. Intervals abut, and the rate and the first
+ * three flags hold for the whole of one. An idle process sends nothing, so its next interval is
+ * long. A batch is applied whole or not at all, and never changes once sent.
+ * Tail: frames. A THREAD or LABELS comes before the frames that use its id. */
+struct wire_batch {
+    uint64_t number;   /* from 1; the daemon ignores those that it has */
+    int64_t start_ns;  /* CLOCK_MONOTONIC, like the next two */
+    int64_t active_ns; /* nothing was recorded between start_ns and this */
+    int64_t end_ns;
+    int64_t end_realtime_ns;
+    uint64_t lost_samples;
+    uint64_t lost_calls;
+    uint32_t rate_hz;
+    uint32_t flags;
+};
+
+/* A thread appears in the batch in which it was first seen, in those in which it ran or has wall
+ * samples, and in the one in which it ended. All threads end with their stream. Id 0 is never
+ * defined, and stands for no thread in particular. */
+struct wire_thread {
+    uint32_t id;        /* never reused within a stream */
+    uint32_t tid;       /* as the process sees it; 0 for a sum of ended threads of one name */
+    int64_t started_ns; /* CLOCK_MONOTONIC */
+    int64_t ended_ns;   /* 0 while it lives */
+    uint64_t user_ns;   /* in this batch, like the next */
+    uint64_t system_ns;
+    char name[WIRE_THREAD_NAME_SIZE];
+};
+
+/* A set of thread labels. Id 0 is the empty set.
+ * Tail: `count` pairs of texts, key and value. */
+struct wire_labels {
+    uint32_t id; /* good for this batch */
+    uint32_t count;
+};
+
+enum wire_metric { WIRE_METRIC_CPU = 0, WIRE_METRIC_WALL = 1 };
+
+/* Tail: 1 to WIRE_MAX_DEPTH addresses, leaf first. */
+struct wire_sample {
+    uint64_t ns;
+    uint32_t count; /* sampling periods; 0 for time that was accounted, not sampled */
+    uint32_t thread;
+    uint32_t labels;
+    uint32_t metric;
+};
+
+/* Heads WIRE_ARCS, whose tail is wire_arcs, and WIRE_BLOCKS, whose tail is wire_blocks. The same
+ * arc or block may be listed more than once. */
+struct wire_counts {
+    uint32_t thread;
+    uint32_t unused;
+};
+
+struct wire_arc {
+    uint64_t caller;
+    uint64_t callee;
+    uint64_t count;
+};
+
+struct wire_block {
+    uint64_t address; /* of the block's call to __sanitizer_cov_trace_pc */
+    uint64_t count;
+};
+
+/* The agent keeps every batch above `stored`, and sends those again when it reconnects. The daemon
+ * answers a HELLO that it admits with one of these. */
+struct wire_ack {
+    uint64_t received;
+    uint64_t stored;
+};
+
+enum wire_operation {
+    WIRE_OP_FLUSH = 1,
+    WIRE_OP_PAUSE = 2,  /* value: 1 pauses, 0 resumes */
+    WIRE_OP_RATE = 3,   /* value: Hz */
+    WIRE_OP_WALL = 4,   /* value: on or off */
+    WIRE_OP_COUNT = 5,  /* value: on or off, for every patchable function */
+    WIRE_OP_DETACH = 6, /* the agent closes the connection after its answer */
+    /* Counts only the functions in the tail. Each pair of addresses is one function's first byte
+     * and the byte after its last, and the pairs are sorted. */
+    WIRE_OP_COUNT_ONLY = 7,
+};
+
+/* The agent sends what it has, acts, and answers with WIRE_DONE. */
+struct wire_control {
+    uint64_t request;
+    uint32_t operation;
+    uint32_t value;
+};
+
+struct wire_done {
+    uint64_t request;
+    /* 0 or an errno. ENOSYS: unknown operation. For counting, ENOENT: no such patchable function;
+     * EACCES or EPERM: the system forbids writing to code; ENOTSUP: not on this CPU or kernel. */
+    int32_t error;
+    uint32_t value; /* for counting: how many functions are counted now */
+};
+
+/* A process that cannot reach the socket's path, as after chroot, tries the abstract socket named
+ * by this prefix and the socket directory, cut to fit sun_path. */
+#define WIRE_ABSTRACT_PREFIX "gprofd:"
+
+/* How a run reaches its descendants: TOKEN:FIRST:UID[:PID:NS]. TOKEN is 32 hex digits, FIRST is the
+ * first process's pid, and UID is the user whose daemon the run uses. An exec adds its PID, and the
+ * CPU time that the process has used so far, which the new image must not report. */
+#define WIRE_RUN_VARIABLE "GPROFD_RUN"
+
+/* The agent is inert in a program that exports this symbol, as gprofd and gprofctl do. */
+#define WIRE_INERT_SYMBOL gprof_agent_stay_inert
+
+#endif

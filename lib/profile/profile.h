@@ -1,0 +1,223 @@
+/* A profile: the sum of what some processes did in some stretch of time.
+ *
+ * Everything refers to everything else by its position, and NO_ID stands for none. Members named
+ * for a text (`name`, `path`, `file`...) are ids in `strings`, where 0 is "". Texts are the
+ * program's own bytes: escape them on the way out.
+ *
+ * A profile is built from addresses, given names by profile_symbolize, narrowed by
+ * selection_apply, and then only read. One thread uses it at a time. */
+#ifndef LIB_PROFILE_PROFILE_H
+#define LIB_PROFILE_PROFILE_H
+
+#include "lib/base/pool.h"
+#include "wire.h"
+
+enum { MODULE_KEY_SIZE = 16, METRIC_COUNT = 2 };
+
+/* One file of one owner. */
+struct module_key {
+    uint8_t bytes[MODULE_KEY_SIZE];
+};
+
+struct profile_module {
+    struct module_key key;
+    uint32_t path;
+    uint32_t build_id; /* in hex */
+    bool executable;
+    bool hooked;    /* built with -pg */
+    bool patchable; /* built with count_cflags */
+
+    /* From profile_symbolize, as the file's own addresses. */
+    uint64_t text_start;
+    uint64_t text_end;
+    uint64_t text_file_offset;
+    uint64_t entry;
+};
+
+/* Clones and fragments of a function are the function. Markers such as [unsampled] and code with
+ * no symbol are functions too, with names in brackets. */
+struct profile_function {
+    struct function_key {
+        uint32_t name;        /* demangled */
+        uint32_t module_path; /* 0 for a marker */
+    } key;
+    uint32_t symbol; /* as the linker knows it */
+    uint32_t module; /* the first that has it, or NO_ID */
+    uint64_t address;
+    uint32_t file; /* where it is defined, given SYMBOLIZE_LINES */
+    uint32_t line;
+    bool local;   /* static */
+    bool counted; /* its calls were being counted, so none means 0, not unknown */
+};
+
+struct profile_frame {
+    uint32_t function;
+    uint32_t file; /* 0 when unknown, like the line */
+    uint32_t line;
+};
+
+struct profile_location {
+    struct location_key {
+        uint64_t address; /* the file's own, or an enum wire_marker when there is no module */
+        uint64_t module;
+    } key;
+
+    /* From profile_symbolize: at least one of `frames`. Inlined functions come first, innermost
+     * first, and the last is the function that holds the code. */
+    uint32_t first_frame;
+    uint32_t frame_count;
+};
+
+/* A stack is its leaf's node in a tree of callers. A parent's id is below its children's. */
+struct profile_stack {
+    struct stack_key {
+        uint32_t parent;
+        uint32_t location;
+    } key;
+};
+
+struct profile_thread {
+    uint32_t pid;
+    uint32_t tid; /* 0 for a sum of short-lived threads */
+    uint32_t name;
+    uint32_t executable;
+    bool live;
+    uint64_t user_ns;
+    uint64_t system_ns;
+    uint64_t wall_ns; /* how long it existed within the profile's stretch */
+};
+
+struct profile_label {
+    uint32_t key;
+    uint32_t value;
+};
+
+struct profile_sample {
+    struct sample_key {
+        uint32_t stack;
+        uint32_t thread; /* may be NO_ID, here and in arcs and blocks */
+        uint32_t labels; /* in label_sets: the run's labels and the thread's */
+        uint32_t metric; /* enum wire_metric */
+    } key;
+    uint64_t ns;
+    uint64_t count;
+};
+
+struct profile_arc {
+    struct arc_key {
+        uint32_t caller; /* locations */
+        uint32_t callee;
+        uint32_t thread;
+        uint32_t labels; /* the run's only: the hook does not see a thread's */
+    } key;
+    uint64_t count;
+};
+
+struct profile_block {
+    struct block_key {
+        uint32_t location;
+        uint32_t thread;
+        uint32_t labels; /* the run's only */
+    } key;
+    uint64_t count;
+};
+
+/* A source line that starts in an instrumented block, whether or not the block ran. */
+struct profile_block_line {
+    uint32_t location; /* the block's */
+    struct profile_frame frame;
+};
+
+struct profile {
+    struct pool strings;
+    struct pool label_sets; /* each is profile_labels sorted by key id; 0 is the empty set */
+    TABLE(struct profile_module) modules;
+    TABLE(struct profile_location) locations;
+    TABLE(struct profile_stack) stacks;
+    ARRAY(struct profile_thread) threads;
+    TABLE(struct profile_sample) samples;
+    TABLE(struct profile_arc) arcs;
+    TABLE(struct profile_block) blocks;
+
+    /* From profile_symbolize. */
+    TABLE(struct profile_function) functions;
+    ARRAY(struct profile_frame) frames;
+    ARRAY(struct profile_block_line) block_lines;
+
+    uint32_t name;   /* the run's */
+    int64_t from_ns; /* the stretch really covered, since the epoch */
+    int64_t to_ns;
+    uint64_t counted_ns; /* how much of it patchable entries were counted for */
+    uint32_t rate_hz;    /* the highest in the stretch */
+    uint64_t lost_samples;
+    uint64_t lost_calls;
+    ARRAY(uint32_t) notes; /* sentences that a report owes its reader */
+
+    /* From selection_apply: how analyses and writers are to see it. */
+    enum wire_metric metric;
+    bool show_inlined;
+
+    /* Set when a call below ran out of memory. They accept each other's NO_ID results, so a builder
+     * checks this once, at the end. */
+    bool failed;
+};
+
+#define AUTO_PROFILE __attribute__((cleanup(profile_cleanup)))
+
+/* NULL when out of memory. */
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+
+static inline void profile_cleanup(struct profile **profile)
+{
+    profile_free(*profile);
+}
+
+/* These find or add, and return the id. On failure texts and label sets are 0, the rest NO_ID. */
+uint32_t profile_string(struct profile *profile, const char *text);
+uint32_t profile_module(struct profile *profile, const struct module_key *key, const char *path);
+uint32_t profile_location(struct profile *profile, uint32_t module, uint64_t address);
+uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location);
+uint32_t profile_function(struct profile *profile, const char *name, uint32_t module);
+
+/* Sorts `labels` in place. */
+uint32_t profile_label_set(struct profile *profile, struct profile_label *labels, size_t count);
+
+uint32_t profile_add_thread(struct profile *profile, const struct profile_thread *thread);
+void profile_add_sample(struct profile *profile, struct sample_key key, uint64_t ns,
+                        uint64_t count);
+void profile_add_arc(struct profile *profile, struct arc_key key, uint64_t count);
+void profile_add_block(struct profile *profile, struct block_key key, uint64_t count);
+
+/* Adds a note unless the profile has it already. */
+void profile_note(struct profile *profile, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Good for the profile's life. */
+static inline const char *profile_text(const struct profile *profile, uint32_t string)
+{
+    return profile->strings.entries.items[string].bytes;
+}
+
+static inline const struct profile_label *profile_labels(const struct profile *profile,
+                                                         uint32_t set, size_t *count)
+{
+    const struct pool_entry *entry = &profile->label_sets.entries.items[set];
+    *count = entry->size / sizeof(struct profile_label);
+    return (const void *)entry->bytes;
+}
+
+/* The frame of the function that holds a location's code. */
+static inline const struct profile_frame *profile_outer_frame(const struct profile *profile,
+                                                              uint32_t location)
+{
+    const struct profile_location *at = &profile->locations.items[location];
+    return &profile->frames.items[at->first_frame + at->frame_count - 1];
+}
+
+static inline const char *profile_function_name(const struct profile *profile, uint32_t function)
+{
+    return profile_text(profile, profile->functions.items[function].key.name);
+}
+
+#endif
