@@ -59,6 +59,7 @@ struct call_graph {
 /* Each fills a zeroed structure, and is false when out of memory. Free it either way. */
 bool call_tree_build(struct call_tree *tree, const struct profile *profile);
 bool call_graph_build(struct call_graph *graph, const struct profile *profile);
+bool call_graph_build_rows(struct call_graph *graph, const struct profile *profile); /* no edges */
 void call_tree_free(struct call_tree *tree);
 void call_graph_free(struct call_graph *graph);
 

@@ -1,0 +1,12 @@
+/* Finds the agent and the daemon that belong to this gprofctl: beside it, else where they were to
+ * be installed. */
+#ifndef CLIENT_INSTALLED_H
+#define CLIENT_INSTALLED_H
+
+#include "lib/base/error.h"
+
+/* The caller frees the absolute path. NULL and an error if there is none. */
+char *installed_agent(struct error *error);
+char *installed_daemon(struct error *error);
+
+#endif
