@@ -5,12 +5,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "lib/base/error.h"
+#include "lib/base/socket_dir.h"
 
 /* Owns its strings. It never changes once loaded, so any thread may read it. */
 struct settings {
-    char *socket_dir; /* never NULL, like the next */
-    char *state_dir;
+    struct socket_dir sockets;
+    char *socket_dir; /* the path of `sockets` */
+    char *state_dir;  /* never NULL */
     bool system;
     char *read_group; /* NULL for none */
     gid_t read_gid;
@@ -20,7 +21,8 @@ struct settings {
     char *http_token_file;     /* or NULL */
     int64_t exit_when_idle_ns; /* 0 for never */
 
-    char *config; /* the config file still to be read */
+    /* From here on, what steers only the reading of the settings. */
+    char *config;
     bool check;
     bool help;
     bool version;
