@@ -1,0 +1,159 @@
+/* Shortens a demangled name. It works on the text, since a saved profile keeps no more. */
+#include <ctype.h>
+
+#include "lib/base/array.h"
+#include "lib/symbols/names.h"
+
+#define ANONYMOUS "(anonymous namespace)"
+
+struct shortener {
+    struct buffer *out;
+    size_t name_start; /* in `out`; a return type is dropped by going back to here */
+    const char *text;
+    const char *next;
+    unsigned kept_depth; /* of {lambda#1} and Rust's <T as Trait> */
+    bool in_operator;    /* as in "operator unsigned long", whose spaces end no return type */
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_word(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+/* The length of the "operator<<" or the like that is at `at`, or 0. */
+static size_t operator_length(const char *text, const char *at)
+{
+    static const char *const with_brackets[] = {"()", "[]", "<=>", "<<=", ">>=", "->*", "<<",
+                                                ">>", "<=", ">=",  "->",  "<",   ">"};
+    size_t length = strlen("operator");
+    if (!starts_with(at, "operator") || is_word(at[length]) || (at > text && is_word(at[-1])))
+        return 0;
+    for (size_t i = 0; i < LENGTH_OF(with_brackets); i++)
+        if (starts_with(at + length, with_brackets[i]))
+            return length + strlen(with_brackets[i]);
+    return length;
+}
+
+/* What follows the group that opens at `at`. Inside parentheses, < and > may be comparisons. */
+static const char *skip_group(const char *text, const char *at)
+{
+    long parentheses = 0, angles = 0;
+    do {
+        size_t length = operator_length(text, at);
+        if (length)
+            at += length - 1;
+        else if (*at == '(' || *at == '[')
+            parentheses++;
+        else if (*at == ')' || *at == ']')
+            parentheses--;
+        else if (!parentheses && *at == '<')
+            angles++;
+        else if (!parentheses && *at == '>' && at[-1] != '-')
+            angles--;
+        at++;
+    } while (*at && (parentheses > 0 || angles > 0));
+    return at;
+}
+
+/* The length of whichever of the words is at `at`, or 0. */
+static size_t length_of_any(const char *at, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strlen(words[i]);
+        if (starts_with(at, words[i]) && !(is_word(at[length - 1]) && is_word(at[length])))
+            return length;
+    }
+    return 0;
+}
+
+static void keep(struct shortener *s, size_t length)
+{
+    buffer_append(s->out, s->next, length);
+    s->next += length;
+}
+
+static bool follows(const struct shortener *s, const char *letters)
+{
+    return s->next == s->text || strchr(letters, s->next[-1]);
+}
+
+static void at_parenthesis(struct shortener *s)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " restrict", " &&", " &"};
+    if (starts_with(s->next, ANONYMOUS)) {
+        keep(s, strlen(ANONYMOUS));
+    } else if (follows(s, ".<")) { /* Go's main.(*T).Method, and Rust's tuples */
+        keep(s, (size_t)(skip_group(s->text, s->next) - s->next));
+    } else if (s->next[1] == '*' && !s->kept_depth) { /* it returns a pointer to a function */
+        buffer_truncate(s->out, s->name_start);
+        s->next += 2;
+    } else {
+        s->next = skip_group(s->text, s->next);
+        for (size_t length; (length = length_of_any(s->next, qualifiers, LENGTH_OF(qualifiers)));)
+            s->next += length;
+        s->in_operator = false;
+    }
+}
+
+static void at_space(struct shortener *s)
+{
+    bool before_group = s->next[1] && strchr("<([", s->next[1]);
+    if (s->kept_depth || (s->in_operator && !before_group)) {
+        keep(s, 1);
+        return;
+    }
+    s->next++;
+    if (!before_group || starts_with(s->next, ANONYMOUS))
+        buffer_truncate(s->out, s->name_start);
+}
+
+static void step(struct shortener *s)
+{
+    size_t length = operator_length(s->text, s->next);
+    char letter = *s->next;
+    if (length) {
+        keep(s, length);
+        s->in_operator = true;
+    } else if (letter == '{' || (letter == '<' && follows(s, ":<&"))) {
+        keep(s, 1);
+        s->kept_depth++;
+    } else if (s->kept_depth && (letter == '}' || (letter == '>' && !follows(s, "-")))) {
+        keep(s, 1);
+        s->kept_depth--;
+    } else if (starts_with(s->next, "::<") && !starts_with(s->next, "::<impl ")) {
+        s->next = skip_group(s->text, s->next + 2);
+    } else if (letter == '<' || starts_with(s->next, "[abi:") || starts_with(s->next, "[clone ")) {
+        s->next = skip_group(s->text, s->next);
+    } else if (letter == '(') {
+        at_parenthesis(s);
+    } else if (letter == ')') {
+        s->next++;
+    } else if (letter == ' ') {
+        at_space(s);
+    } else {
+        keep(s, 1);
+    }
+}
+
+void name_shorten(struct buffer *out, const char *name)
+{
+    static const char *const prefixes[] = {
+        "non-virtual thunk to ",  "virtual thunk to ",         "covariant return thunk to ",
+        "TLS init function for ", "TLS wrapper function for ", "transaction clone for ",
+    };
+    size_t start = out->size;
+    if (name[0] != '[' && strpbrk(name, "(<")) {
+        struct shortener s = {.out = out, .text = name, .next = name};
+        keep(&s, length_of_any(name, prefixes, LENGTH_OF(prefixes)));
+        s.name_start = out->size;
+        while (*s.next)
+            step(&s);
+    }
+    if (out->size == start)
+        buffer_add(out, name);
+}
