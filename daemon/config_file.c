@@ -32,9 +32,7 @@ static bool append_utf16(struct buffer *out, const char *text, size_t size)
 
 static char *skip_spaces(char *text)
 {
-    const char *next = text;
-    scan_spaces(&next);
-    return text + (next - text);
+    return text + spaces_length(text);
 }
 
 static bool is_end(const char *text)

@@ -27,12 +27,19 @@ static size_t space_length(const char *text)
     return strncmp(text, "\u202f", 3) == 0 ? 3 : 0;
 }
 
+size_t spaces_length(const char *text)
+{
+    size_t total = 0;
+    for (size_t length; (length = space_length(text + total)) != 0;)
+        total += length;
+    return total;
+}
+
 bool scan_spaces(const char **cursor)
 {
-    const char *start = *cursor;
-    for (size_t length; (length = space_length(*cursor)) != 0;)
-        *cursor += length;
-    return *cursor != start;
+    size_t length = spaces_length(*cursor);
+    *cursor += length;
+    return length != 0;
 }
 
 bool scan_end(const char **cursor)

@@ -3,6 +3,7 @@
 #define LIB_BASE_SCAN_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define BILLION INT64_C(1000000000)
@@ -13,6 +14,7 @@ struct decimal {
 };
 
 /* White space, with the no-break spaces that come along when text is pasted from a page. */
+size_t spaces_length(const char *text);
 bool scan_spaces(const char **cursor);
 
 /* White space, then the end of the text. */
