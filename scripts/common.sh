@@ -1,0 +1,54 @@
+# Sourced by the other scripts: moves to the top of the checkout, and builds under build/.
+# shellcheck shell=bash
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Debian's own, which is the one that sees Debian's python3-* packages.
+PYTHON=${PYTHON:-/usr/bin/python3}
+JOBS=${JOBS:-$(nproc)}
+
+say() {
+    printf '\n== %s\n' "$*"
+}
+
+die() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+    exit 1
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        printf '%s\n' "$output" >&2
+        return 1
+    }
+}
+
+# configure_in NAME [OPTION]...: configures build/NAME, unless it already has those options.
+configure_in() {
+    local folder=build/$1 source=../..
+    shift
+    mkdir -p "$folder"
+    [[ -x configure ]] || quietly ./autogen.sh
+    # Autoconf refuses to build beside a checkout that is configured in place, so use a copy.
+    if [[ -e config.status ]]; then
+        quietly make distdir distdir="$folder.source"
+        source=../${folder##*/}.source
+    fi
+    local wanted="$source $* ${CC-} ${CFLAGS-}"
+    if [[ ! -e $folder/Makefile || $(cat "$folder/options" 2>/dev/null) != "$wanted" ]]; then
+        rm -rf "$folder"
+        mkdir "$folder"
+        (cd "$folder" && quietly "$source/configure" "$@")
+        printf '%s\n' "$wanted" >"$folder/options"
+    fi
+}
+
+# make_in NAME [TARGET]...
+make_in() {
+    local folder=build/$1
+    shift
+    make -s --no-print-directory -j"$JOBS" -C "$folder" "$@"
+}
