@@ -6,8 +6,9 @@
  * skip types that they do not know. Texts in a tail each end with a NUL and may hold any other
  * byte.
  *
- * A connection carries HELLO, then any mix of the rest. The agent does not wait for an answer, so a
- * short process may have written everything and gone before the daemon accepts it. */
+ * A connection carries HELLO, then any mix of the rest. A short process may have written everything
+ * and gone before the daemon accepts it. Only descriptors wait for the first WIRE_ACK: the kernel
+ * caps a user's descriptors in flight, and a stopped daemon must not use up the host's share. */
 #ifndef WIRE_H
 #define WIRE_H
 
@@ -48,6 +49,7 @@ enum wire_type {
     WIRE_SAMPLE = 66,
     WIRE_ARCS = 67,
     WIRE_BLOCKS = 68,
+    WIRE_NOTE = 69, /* no structure; the tail is a sentence for whoever reads this stretch */
 };
 
 struct wire_frame {
