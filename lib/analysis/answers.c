@@ -1,0 +1,79 @@
+/* The table of answers, and the summary that they share. */
+#include "lib/analysis/answers.h"
+
+#include "lib/analysis/json_values.h"
+#include "lib/base/base64.h"
+#include "lib/base/timestamp.h"
+#include "lib/saved/saved.h"
+#include "lib/symbols/symbolize.h"
+
+#pragma weak answer_annotate
+
+static json_t *answer_profile(const struct profile *profile, const json_t *request,
+                              struct error *error)
+{
+    (void)request;
+    AUTO_BUFFER struct buffer bytes = {0}, text = {0};
+    if (!saved_encode(&bytes, profile, error))
+        return NULL;
+    base64_encode(&text, bytes.data, bytes.size);
+    json_t *encoded = text.failed ? NULL : json_stringn_nocheck(text.data, text.size);
+    return json_answer_with(json_object(), "profile", encoded, error);
+}
+
+static const struct answer answers[] = {
+    {"flat", SYMBOLIZE_NAMES, answer_flat},       {"graph", SYMBOLIZE_NAMES, answer_graph},
+    {"threads", SYMBOLIZE_NAMES, answer_threads}, {"annotate", SYMBOLIZE_LINES, answer_annotate},
+    {"profile", SYMBOLIZE_NAMES, answer_profile},
+};
+
+const struct answer *answer_find(const char *name)
+{
+    for (size_t i = 0; i < LENGTH_OF(answers); i++)
+        if (answers[i].build && !strcmp(answers[i].name, name))
+            return &answers[i];
+    return NULL;
+}
+
+static json_t *notes_of(const struct profile *profile)
+{
+    json_t *notes = json_array();
+    ARRAY_EACH (note, &profile->notes)
+        json_list_add(&notes, json_profile_text(profile, *note));
+    return notes;
+}
+
+json_t *answer_summary(const struct profile *profile)
+{
+    uint64_t total_ns = 0, samples = 0;
+    ARRAY_EACH (sample, &profile->samples) {
+        if (sample->key.metric == profile->metric) {
+            total_ns += sample->ns;
+            samples += sample->count;
+        }
+    }
+    struct profile_thread sum = {0};
+    ARRAY_EACH (thread, &profile->threads) {
+        sum.user_ns += thread->user_ns;
+        sum.system_ns += thread->system_ns;
+        sum.wall_ns += thread->wall_ns;
+    }
+
+    /* clang-format off */
+    return json_pack("{so ss ss ss so so si so so so so so so so}",
+        "name", json_profile_text(profile, profile->name),
+        "metric", profile->metric == WIRE_METRIC_WALL ? "wall" : "cpu",
+        "from", time_format_rfc3339(profile->from_ns).text,
+        "to", time_format_rfc3339(profile->to_ns).text,
+        "total_seconds", json_seconds(total_ns),
+        "samples", json_count(samples),
+        "rate", (int)profile->rate_hz,
+        "user_seconds", json_seconds(sum.user_ns),
+        "system_seconds", json_seconds(sum.system_ns),
+        "wall_seconds", json_seconds(sum.wall_ns),
+        "counted_seconds", profile->counted_ns ? json_seconds(profile->counted_ns) : json_null(),
+        "lost_samples", json_count(profile->lost_samples),
+        "lost_calls", json_count(profile->lost_calls),
+        "notes", notes_of(profile));
+    /* clang-format on */
+}

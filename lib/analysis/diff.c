@@ -1,0 +1,299 @@
+/* The answer diff: matches the functions of two profiles by name, and says how each changed. */
+#include <math.h>
+
+#include "lib/analysis/answers.h"
+#include "lib/analysis/call_graph.h"
+#include "lib/analysis/json_values.h"
+#include "lib/base/cleanup.h"
+#include "lib/symbols/names.h"
+
+/* A change of up to this many standard deviations is noise, as 95% of chance changes are. */
+#define NOISE_DEVIATIONS 2.0
+
+/* Samples that are closer together than a usual kernel's tick are copies of each other. */
+#define SHORTEST_PERIOD 0.004
+
+struct side {
+    const struct profile *profile;
+    struct call_graph graph;
+    bool has_counts;
+    double period;        /* the seconds that one independent sample stands for */
+    double time_divisor;  /* 1, or the seconds covered */
+    double calls_divisor; /* 1, or the seconds for which calls were counted */
+};
+
+struct change {
+    struct change_key {
+        uint32_t name; /* both in `texts` */
+        uint32_t module;
+    } key;
+    const char *name;
+    const char *module;
+    struct call_row rows[DIFF_SIDES];
+    double self;
+    double total;
+    double calls;
+};
+
+struct name_use {
+    uint32_t key; /* in `texts` */
+    uint32_t functions[DIFF_SIDES];
+};
+
+struct comparison {
+    struct side sides[DIFF_SIDES];
+    bool per_second;
+    const char *only; /* a glob, or NULL */
+    struct pool texts;
+    TABLE(struct name_use) names;
+    TABLE(struct change) changes;
+};
+
+static void comparison_free(struct comparison *comparison)
+{
+    for (int side = 0; side < DIFF_SIDES; side++)
+        call_graph_free(&comparison->sides[side].graph);
+    pool_free(&comparison->texts);
+    table_free(&comparison->names);
+    table_free(&comparison->changes);
+}
+
+static double counting_seconds(const struct profile *profile, double covered)
+{
+    ARRAY_EACH (module, &profile->modules)
+        if (module->hooked)
+            return covered;
+    return profile->counted_ns ? fmin(covered, seconds_of(profile->counted_ns)) : covered;
+}
+
+static bool prepare_side(struct side *side, bool per_second, struct error *error)
+{
+    const struct profile *profile = side->profile;
+    if (!call_graph_build_rows(&side->graph, profile))
+        return error_no_memory(error);
+    ARRAY_EACH (row, &side->graph.rows)
+        side->has_counts |= row->calls || row->recursive_calls;
+
+    side->period = fmax(SHORTEST_PERIOD, 1.0 / fmax(1, profile->rate_hz));
+    if (side->graph.samples)
+        side->period =
+            fmax(side->period, seconds_of(side->graph.total_ns) / (double)side->graph.samples);
+    side->time_divisor = side->calls_divisor = 1;
+    if (!per_second)
+        return true;
+    if (profile->to_ns <= profile->from_ns)
+        return error_set(error, ERROR_NO_DATA, "%s covers no time, so it has no rates per second",
+                         profile_text(profile, profile->name));
+    side->time_divisor = seconds_of((uint64_t)profile->to_ns - (uint64_t)profile->from_ns);
+    side->calls_divisor = counting_seconds(profile, side->time_divisor);
+    return true;
+}
+
+static struct name_use *use_of(struct comparison *comparison, const char *name)
+{
+    uint32_t id = pool_intern(&comparison->texts, name, strlen(name));
+    return id == NO_ID ? NULL : TABLE_INTERN(&comparison->names, &id);
+}
+
+static bool count_names(struct comparison *comparison, enum diff_side which)
+{
+    const struct side *side = &comparison->sides[which];
+    for (uint32_t id = 0; id < side->graph.rows.count; id++) {
+        if (!side->graph.rows.items[id].used)
+            continue;
+        struct name_use *use = use_of(comparison, profile_function_name(side->profile, id));
+        if (!use)
+            return false;
+        use->functions[which]++;
+    }
+    return true;
+}
+
+/* What stays of a module from build to build: being the program, or a library's name. */
+static uint32_t module_identity(struct comparison *comparison, const struct profile *profile,
+                                const struct profile_function *function)
+{
+    const char *name = basename(profile_text(profile, function->key.module_path));
+    if (function->module != NO_ID && profile->modules.items[function->module].executable)
+        name = "";
+    const char *version = strstr(name, ".so");
+    return pool_intern(&comparison->texts, name, version ? (size_t)(version - name) : strlen(name));
+}
+
+/* The module matters only for a name that several modules have. */
+static struct change *change_of(struct comparison *comparison, const struct profile *profile,
+                                uint32_t id)
+{
+    const struct name_use *use = use_of(comparison, profile_function_name(profile, id));
+    if (!use)
+        return NULL;
+    struct change_key key = {use->key, NO_ID};
+    if (use->functions[DIFF_BASE] > 1 || use->functions[DIFF_NEW] > 1) {
+        key.module = module_identity(comparison, profile, &profile->functions.items[id]);
+        if (key.module == NO_ID)
+            return NULL;
+    }
+    return TABLE_INTERN(&comparison->changes, &key);
+}
+
+static bool add_side(struct comparison *comparison, enum diff_side which)
+{
+    const struct side *side = &comparison->sides[which];
+    const struct profile *profile = side->profile;
+    for (uint32_t id = 0; id < side->graph.rows.count; id++) {
+        const struct call_row *row = &side->graph.rows.items[id];
+        const char *name = profile_function_name(profile, id);
+        if (!row->used || (comparison->only && !name_matches(comparison->only, name)))
+            continue;
+        struct change *change = change_of(comparison, profile, id);
+        if (!change)
+            return false;
+        change->name = name;
+        change->module = profile_text(profile, profile->functions.items[id].key.module_path);
+        struct call_row *sum = &change->rows[which];
+        sum->self_ns += row->self_ns;
+        sum->total_ns += row->total_ns;
+        sum->calls += row->calls;
+        sum->recursive_calls += row->recursive_calls;
+        sum->counted |= row->counted;
+        sum->used = true;
+    }
+    return true;
+}
+
+static double time_on(const struct side *side, uint64_t ns)
+{
+    return seconds_of(ns) / side->time_divisor;
+}
+
+static double calls_on(const struct side *side, uint64_t calls)
+{
+    return (double)calls / side->calls_divisor;
+}
+
+static void measure(const struct side sides[DIFF_SIDES], struct change *change)
+{
+    const struct side *before = &sides[DIFF_BASE], *after = &sides[DIFF_NEW];
+    struct call_row *base = &change->rows[DIFF_BASE], *new = &change->rows[DIFF_NEW];
+    /* A function that is missing from a side with counts was called there 0 times. */
+    base->counted |= !base->used && new->counted && before->has_counts;
+    new->counted |= !new->used && base->counted && after->has_counts;
+    change->self = time_on(after, new->self_ns) - time_on(before, base->self_ns);
+    change->total = time_on(after, new->total_ns) - time_on(before, base->total_ns);
+    if (base->counted && new->counted)
+        change->calls = calls_on(after, new->calls) - calls_on(before, base->calls);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    int order = COMPARE(fabs(b->self), fabs(a->self));
+    order = order ? order : COMPARE(fabs(b->total), fabs(a->total));
+    order = order ? order : COMPARE(fabs(b->calls), fabs(a->calls));
+    order = order ? order : strcmp(a->name, b->name);
+    return order ? order : strcmp(a->module, b->module);
+}
+
+/* A number of samples varies as a Poisson count does: its variance is the number itself. */
+static double variance_on(const struct side *side, uint64_t ns)
+{
+    return fmax(seconds_of(ns), side->period) * side->period /
+           (side->time_divisor * side->time_divisor);
+}
+
+static bool is_noise(const struct side sides[DIFF_SIDES], uint64_t base_ns, uint64_t new_ns)
+{
+    const struct side *before = &sides[DIFF_BASE], *after = &sides[DIFF_NEW];
+    double deviation = sqrt(variance_on(before, base_ns) + variance_on(after, new_ns));
+    return fabs(time_on(after, new_ns) - time_on(before, base_ns)) <= NOISE_DEVIATIONS * deviation;
+}
+
+static json_t *calls_json(const struct comparison *comparison, const struct side *side,
+                          uint64_t calls, bool counted)
+{
+    return counted && comparison->per_second ? json_real(calls_on(side, calls))
+                                             : json_count_or_null(calls, counted);
+}
+
+static json_t *figures_json(const struct comparison *comparison, const struct change *change,
+                            enum diff_side which)
+{
+    const struct side *side = &comparison->sides[which];
+    const struct call_row *row = &change->rows[which];
+    /* clang-format off */
+    return json_pack("{sf sf so so}",
+        "self_seconds", time_on(side, row->self_ns),
+        "total_seconds", time_on(side, row->total_ns),
+        "calls", calls_json(comparison, side, row->calls, row->counted),
+        "recursive_calls", calls_json(comparison, side, row->recursive_calls, row->counted));
+    /* clang-format on */
+}
+
+static json_t *change_json(const struct comparison *comparison, const struct change *change)
+{
+    const struct call_row *base = &change->rows[DIFF_BASE], *new = &change->rows[DIFF_NEW];
+    /* clang-format off */
+    return json_pack("{so so so so sb sb}",
+        "name", text_to_json(change->name),
+        "module", text_to_json(change->module),
+        "base", figures_json(comparison, change, DIFF_BASE),
+        "new", figures_json(comparison, change, DIFF_NEW),
+        "self_within_noise", is_noise(comparison->sides, base->self_ns, new->self_ns),
+        "total_within_noise", is_noise(comparison->sides, base->total_ns, new->total_ns));
+    /* clang-format on */
+}
+
+static json_t *side_json(const struct side *side, struct error *error)
+{
+    json_t *summary = answer_summary(side->profile);
+    summary = json_answer_with(summary, "has_counts", json_boolean(side->has_counts), error);
+    return json_answer_with(summary, "calls_divisor", json_real(side->calls_divisor), error);
+}
+
+static json_t *comparison_json(const struct comparison *comparison, struct error *error)
+{
+    const struct side *base = &comparison->sides[DIFF_BASE], *new = &comparison->sides[DIFF_NEW];
+    json_t *functions = json_array();
+    ARRAY_EACH (change, &comparison->changes)
+        json_list_add(&functions, change_json(comparison, change));
+    /* clang-format off */
+    json_t *answer = json_pack("{so so sb sb}",
+        "base", side_json(base, error),
+        "new", side_json(new, error),
+        "per_second", comparison->per_second,
+        "total_within_noise", is_noise(comparison->sides, base->graph.total_ns, new->graph.total_ns));
+    /* clang-format on */
+    return json_answer_with(answer, "functions", functions, error);
+}
+
+static bool read_request(struct comparison *comparison, const json_t *request, struct error *error)
+{
+    const json_t *per_second = json_object_get(request, "per_second");
+    const json_t *only = json_object_get(request, "functions");
+    if (per_second && !json_is_null(per_second) && !json_is_boolean(per_second))
+        return error_set(error, ERROR_USAGE, "\"per_second\" must be true or false");
+    if (only && !json_is_null(only) && !json_is_string(only))
+        return error_set(error, ERROR_USAGE, "\"functions\" must be a string");
+    comparison->per_second = json_is_true(per_second);
+    comparison->only = json_string_value(only);
+    return true;
+}
+
+json_t *answer_diff(const struct profile *base, const struct profile *new, const json_t *request,
+                    struct error *error)
+{
+    CLEANUP(comparison_free)
+    struct comparison comparison = {.sides = {{.profile = base}, {.profile = new}}};
+    if (!read_request(&comparison, request, error) ||
+        !prepare_side(&comparison.sides[DIFF_BASE], comparison.per_second, error) ||
+        !prepare_side(&comparison.sides[DIFF_NEW], comparison.per_second, error))
+        return NULL;
+    if (!count_names(&comparison, DIFF_BASE) || !count_names(&comparison, DIFF_NEW) ||
+        !add_side(&comparison, DIFF_BASE) || !add_side(&comparison, DIFF_NEW))
+        return json_no_memory(error);
+
+    ARRAY_EACH (change, &comparison.changes)
+        measure(comparison.sides, change);
+    ARRAY_SORT(&comparison.changes, compare_changes);
+    return comparison_json(&comparison, error);
+}

@@ -1,0 +1,44 @@
+/* Splits a diff request into an ordinary request for each side. */
+#include "lib/analysis/answers.h"
+#include "lib/analysis/json_values.h"
+
+static json_t *given(const json_t *request, const char *key)
+{
+    json_t *value = json_object_get(request, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+static bool copy_key(json_t *to, const char *to_key, const json_t *from, const char *from_key)
+{
+    json_t *value = given(from, from_key);
+    return !value || json_object_set(to, to_key, value) == 0;
+}
+
+static bool copy_keys(json_t *to, const json_t *from, const char *const *keys)
+{
+    for (; *keys; keys++)
+        if (!copy_key(to, *keys, from, *keys))
+            return false;
+    return true;
+}
+
+static bool copy_window(json_t *to, const json_t *request, enum diff_side side)
+{
+    static const char *const window[] = {"from", "to", "last", "for", "count", NULL};
+    if (side == DIFF_BASE && (given(request, "base_from") || given(request, "base_to")))
+        return copy_key(to, "from", request, "base_from") && copy_key(to, "to", request, "base_to");
+    return copy_keys(to, request, window) && (!json_is_true(given(request, "count")) ||
+                                              copy_key(to, "functions", request, "functions"));
+}
+
+json_t *diff_side_request(const json_t *request, enum diff_side side, struct error *error)
+{
+    static const char *const shared[] = {"target", "metric", "thread", "labels", "focus",
+                                         "ignore", "inline", "names",  NULL};
+    json_auto_t *one = json_object();
+    if (!one || !copy_keys(one, request, shared) || !copy_window(one, request, side) ||
+        !copy_key(one, "target", request, side == DIFF_BASE ? "base" : "new") ||
+        (side == DIFF_BASE && !copy_key(one, "labels", request, "base_labels")))
+        return json_no_memory(error);
+    return json_incref(one);
+}

@@ -1,0 +1,14 @@
+/* The parts of selection_apply. Each is false when out of memory, and the profile is then only good
+ * for freeing. */
+#ifndef LIB_ANALYSIS_SELECT_FILTERS_H
+#define LIB_ANALYSIS_SELECT_FILTERS_H
+
+#include "lib/analysis/selection.h"
+
+bool select_thread(struct profile *profile, const char *wanted);
+bool select_labels(struct profile *profile, const struct selection_texts *labels);
+bool select_stacks(struct profile *profile, const struct selection_texts *focus,
+                   const struct selection_texts *ignore);
+bool select_short_names(struct profile *profile);
+
+#endif

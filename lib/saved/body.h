@@ -1,0 +1,41 @@
+/* The body of a saved file, as it is before compression: numbered sections of records.
+ *
+ * A section is its number, its size in bytes, and its records. Every number is a varint. An id that
+ * may be absent is stored plus one. A section refers only to earlier ones, and they come in the
+ * order below. Readers skip sections that they do not know, so a release may add some; any other
+ * change needs a new version. */
+#ifndef LIB_SAVED_BODY_H
+#define LIB_SAVED_BODY_H
+
+#include "lib/base/buffer.h"
+#include "lib/base/reader.h"
+#include "lib/profile/profile.h"
+
+enum saved_section {
+    SAVED_STRINGS = 1,
+    SAVED_SUMMARY = 2,
+    SAVED_NOTES = 3,
+    SAVED_LABEL_SETS = 4,
+    SAVED_MODULES = 5,
+    SAVED_FUNCTIONS = 6,
+    SAVED_LOCATIONS = 7,
+    SAVED_STACKS = 8,
+    SAVED_THREADS = 9,
+    SAVED_SAMPLES = 10,
+    SAVED_ARCS = 11,
+    SAVED_BLOCKS = 12,
+    SAVED_BLOCK_LINES = 13,
+    SAVED_SECTION_END
+};
+
+enum { SAVED_EXECUTABLE = 1 << 0, SAVED_HOOKED = 1 << 1, SAVED_PATCHABLE = 1 << 2 };
+enum { SAVED_LOCAL = 1 << 0, SAVED_COUNTED = 1 << 1 };
+
+/* Sets out->failed when out of memory. */
+void saved_write_body(struct buffer *out, const struct profile *profile);
+
+/* Fills a new profile. NULL if all is well, else the part of the body that is wrong, unless
+ * profile->failed says that memory ran out. */
+const char *saved_read_body(struct reader *body, struct profile *profile);
+
+#endif
