@@ -52,3 +52,16 @@ make_in() {
     shift
     make -s --no-print-directory -j"$JOBS" -C "$folder" "$@"
 }
+
+# run_units NAME: builds and runs the unit tests of build/NAME, and adds up cmocka's results.
+run_units() {
+    quietly make_in "$1" check VERBOSE=1
+    find "build/$1/tests" -name '*.log' -exec cat {} + |
+        awk '/^\[ +OK \]/ { passed++ } /^\[ +SKIPPED \] [^0-9]/ { print; skipped++ }
+             END { print "units: " passed + 0 " passed, 0 failed"; exit !passed || skipped }'
+}
+
+# run_end_to_end PREFIX [PYTEST ARGUMENT]...
+run_end_to_end() {
+    TEST_PREFIX=$1 "$PYTHON" -m pytest -q --numprocesses="$JOBS" --dist=loadfile "${@:2}"
+}
