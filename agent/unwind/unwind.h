@@ -27,8 +27,8 @@ struct unwind_result {
 /* Host thread, once, before any walk. It may call libc. */
 void unwind_init(void);
 
-/* Signal handler: the interrupted thread's stack. It may widen `bounds` as it learns. */
-void unwind_interrupted(const ucontext_t *context, struct stack_bounds *bounds,
+/* Signal handler: the interrupted thread's stack. Each page outside `bounds` costs a probe. */
+void unwind_interrupted(const ucontext_t *context, const struct stack_bounds *bounds,
                         struct unwind_result *result);
 
 /* Sender: the stack of a thread that is blocked in the kernel, and may wake or end meanwhile. */
@@ -36,6 +36,13 @@ void unwind_blocked(uintptr_t pc, uintptr_t sp, struct unwind_result *result);
 
 /* Any thread, after code was unmapped: forgets what was cached by address. */
 void unwind_forget_code(void);
+
+/* Host thread, around dlclose: keeps walks on other threads out of what is being unmapped. */
+void unwind_begin_unload(void);
+void unwind_end_unload(void);
+
+/* In the child of a fork, before its first walk. */
+void unwind_after_fork(void);
 
 /* Sender: says where each module's code and .eh_frame_hdr lie, for a libc with no _dl_find_object.
  * unwind_forget_code forgets these too. */

@@ -1,0 +1,27 @@
+/* The x86-64 registers that unwinding follows, by DWARF number. Safe everywhere. */
+#ifndef AGENT_ARCH_REGISTERS_H
+#define AGENT_ARCH_REGISTERS_H
+
+#include <stdint.h>
+
+enum {
+    REGISTER_FP = 6,
+    REGISTER_SP = 7,
+    REGISTER_RETURN = 16,
+    REGISTER_PC = 16, /* in expressions, as those of PLT stubs */
+    REGISTER_COUNT = 17,
+
+    /* Those that a callee keeps or saves: rbx, rbp, r12 to r15, and the return address. */
+    KEPT_REGISTERS = 1 << 3 | 1 << 6 | 0x1f << 12,
+    KEPT_REGISTER_COUNT = 7,
+
+    /* Whether the caller's stack pointer is just above the frame record. */
+    FRAME_RECORD_IS_ON_TOP = 1,
+};
+
+static inline uintptr_t strip_return_address(uintptr_t address)
+{
+    return address;
+}
+
+#endif

@@ -1,0 +1,27 @@
+/* Finds a function's entry in .eh_frame, trusting none of its bytes. Signal handler or sender. */
+#ifndef AGENT_UNWIND_EH_FRAME_H
+#define AGENT_UNWIND_EH_FRAME_H
+
+#include "agent/unwind/memory.h"
+
+/* A frame description entry, with what it needs from its common information entry. */
+struct fde {
+    uintptr_t function;
+    uint64_t code_factor;
+    uint64_t data_factor; /* signed, but multiplied modulo 2^64 */
+    uint64_t return_register;
+    uint8_t pointer_encoding;
+    bool has_augmentation;
+    bool is_signal_frame;
+    struct cursor common_program;
+    struct cursor program;
+};
+
+/* Looks `address` up in the index at `eh_frame_hdr`. The cursors in `fde` borrow `memory`. */
+bool eh_frame_find(struct memory *memory, uintptr_t eh_frame_hdr, uintptr_t address,
+                   struct fde *fde);
+
+/* A pointer in one of the DW_EH_PE encodings. */
+uintptr_t eh_frame_pointer(struct cursor *cursor, unsigned encoding);
+
+#endif

@@ -1,0 +1,49 @@
+/* Reads memory that may not be there, without faulting. Signal handler or sender. */
+#ifndef AGENT_UNWIND_MEMORY_H
+#define AGENT_UNWIND_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* No page is smaller, so one readable byte vouches for its whole block. */
+enum { MEMORY_BLOCK = 4096 };
+
+/* A window on the address space, which moves to wherever it is asked to read. With a `copy` of
+ * MEMORY_BLOCK bytes the kernel does the reading, which is safe even while the memory is being
+ * unmapped. Without one, each block is probed and then read in place. */
+struct memory {
+    uintptr_t start;
+    uintptr_t size;
+    uint8_t *copy;
+};
+
+/* Reads a stream of DWARF data. After a failure every read gives 0, so check `failed` once. */
+struct cursor {
+    struct memory *memory;
+    uintptr_t at;
+    uintptr_t end;
+    bool failed;
+};
+
+/* Once, before any read. */
+void memory_init(void);
+
+/* An unsigned little-endian number of 1 to 8 bytes. */
+bool memory_read(struct memory *memory, uintptr_t address, size_t size, uint64_t *value);
+
+/* The same, or 0 where it cannot be read. */
+uint64_t memory_peek(struct memory *memory, uintptr_t address, size_t size);
+
+uint64_t cursor_unsigned(struct cursor *cursor, size_t size);
+int64_t cursor_signed(struct cursor *cursor, size_t size);
+uint64_t cursor_uleb(struct cursor *cursor);
+int64_t cursor_sleb(struct cursor *cursor);
+void cursor_skip(struct cursor *cursor, uint64_t size);
+
+static inline bool cursor_has_more(const struct cursor *cursor)
+{
+    return !cursor->failed && cursor->at < cursor->end;
+}
+
+#endif

@@ -1,0 +1,207 @@
+/* Walks a stack, frame by frame. Signal handler or sender. */
+#include "agent/unwind/unwind.h"
+
+#include "agent/base/sys.h"
+#include "agent/unwind/code_map.h"
+#include "agent/unwind/guess.h"
+#include "agent/unwind/rule_cache.h"
+
+enum { MAX_TRIAL_STEPS = 4096 };
+
+struct walk {
+    struct address_space space;
+    uint32_t generation;
+    bool holds_code_map;
+    bool skipped_frames;
+    uintptr_t address; /* what to report for the frame last stepped from */
+};
+
+void unwind_init(void)
+{
+    memory_init();
+    guess_init();
+}
+
+static bool load_context(struct frame *frame, struct memory *stack, uintptr_t context)
+{
+    uint64_t pc;
+    if (!memory_read(stack, context + machine_context_offset(REGISTER_COUNT), sizeof(pc), &pc))
+        return false;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        frame_set_slot(frame, number, context + machine_context_offset(number));
+    frame->pc = pc;
+    frame->interrupted = true;
+    return true;
+}
+
+static bool leave_signal_frame(struct walk *walk, struct frame *frame)
+{
+    uint64_t sp;
+    uintptr_t pc = frame->pc;
+    if (!frame_get(frame, &walk->space.stack, REGISTER_SP, &sp))
+        return false;
+    uintptr_t context = machine_signal_context(&walk->space.code, pc, sp);
+    if (!context || !load_context(frame, &walk->space.stack, context))
+        return false;
+    walk->address = pc;
+    return true;
+}
+
+/* Works a rule out, and caches it. A row with no short form is stepped at once: then the result is
+ * false, and `step` says how that went. Kept apart so that only a miss needs its stack. */
+__attribute__((noinline)) static bool learn_rule(struct walk *walk, struct frame *frame,
+                                                 const struct rule_key *key, struct rule *rule,
+                                                 enum step *step)
+{
+    uintptr_t header;
+    struct fde fde;
+    struct cfi_row row;
+    rule->kind = RULE_NO_CFI;
+    if (!code_map_find(key->address, &header))
+        return true; /* not cached, since a module may yet be loaded there */
+    if (eh_frame_find(&walk->space.code, header, key->address, &fde) &&
+        cfi_find_row(&fde, key->address, &row) && !rule_from_row(&row, rule)) {
+        bool left = row.is_signal_frame && leave_signal_frame(walk, frame);
+        *step = left ? STEP_DONE : cfi_step(&row, &walk->space, frame);
+        return false;
+    }
+    rule_cache_store(key, rule);
+    return true;
+}
+
+static enum step step_by_guess(struct walk *walk, struct frame *frame)
+{
+    if (guess_is_process_entry(frame->pc))
+        return STEP_OUTERMOST;
+    if (leave_signal_frame(walk, frame))
+        return STEP_DONE;
+    if (!walk->space.code.copy && !walk->holds_code_map) {
+        walk->holds_code_map = code_map_hold();
+        if (!walk->holds_code_map)
+            return STEP_FAILED;
+    }
+    enum guess guess = guess_caller(&walk->space, frame);
+    walk->skipped_frames |= guess == GUESS_ANCESTOR;
+    if (guess == GUESS_NONE)
+        return frame_knows(frame, REGISTER_FP) ? STEP_FAILED : STEP_NEEDS_FP;
+    return STEP_DONE;
+}
+
+static bool skip_patch(struct walk *walk, struct frame *frame)
+{
+    uintptr_t entry = machine_skip_patch(&walk->space.code, frame);
+    if (entry) {
+        frame->pc = entry;
+        frame->interrupted = true;
+    }
+    return entry;
+}
+
+static enum step step_out(struct walk *walk, struct frame *frame)
+{
+    if (guess_is_coroutine_entry(frame->pc)) {
+        walk->address = frame->pc;
+        return STEP_OUTERMOST;
+    }
+    for (bool may_skip = true;; may_skip = false) {
+        struct rule_key key = {frame_address(frame), walk->generation, frame->interrupted};
+        struct rule rule;
+        enum step step;
+        walk->address = key.address;
+        if (!rule_cache_find(&key, &rule) && !learn_rule(walk, frame, &key, &rule, &step))
+            return step;
+        if (rule.kind == RULE_PLAIN)
+            return rule_step(&rule, &walk->space.stack, frame);
+        if (rule.kind == RULE_OUTERMOST)
+            return STEP_OUTERMOST;
+        if (!may_skip || !skip_patch(walk, frame))
+            return step_by_guess(walk, frame);
+    }
+}
+
+/* Tries a frame pointer out. Dead frames that the function's own callees left behind lead to the
+ * entry too, but by way of that function again. */
+static bool leads_to_entry(struct walk *walk, const struct frame *start,
+                           const struct fp_search *search, int *budget)
+{
+    struct frame frame;
+    bytes_copy(&frame, start, sizeof(frame));
+    enum step step = step_out(walk, &frame);
+    for (; step == STEP_DONE && *budget > 0; --*budget) {
+        if (search->round == FP_ROUND_INDIRECT_CALL &&
+            guess_function(&walk->space.code, frame_address(&frame)) == search->function)
+            return false;
+        step = step_out(walk, &frame);
+    }
+    return step == STEP_OUTERMOST;
+}
+
+__attribute__((noinline)) static bool recover_fp(struct walk *walk, struct frame *frame)
+{
+    struct fp_search search;
+    bool skipped_frames = walk->skipped_frames, found = false;
+    if (!walk->space.stack.copy || !fp_search_start(&search, &walk->space, frame))
+        return false;
+    for (int budget = MAX_TRIAL_STEPS; !found && budget > 0; budget--) {
+        uintptr_t fp = fp_search_next(&search, &walk->space, &found);
+        if (!fp)
+            return false;
+        frame_set(frame, REGISTER_FP, fp);
+        found = found || leads_to_entry(walk, frame, &search, &budget);
+        walk->skipped_frames = skipped_frames;
+    }
+    return found;
+}
+
+static void walk_stack(struct walk *walk, struct frame *frame, struct unwind_result *result)
+{
+    enum step step = STEP_DONE;
+    walk->generation = code_map_generation();
+    walk->holds_code_map = walk->skipped_frames = false;
+    result->depth = 0;
+    while (step == STEP_DONE && result->depth < result->capacity) {
+        step = step_out(walk, frame);
+        result->addresses[result->depth++] = walk->address;
+        if (step == STEP_NEEDS_FP && recover_fp(walk, frame))
+            step = step_out(walk, frame);
+        if (step == STEP_DONE && frame->pc < MEMORY_BLOCK)
+            step = STEP_FAILED;
+    }
+    result->whole = step == STEP_OUTERMOST && !walk->skipped_frames;
+    if (walk->holds_code_map)
+        code_map_release();
+}
+
+void unwind_interrupted(const ucontext_t *context, const struct stack_bounds *bounds,
+                        struct unwind_result *result)
+{
+    const char *saved = (const char *)context;
+    struct frame frame;
+    frame.pc = *(const uintptr_t *)(saved + machine_context_offset(REGISTER_COUNT));
+    frame.interrupted = true;
+    frame.known = frame.saved = 0;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        frame_set(&frame, number, *(const uintptr_t *)(saved + machine_context_offset(number)));
+
+    struct walk walk;
+    uintptr_t sp = frame.values[REGISTER_SP];
+    bool on_own_stack = sp >= bounds->low && sp < bounds->high;
+    walk.space.stack = (struct memory){sp, on_own_stack ? bounds->high - sp : 0, NULL};
+    walk.space.code = (struct memory){0, 0, NULL};
+    walk_stack(&walk, &frame, result);
+}
+
+void unwind_blocked(uintptr_t pc, uintptr_t sp, struct unwind_result *result)
+{
+    static uint8_t stack_copy[MEMORY_BLOCK], code_copy[MEMORY_BLOCK];
+    struct frame frame;
+    frame.pc = pc;
+    frame.interrupted = true;
+    frame.known = frame.saved = 0;
+    frame_set(&frame, REGISTER_SP, sp);
+
+    struct walk walk;
+    walk.space.stack = (struct memory){0, 0, stack_copy};
+    walk.space.code = (struct memory){0, 0, code_copy};
+    walk_stack(&walk, &frame, result);
+}
