@@ -1,0 +1,157 @@
+/* Writes a profile as the page's JSON. The long lists are flat, to be small and quick to parse:
+ *
+ *     functions  [name, module, calls or null, recursive calls], ...
+ *     nodes      distance back to the parent or 0 for a root, function, ...
+ *     times      node, thread, nanoseconds, ...
+ *
+ * A module or a thread of -1 is none. */
+#include <inttypes.h>
+
+#include "lib/analysis/call_graph.h"
+#include "lib/base/cleanup.h"
+#include "lib/base/text.h"
+#include "lib/flame/flame.h"
+
+struct node_time {
+    struct node_time_key {
+        uint32_t node;
+        uint32_t thread;
+    } key;
+    uint64_t ns;
+};
+
+/* The page shows names as the terminal reports do, so that none can hide or reorder its text. */
+static void add_text(struct buffer *out, const struct profile *profile, uint32_t string)
+{
+    AUTO_BUFFER struct buffer safe = {0};
+    text_add_safe(&safe, profile_text(profile, string));
+    text_add_json(out, buffer_text(&safe));
+    out->failed |= safe.failed;
+}
+
+/* Items are written with a comma after each. */
+static void end_list(struct buffer *out)
+{
+    if (out->size && out->data[out->size - 1] == ',')
+        buffer_truncate(out, out->size - 1);
+    buffer_add(out, "]");
+}
+
+static int64_t id_or_none(uint32_t id)
+{
+    return id == NO_ID ? -1 : (int64_t)id;
+}
+
+static void add_summary(struct buffer *out, const struct profile *profile, uint64_t samples)
+{
+    buffer_add(out, "\"name\":");
+    add_text(out, profile, profile->name);
+    buffer_printf(out, ",\"metric\":\"%s\",\"from_ns\":%" PRId64 ",\"to_ns\":%" PRId64,
+                  profile->metric == WIRE_METRIC_WALL ? "wall" : "cpu", profile->from_ns,
+                  profile->to_ns);
+    buffer_printf(out,
+                  ",\"samples\":%" PRIu64 ",\"lost_samples\":%" PRIu64 ",\"lost_calls\":%" PRIu64,
+                  samples, profile->lost_samples, profile->lost_calls);
+    buffer_add(out, ",\"notes\":[");
+    ARRAY_EACH (note, &profile->notes) {
+        add_text(out, profile, *note);
+        buffer_add(out, ",");
+    }
+    end_list(out);
+}
+
+static void add_modules(struct buffer *out, const struct profile *profile)
+{
+    buffer_add(out, ",\n\"modules\":[");
+    ARRAY_EACH (module, &profile->modules) {
+        buffer_add(out, "{\"path\":");
+        add_text(out, profile, module->path);
+        buffer_printf(out, ",\"executable\":%s},", module->executable ? "true" : "false");
+    }
+    end_list(out);
+}
+
+static void add_threads(struct buffer *out, const struct profile *profile)
+{
+    buffer_add(out, ",\n\"threads\":[");
+    ARRAY_EACH (thread, &profile->threads) {
+        buffer_add(out, "{\"name\":");
+        add_text(out, profile, thread->name);
+        buffer_printf(out, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 "},", thread->pid, thread->tid);
+    }
+    end_list(out);
+}
+
+/* Lists the functions in use, and gives each its position in that list. */
+static void add_functions(struct buffer *out, const struct profile *profile,
+                          const struct call_graph *graph, uint32_t *positions)
+{
+    buffer_add(out, ",\n\"functions\":[");
+    for (uint32_t id = 0, position = 0; id < graph->rows.count; id++) {
+        const struct call_row *row = &graph->rows.items[id];
+        if (!row->used)
+            continue;
+        positions[id] = position++;
+        buffer_add(out, "[");
+        add_text(out, profile, profile->functions.items[id].key.name);
+        buffer_printf(out, ",%" PRId64, id_or_none(profile->functions.items[id].module));
+        if (row->counted)
+            buffer_printf(out, ",%" PRIu64 ",%" PRIu64 "],", row->calls, row->recursive_calls);
+        else
+            buffer_add(out, ",null,0],");
+    }
+    end_list(out);
+}
+
+static void add_nodes(struct buffer *out, const struct call_tree *tree, const uint32_t *positions)
+{
+    buffer_add(out, ",\n\"nodes\":[");
+    for (uint32_t id = 0; id < tree->nodes.count; id++) {
+        struct call_node_key key = tree->nodes.items[id].key;
+        buffer_printf(out, "%" PRIu32 ",%" PRIu32 ",", key.parent == NO_ID ? 0 : id - key.parent,
+                      positions[key.function]);
+    }
+    end_list(out);
+}
+
+static bool add_times(struct buffer *out, const struct profile *profile,
+                      const struct call_tree *tree)
+{
+    AUTO_TABLE TABLE(struct node_time) times = {0};
+    ARRAY_EACH (sample, &profile->samples) {
+        if (sample->key.metric != profile->metric || !sample->ns)
+            continue;
+        struct node_time_key key = {tree->node_of_stack.items[sample->key.stack],
+                                    sample->key.thread};
+        struct node_time *time = TABLE_INTERN(&times, &key);
+        if (!time)
+            return false;
+        time->ns += sample->ns;
+    }
+    buffer_add(out, ",\n\"times\":[");
+    ARRAY_EACH (time, &times)
+        buffer_printf(out, "%" PRIu32 ",%" PRId64 ",%" PRIu64 ",", time->key.node,
+                      id_or_none(time->key.thread), time->ns);
+    end_list(out);
+    return true;
+}
+
+bool flame_write_data(struct buffer *out, const struct profile *profile)
+{
+    AUTO_CALL_TREE struct call_tree tree = {0};
+    AUTO_CALL_GRAPH struct call_graph graph = {0};
+    AUTO_FREE uint32_t *positions = calloc(profile->functions.count + 1, sizeof *positions);
+    if (!positions || !call_tree_build(&tree, profile) || !call_graph_build_rows(&graph, profile))
+        return false;
+
+    buffer_add(out, "{");
+    add_summary(out, profile, tree.samples);
+    add_modules(out, profile);
+    add_threads(out, profile);
+    add_functions(out, profile, &graph, positions);
+    add_nodes(out, &tree, positions);
+    if (!add_times(out, profile, &tree))
+        return false;
+    buffer_add(out, "}");
+    return !out->failed;
+}
