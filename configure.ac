@@ -27,6 +27,10 @@ AC_ARG_ENABLE([agent-only],
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AC_ARG_WITH([sanitizer],
     [AS_HELP_STRING([--with-sanitizer=LIST], [build all but the agent with -fsanitize=LIST])])
+AC_ARG_WITH([systemdunitdir],
+    [AS_HELP_STRING([--with-systemdunitdir=DIR], [systemd units @<:@PREFIX/lib/systemd/system@:>@])],
+    [], [with_systemdunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdunitdir], [$with_systemdunitdir])
 
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation -Wstrict-prototypes"
 WARNING_CFLAGS="$WARNING_CFLAGS -Wmissing-prototypes -Wundef -Wvla -Wwrite-strings"
