@@ -62,7 +62,7 @@ struct invocation {
 };
 
 /* Ended by NULL. */
-extern const struct command *const commands[];
+extern const struct command *commands[];
 
 const struct command *command_find(const char *name);
 
@@ -70,9 +70,11 @@ const struct command *command_find(const char *name);
 bool option_given(const struct invocation *invocation, const char *name);
 const char *option_value(const struct invocation *invocation, const char *name);
 
-/* Leaves `number` as it is if the option was not given. */
+/* These leave the number as it is if the option was not given. */
 bool option_integer(const struct invocation *invocation, const char *name, long long min,
                     long long max, long long *number, struct error *error);
+bool option_percent(const struct invocation *invocation, const char *name, double *percent,
+                    struct error *error);
 
 /* Adds a key to the request. It takes the reference to `value`, and NULL means out of memory. */
 bool request_set(struct invocation *invocation, const char *key, json_t *value,

@@ -3,6 +3,7 @@
 #define CLIENT_CONNECTION_H
 
 #include <jansson.h>
+#include <sys/socket.h>
 
 #include "lib/base/error.h"
 
@@ -15,6 +16,9 @@ enum { WAIT_FOREVER = -1 };
 
 /* A connected descriptor for the caller to close, or -1. */
 int connection_open(enum autostart autostart, struct error *error);
+
+/* Who listens at the other end. The pid is 0 from another pid namespace. */
+struct ucred connection_peer(int connection);
 
 /* A new reference. An answer that is an error is returned as NULL and that error. */
 json_t *connection_ask(int connection, const json_t *request, int timeout_ms, struct error *error);
