@@ -22,31 +22,37 @@ static int open_regular(const char *path, mode_t needed_mode)
     return -1;
 }
 
-int system_debug_open(const char *debug_dir, const char *build_id)
+const char *system_debug_dir(void)
+{
+    const char *chosen = getenv("GPROFD_DEBUG_DIR");
+    return chosen && chosen[0] ? chosen : "/usr/lib/debug";
+}
+
+int system_debug_open(const char *build_id)
 {
     size_t length = strlen(build_id);
     if (length < 4 || strspn(build_id, "0123456789abcdef") != length)
         return -1;
     AUTO_BUFFER struct buffer path = {0};
-    buffer_printf(&path, "%s/.build-id/%.2s/%s.debug", debug_dir, build_id, build_id + 2);
+    buffer_printf(&path, "%s/.build-id/%.2s/%s.debug", system_debug_dir(), build_id, build_id + 2);
     return open_regular(buffer_text(&path), S_IROTH);
 }
 
-int system_shared_debug_open(const char *debug_dir, const char *build_id, const char *path)
+int system_shared_debug_open(const char *build_id, const char *path)
 {
     /* Debian records an absolute path and Fedora a relative one, both into .dwz. */
-    int fd = system_debug_open(debug_dir, build_id);
+    int fd = system_debug_open(build_id);
     const char *inside = strstr(path, "/.dwz/");
     if (fd >= 0 || !inside || strstr(inside, "/.."))
         return fd;
     AUTO_BUFFER struct buffer full = {0};
-    buffer_printf(&full, "%s%s", debug_dir, inside);
+    buffer_printf(&full, "%s%s", system_debug_dir(), inside);
     return open_regular(buffer_text(&full), S_IROTH);
 }
 
 static int open_linked_debug(Elf *code, const char *directory)
 {
-    static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {SYSTEM_DEBUG_DIR, ""}};
+    const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {system_debug_dir(), ""}};
     GElf_Word checksum;
     const char *name = dwelf_elf_gnu_debuglink(code, &checksum);
     AUTO_CLOSE int stale = -1;
@@ -74,7 +80,7 @@ static int open_shared_debug(const struct module_files *files, const char *direc
     const char *name = elf_module_open(&module, files, &ignored)
                            ? elf_file_shared_debug(module.dwarf, build_id)
                            : NULL;
-    int fd = name ? system_shared_debug_open(SYSTEM_DEBUG_DIR, build_id, name) : -1;
+    int fd = name ? system_shared_debug_open(build_id, name) : -1;
     if (!name || fd >= 0)
         return fd;
     AUTO_BUFFER struct buffer path = {0};
@@ -98,7 +104,7 @@ bool module_files_open(struct module_files *files, const char *path, struct erro
     char build_id[BUILD_ID_TEXT_SIZE];
     elf_file_build_id(code, build_id);
     files->fds[MODULE_LINKED_DEBUG] = open_linked_debug(code, directory);
-    files->fds[MODULE_SYSTEM_DEBUG] = system_debug_open(SYSTEM_DEBUG_DIR, build_id);
+    files->fds[MODULE_SYSTEM_DEBUG] = system_debug_open(build_id);
     files->fds[MODULE_SHARED_DEBUG] = open_shared_debug(files, directory);
     return true;
 }

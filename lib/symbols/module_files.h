@@ -4,8 +4,6 @@
 
 #include "lib/base/error.h"
 
-#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
-
 enum module_role {
     MODULE_CODE,         /* the program or library itself */
     MODULE_LINKED_DEBUG, /* the file that its .gnu_debuglink names */
@@ -26,9 +24,12 @@ struct module_files {
 bool module_files_open(struct module_files *files, const char *path, struct error *error);
 void module_files_close(struct module_files *files);
 
+/* GPROFD_DEBUG_DIR, or else /usr/lib/debug. */
+const char *system_debug_dir(void);
+
 /* These return a descriptor or -1. Their arguments may come from anyone: they open only files under
- * `debug_dir` that everyone may read. `build_id` is in hex. */
-int system_debug_open(const char *debug_dir, const char *build_id);
-int system_shared_debug_open(const char *debug_dir, const char *build_id, const char *path);
+ * that directory that everyone may read. `build_id` is in hex. */
+int system_debug_open(const char *build_id);
+int system_shared_debug_open(const char *build_id, const char *path);
 
 #endif

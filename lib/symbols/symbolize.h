@@ -12,7 +12,30 @@ enum symbolize_detail {
     SYMBOLIZE_UNUSED = 1 << 1, /* also the functions of executables that nothing refers to */
 };
 
-/* Names a profile whose modules are files that this user may read, at their paths. */
+struct line_request;
+struct line_table;
+struct symbol_table;
+
+/* Where the tables come from. One module is open at a time. An error's message is a clause about
+ * "it", the module; any error but ERROR_NO_MEMORY becomes a note. */
+struct symbol_source {
+    void *context;
+
+    /* The table is good until `close`, which is called even after a failure. */
+    const struct symbol_table *(*open)(void *context, const struct profile *profile,
+                                       const struct profile_module *module, struct error *error);
+    bool (*read_lines)(void *context, const struct line_request *request, struct line_table *lines,
+                       struct error *error);
+    void (*close)(void *context);
+};
+
+/* Call it once on a profile. It fails only when out of memory: a module that cannot be read costs
+ * its names and adds a note. It also drops each arc by which a function goes on into its own .part
+ * clone, since that is no call. */
+bool profile_symbolize(struct profile *profile, unsigned detail, const struct symbol_source *source,
+                       struct error *error);
+
+/* The same for a profile whose modules are files that this user may read, at their paths. */
 bool profile_symbolize_from_paths(struct profile *profile, unsigned detail, struct error *error);
 
 #endif

@@ -1,0 +1,28 @@
+/* The state of profile_symbolize while it is at one module. */
+#ifndef LIB_SYMBOLS_MODULE_NAMER_H
+#define LIB_SYMBOLS_MODULE_NAMER_H
+
+#include "lib/symbols/symbol_table.h"
+#include "lib/symbols/symbolize.h"
+
+/* Running out of memory sets the profile's `failed`. */
+struct module_namer {
+    struct profile *profile;
+    const struct symbol_source *source;
+    uint32_t module;
+    const struct symbol_table *table;
+    const uint32_t *locations; /* those in this module */
+    size_t location_count;
+    uint32_t *functions; /* by symbol: its function's id plus 1, or 0 until it has one */
+    uint32_t counting;   /* the symbol flags that mean a function's calls are counted */
+    bool lacks_names;
+};
+
+/* These return the function's id, or NO_ID when out of memory. */
+uint32_t namer_function_of(struct module_namer *namer, const struct symbol *symbol);
+uint32_t namer_function_at(struct module_namer *namer, uint64_t address);
+
+/* Replaces the plain frames that the module's locations have with those from DWARF. */
+void namer_add_lines(struct module_namer *namer);
+
+#endif

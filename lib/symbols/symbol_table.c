@@ -1,0 +1,64 @@
+/* Searches a symbol table, and moves one between processes. */
+#include "lib/symbols/symbol_table.h"
+
+#include "lib/symbols/packing.h"
+#include "lib/symbols/sorted.h"
+
+void symbol_table_free(struct symbol_table *table)
+{
+    ARRAY_FREE(&table->symbols);
+    buffer_free(&table->texts);
+    table->facts = (struct module_facts){0};
+}
+
+size_t symbol_table_rank(const struct symbol_table *table, uint64_t address)
+{
+    return COUNT_UP_TO(&table->symbols, address);
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+    const struct symbol *symbols = table->symbols.items;
+    size_t rank = symbol_table_rank(table, address);
+    if (rank && address - symbols[rank - 1].address < symbols[rank - 1].size)
+        return &symbols[rank - 1];
+    if (rank < table->symbols.count && symbols[rank].address - address <= symbols[rank].lead)
+        return &symbols[rank];
+    return NULL;
+}
+
+void symbol_table_encode(const struct symbol_table *table, struct buffer *out)
+{
+    buffer_append(out, &table->facts, sizeof table->facts);
+    PACK_ARRAY(out, &table->symbols);
+    pack(out, table->texts.data, table->texts.size);
+}
+
+static bool is_valid(const struct symbol_table *table)
+{
+    const struct module_facts *facts = &table->facts;
+    size_t texts = table->texts.size;
+    uint64_t free_from = 0;
+    ARRAY_EACH (symbol, &table->symbols) {
+        if (symbol->address < free_from || symbol->size > UINT64_MAX - symbol->address ||
+            symbol->linker_name >= texts || symbol->name >= texts ||
+            symbol->function >= table->symbols.count)
+            return false;
+        free_from = symbol->address + symbol->size;
+    }
+    return facts->build_id < texts && facts->shared_debug_id < texts &&
+           facts->shared_debug_path < texts;
+}
+
+bool symbol_table_decode(struct symbol_table *table, const struct buffer *bytes,
+                         struct error *error)
+{
+    struct reader reader = reader_of(bytes->data, bytes->size);
+    reader_copy(&reader, &table->facts, sizeof table->facts);
+    bool whole = UNPACK_ARRAY(&reader, &table->symbols) && unpack_texts(&reader, &table->texts);
+    if (!whole && !reader.failed)
+        return error_no_memory(error);
+    if (!whole || reader.left || !is_valid(table))
+        return error_set(error, ERROR_BAD_FILE, "the table of its symbols came back damaged");
+    return true;
+}
