@@ -97,4 +97,7 @@ uintptr_t machine_skip_patch(struct memory *code, const struct frame *frame);
 /* The least distance from the stack pointer up to the frame record in a function's body. */
 size_t machine_frame_size(struct memory *code, uintptr_t function);
 
+/* Whether the code from `function` to `pc` seems to use alloca or to realign the stack. */
+bool machine_frame_may_grow(struct memory *code, uintptr_t function, uintptr_t pc);
+
 #endif

@@ -147,10 +147,13 @@ bool fp_search_start(struct fp_search *search, struct address_space *space,
     search->function = guess_function(&space->code, frame_address(frame));
     /* Starting above the local variables passes over the dead frames that they may still hold. */
     search->lowest = sp;
-    if (search->function)
-        search->lowest += machine_frame_size(&space->code, search->function);
-    search->next = search->lowest;
     search->round = FP_ROUND_AS_PROLOGUE;
+    if (search->function) {
+        search->lowest += machine_frame_size(&space->code, search->function);
+        if (machine_frame_may_grow(&space->code, search->function, frame->pc))
+            search->round = FP_ROUND_DIRECT_CALL;
+    }
+    search->next = search->lowest;
     return true;
 }
 

@@ -75,3 +75,11 @@ size_t machine_frame_size(struct memory *code, uintptr_t function)
     (void)function;
     return 0;
 }
+
+bool machine_frame_may_grow(struct memory *code, uintptr_t function, uintptr_t pc)
+{
+    (void)code;
+    (void)function;
+    (void)pc;
+    return true; /* or its call frame information would not use the frame pointer */
+}

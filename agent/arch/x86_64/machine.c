@@ -8,6 +8,7 @@ enum {
     PUSH_RBP = 0x55,
     RET = 0xc3,
     CALL_THROUGH_RIP = 0x15ff,
+    PUSH_THROUGH_RIP = 0x35ff,
     MOV_RSP_TO_RBP = 0xe58948,
     SUB_BYTE_FROM_RSP = 0xec8348,
     SUB_WORD_FROM_RSP = 0xec8148,
@@ -109,6 +110,8 @@ bool machine_find_call(struct memory *code, uintptr_t return_address, struct cal
 static int words_pushed(struct memory *code, uintptr_t pc)
 {
     uint64_t next = memory_peek(code, pc, 5);
+    if (stub_slot(code, pc) && memory_peek(code, pc - 6, 2) == PUSH_THROUGH_RIP)
+        return 2; /* the PLT's head, on its way to bind a symbol */
     if ((uint32_t)next == ENDBR64 || (uint8_t)next == RET ||
         (uint32_t)next == (MOV_RSP_TO_RBP * 0x100U | PUSH_RBP) || stub_slot(code, pc))
         return 0;
@@ -187,4 +190,16 @@ size_t machine_frame_size(struct memory *code, uintptr_t function)
     for (unsigned length = 1; length && pc < function + LONGEST_PROLOGUE; pc += length)
         length = read_prologue(memory_peek(code, pc, 8), &size);
     return size;
+}
+
+bool machine_frame_may_grow(struct memory *code, uintptr_t function, uintptr_t pc)
+{
+    enum { LONGEST_SEARCH = 8192, SUB_FROM_RSP = 0xc42948, MOV_TO_RSP = 0xc48948 };
+    enum { ANY_SOURCE_REGISTER = 0xc7fffb, AND_BYTE_WITH_RSP = 0xe48348 };
+    for (uintptr_t at = function; at < pc && at < function + LONGEST_SEARCH; at++) {
+        uint64_t bytes = memory_peek(code, at, 3), form = bytes & ANY_SOURCE_REGISTER;
+        if (form == SUB_FROM_RSP || form == MOV_TO_RSP || bytes == AND_BYTE_WITH_RSP)
+            return true;
+    }
+    return false;
 }

@@ -22,6 +22,13 @@
 
 enum { STACK_SIZE = 256 << 10 };
 
+/* On aarch64, libgcc crashes when one signal interrupts the return from another. */
+#ifdef __aarch64__
+enum { BACKTRACE_SURVIVES_SIGNALS = false };
+#else
+enum { BACKTRACE_SURVIVES_SIGNALS = true };
+#endif
+
 static const char *library_path;
 
 DISTINCT static void spin(void)
@@ -187,7 +194,7 @@ static const struct scene {
 } scenes[] = {
     {"libc", in_libc, watch_closely, {.like_backtrace = true}},
     {"frames", large_frame, watch_closely, {.like_backtrace = true}},
-    {"signals", in_signal_handlers, watch_closely, {.like_backtrace = true}},
+    {"signals", in_signal_handlers, watch_closely, {.like_backtrace = BACKTRACE_SURVIVES_SIGNALS}},
     {"coroutine", in_coroutine, watch_closely, {.like_backtrace = true}},
     {"generated", in_generated_code, watch_closely, {.like_backtrace = false}},
     {"misleading", in_misleading_code, watch_closely, {.may_be_cut = true}},
