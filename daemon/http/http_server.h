@@ -5,14 +5,16 @@
 #include "lib/base/error.h"
 
 struct daemon;
+struct event_base;
 struct http_server;
 
-/* Whether the settings are usable, without listening. `token_file` may be NULL, here and below. */
+/* Whether the settings are usable, without listening. Either may be NULL. */
 bool http_server_check(const char *address, const char *token_file, struct error *error);
 
-/* Listens on ADDRESS:PORT. */
-struct http_server *http_server_start(struct daemon *daemon, const char *address,
-                                      const char *token_file, struct error *error);
+/* Listens on ADDRESS:PORT. `token_file` may be NULL. */
+struct http_server *http_server_start(struct event_base *base, struct daemon *daemon,
+                                      const char *address, const char *token_file,
+                                      struct error *error);
 
 /* Drops the requests that are under way, so call it while the workers still exist. Takes NULL. */
 void http_server_stop(struct http_server *server);

@@ -125,7 +125,7 @@ class RunBrowser {
     for (const button of byId("metrics").children) setPressed(button, button.value === metric);
     byId("clear-window").hidden = !selection;
     byId("download").hidden = !this.run;
-    if (this.run) byId("download").href = addressOf("debug/pprof/profile", { last: "", ...this.selection(), whole: "1" });
+    if (this.run) byId("download").href = addressOf("page/pprof", this.selection());
     byId("window").replaceChildren(...describeTimeline(series, selection));
   }
 }
