@@ -1,0 +1,1 @@
+"""Benchmarks. Start them with bench/run."""
