@@ -43,7 +43,7 @@ void gmon_write_begin(struct gmon_writer *writer, gmon_output *output, void *con
     writer->failed = false;
     writer->used = 0;
     put_text(writer, "gmon", 4);
-    put_number(writer, 1, 4);
+    put_number(writer, GMON_VERSION, 4);
     put_text(writer, "", 12);
 }
 

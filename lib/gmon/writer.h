@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { GMON_VERSION = 1 };
+
 enum gmon_tag { GMON_HISTOGRAM, GMON_ARC, GMON_BLOCKS };
 
 /* gprof counts addresses in units of this many bytes, so no bin can be narrower. */

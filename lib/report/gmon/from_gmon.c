@@ -1,0 +1,100 @@
+/* Gives a gmon.out's samples and calls to the rows of a report. */
+#include "lib/report/gmon/from_gmon.h"
+
+#include "lib/report/gmon/code_map.h"
+
+/* A bin that straddles several rows is divided by their parts of it. gprof measures those in whole
+ * units against a fractional width, so that its shares can add up to a little over 100%. The same
+ * arithmetic here keeps the two reports equal. */
+static void add_bin(struct report *report, const struct code_map *map,
+                    const struct gmon_range *range, const struct gmon_bin *bin)
+{
+    uint64_t low = gmon_bin_start(range, bin->key.number);
+    uint64_t high = gmon_bin_start(range, bin->key.number + 1ULL);
+    double ticks = (double)bin->count * (report->ticks_per_second / range->rate_hz);
+    report->flat_total += ticks;
+
+    size_t rank = code_map_rank(map, low * GMON_UNIT);
+    for (size_t i = rank ? rank - 1 : 0; i < map->stretches.count; i++) {
+        const struct stretch *stretch = &map->stretches.items[i];
+        uint64_t start = stretch->address / GMON_UNIT;
+        uint64_t end = (i + 1 < map->stretches.count ? stretch[1].address : map->end) / GMON_UNIT;
+        if (start >= high)
+            break;
+        start = start > low ? start : low;
+        end = end < high ? end : high;
+        if (end <= start)
+            continue;
+        struct report_row *row = &report->rows.items[stretch->row];
+        double part = (double)(end - start) * ticks / gmon_bin_width(range);
+        if (report_wants(report, row, PART_FLAT))
+            row->self += part;
+        else
+            report->flat_total -= part;
+    }
+}
+
+static void add_samples(struct report *report, const struct code_map *map, const struct gmon *gmon)
+{
+    const struct gmon_histogram *histograms = gmon->histograms.items;
+    report->ticks_per_second = histograms ? histograms->key.rate_hz : 100;
+    report->sample_seconds = 1 / report->ticks_per_second;
+    report->bin_bytes = histograms ? (unsigned)gmon_bin_width(&histograms->key) * GMON_UNIT : 0;
+    report->sampled = gmon->bins.count;
+    for (size_t i = 0; histograms && i < gmon->bins.count; i++) {
+        const struct gmon_bin *bin = &gmon->bins.items[i];
+        add_bin(report, map, &histograms[bin->key.histogram].key, bin);
+    }
+}
+
+/* The compiler may split off the rest of a function and call it, which the source does not. */
+static bool enters_own_part(const struct symbol *caller, const struct symbol *callee)
+{
+    return callee->flags & SYMBOL_PART && !(caller->flags & SYMBOL_PART) &&
+           caller->function == callee->function;
+}
+
+static void add_arcs(struct report *report, const struct code_map *map,
+                     const struct symbol_table *table, const struct gmon *gmon)
+{
+    ARRAY_EACH (arc, &gmon->arcs) {
+        const struct stretch *caller = code_map_find(map, arc->key.caller);
+        const struct stretch *callee = code_map_find(map, arc->key.callee);
+        if (caller && callee &&
+            !enters_own_part(&table->symbols.items[caller->symbol],
+                             &table->symbols.items[callee->symbol]))
+            report_add_calls(report, caller->row, callee->entry_row, arc->count);
+    }
+}
+
+static void add_blocks(struct report *report, const struct code_map *map, const struct gmon *gmon)
+{
+    ARRAY_EACH (block, &gmon->blocks) {
+        const struct stretch *stretch = code_map_find(map, block->key);
+        if (!stretch)
+            continue;
+        const struct report_row *row = &report->rows.items[stretch->row];
+        struct report_block counted = {stretch->row, row->file, row->line, block->key,
+                                       block->count};
+        report->failed |= !ARRAY_PUSH(&report->blocks, counted);
+    }
+}
+
+bool report_from_gmon(struct report *report, const struct executable *executable,
+                      const struct gmon *gmon, struct error *error)
+{
+    AUTO_CODE_MAP struct code_map map = {0};
+    if (!code_map_build(&map, report, executable, gmon, error))
+        return false;
+    report_match_symspecs(report);
+    add_samples(report, &map, gmon);
+    add_arcs(report, &map, &executable->table, gmon);
+    if (report->options->by_line)
+        add_blocks(report, &map, gmon);
+    report_find_cycles(report);
+    if (report->failed)
+        return error_no_memory(error);
+    report_choose_graph(report);
+    report_propagate(report);
+    return true;
+}
