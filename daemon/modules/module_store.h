@@ -1,5 +1,5 @@
 /* The daemon's private copies of profiled files, and the names read from them.
- * It has a thread of its own for copying. Any thread may call. */
+ * It has threads of its own for copying. Any thread may call. */
 #ifndef DAEMON_MODULES_MODULE_STORE_H
 #define DAEMON_MODULES_MODULE_STORE_H
 
@@ -57,7 +57,7 @@ void module_store_sweep(struct module_store *store, uint64_t mark, const struct 
                         size_t count);
 
 /* gprofd runs itself again to parse a module. Call this first in main: it returns -1, or is that
- * helper and returns its exit status. */
+ * helper and exits. */
 int module_helper_main(int argc, char **argv);
 
 #endif

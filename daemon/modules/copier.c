@@ -1,0 +1,99 @@
+/* The threads that copy held files into the store, and try again when there was no room. */
+#include <fcntl.h>
+
+#include "daemon/base/clock.h"
+#include "daemon/modules/modules.h"
+#include "lib/base/cleanup.h"
+
+enum { RETRY_SECONDS = 5 };
+
+/* Those in the queue wait for their retry time, and for their owner's other copy. */
+static struct module *take_work(struct module_store *store)
+{
+    int64_t now = monotonic_ns();
+    for (size_t i = 0; i < store->queue.count; i++) {
+        struct module *module = store->queue.items[i];
+        if (module->copying.retry_ns > now || TABLE_FIND(&store->owners, &module->owner)->copying)
+            continue;
+        store->queue.items[i] = store->queue.items[--store->queue.count];
+        module->queued = false;
+        return module;
+    }
+    return NULL;
+}
+
+/* Called with the lock, like the rest of this file, and lets go of it while it reads and writes. */
+static bool copy_file(struct module_store *store, struct module *module, enum module_role role,
+                      struct error *error)
+{
+    AUTO_CLOSE int fd = fcntl(module->held.fds[role], F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return error_set(error, ERROR_FAILED, "%s", strerror(errno));
+    struct file_stamp stamp = role == MODULE_CODE ? module->stamp : (struct file_stamp){0};
+    uid_t owner = role < MODULE_SYSTEM_DEBUG ? module->owner : COPIES_SYSTEM_OWNER;
+    pthread_mutex_unlock(&store->lock);
+    bool kept = contents_check(fd, stamp, error) &&
+                copies_keep(store->copies, &module->key, role, owner, fd, error);
+    close(take_fd(&fd));
+    pthread_mutex_lock(&store->lock);
+    return kept;
+}
+
+static void copy_module(struct module_store *store, struct module *module)
+{
+    if (module->wants_system_debug && !module_has(store, module, MODULE_SYSTEM_DEBUG))
+        module_hold(store, module, MODULE_SYSTEM_DEBUG, system_debug_open(module->build_id));
+    module->wants_system_debug = false;
+
+    bool again = false;
+    for (int role = 0; role < MODULE_ROLE_COUNT; role++) {
+        if (module->held.fds[role] < 0)
+            continue;
+        struct error error;
+        unsigned holdings = module->holdings;
+        bool kept = copy_file(store, module, role, &error);
+        if (!kept && strcmp(error.code, ERROR_BAD_FILE) != 0) {
+            if (!again)
+                setback_set(&module->copying, error.message, RETRY_SECONDS * SECOND);
+            again = true;
+        } else if (holdings == module->holdings) { /* else it may be another file by now */
+            module_let_go(store, module, role);
+            if (role == MODULE_CODE)
+                setback_set(&module->refusal, kept ? NULL : error.message, 0);
+        }
+    }
+    if (!again)
+        setback_set(&module->copying, NULL, 0);
+    else if (!store->closing)
+        module_enqueue(store, module);
+}
+
+static void wait_for_work(struct module_store *store)
+{
+    struct timespec soon = {.tv_sec = realtime_ns() / SECOND + 2};
+    if (store->queue.count)
+        pthread_cond_timedwait(&store->work, &store->lock, &soon);
+    else
+        pthread_cond_wait(&store->work, &store->lock);
+}
+
+void *copier_run(void *context)
+{
+    struct module_store *store = context;
+    pthread_setname_np(pthread_self(), "copier");
+    LOCKED(&store->lock);
+    for (;;) {
+        struct module *module = take_work(store);
+        if (!module && store->closing)
+            return NULL;
+        if (!module) {
+            wait_for_work(store);
+            continue;
+        }
+        module->users++;
+        TABLE_FIND(&store->owners, &module->owner)->copying = true;
+        copy_module(store, module);
+        TABLE_FIND(&store->owners, &module->owner)->copying = false;
+        module->users--;
+    }
+}
