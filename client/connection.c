@@ -58,7 +58,7 @@ static int connect_or_start(const struct socket_dir *dir, enum autostart autosta
         fd = try_connect(dir);
     }
     if (fd < 0)
-        error_format(error, errno == EACCES ? ERROR_DENIED : ERROR_NO_DAEMON,
+        error_format(error, errno == EACCES ? ERROR_DENIED : ERROR_FAILED,
                      "cannot connect to the daemon in %s: %s", dir->path,
                      errno == EAGAIN ? "it is not accepting connections" : strerror(errno));
     return fd;

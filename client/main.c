@@ -26,7 +26,7 @@ static int print_help(const struct command *command)
     return help_print(command, &error) ? EXIT_SUCCESS : report_failure(NULL, &error);
 }
 
-static int run_command(const struct command *command, int argc, char **argv)
+static int invoke(const struct command *command, int argc, char **argv)
 {
     struct error error;
     CLEANUP(invocation_free) struct invocation invocation = {.command = command};
@@ -68,5 +68,5 @@ int main(int argc, char **argv)
     const struct command *command = command_find(name);
     if (!command)
         return report_unknown(name);
-    return wants_help ? print_help(command) : run_command(command, argc - 1, argv + 1);
+    return wants_help ? print_help(command) : invoke(command, argc - 1, argv + 1);
 }

@@ -1,11 +1,9 @@
 /* Checks the options of a SELECTION before anything is asked. */
 #include "client/selection_options.h"
 
-#include <time.h>
-
+#include "client/now.h"
 #include "lib/analysis/json_values.h"
 #include "lib/analysis/selection.h"
-#include "lib/base/scan.h"
 #include "lib/base/timestamp.h"
 
 const struct command_option selection_options[] = {
@@ -82,9 +80,7 @@ static bool request_time(struct invocation *invocation, const char *option, cons
 bool request_times(struct invocation *invocation, bool base, struct error *error)
 {
     const char *from = base ? "base-from" : "from", *to = base ? "base-to" : "to";
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    int64_t now_ns = now.tv_sec * BILLION + now.tv_nsec, from_ns = INT64_MIN, to_ns = INT64_MAX;
+    int64_t now_ns = time_now(), from_ns = INT64_MIN, to_ns = INT64_MAX;
     if (!request_time(invocation, from, base ? "base_from" : "from", now_ns, &from_ns, error) ||
         !request_time(invocation, to, base ? "base_to" : "to", now_ns, &to_ns, error))
         return false;

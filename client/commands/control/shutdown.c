@@ -1,0 +1,45 @@
+/* gprofctl shutdown: stops the daemon, and waits until it has stored everything. */
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include "client/command.h"
+#include "client/connection.h"
+#include "client/output.h"
+#include "client/render/fields.h"
+#include "lib/base/cleanup.h"
+
+enum { PATIENCE_MS = 60000 };
+
+static bool run_shutdown(struct invocation *invocation, struct error *error)
+{
+    json_auto_t *request = json_pack("{ss}", "command", "shutdown");
+    AUTO_CLOSE int connection = connection_open(AUTOSTART_NEVER, error);
+    if (connection < 0 && strcmp(error->code, ERROR_NO_DAEMON) != 0)
+        return false;
+    if (connection < 0) {
+        output_message("%s", error->message);
+        return true;
+    }
+
+    /* Under socket activation the listener is not the daemon, and only the connection tells. */
+    pid_t listener = connection_peer(connection).pid;
+    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, listener, 0);
+    json_auto_t *answer = connection_ask(connection, request, PATIENCE_MS, error);
+    if (!answer)
+        return false;
+    bool is_daemon = process >= 0 && field_integer(answer, "pid") == listener;
+    struct pollfd gone = {.fd = is_daemon ? process : connection, .events = POLLIN};
+    if (TEMP_FAILURE_RETRY(poll(&gone, 1, PATIENCE_MS)) == 0)
+        return error_set(error, ERROR_FAILED, "the daemon is still running after a minute");
+    return !invocation->json || output_json(answer, error);
+}
+
+const struct command shutdown_command = {
+    .name = "shutdown",
+    .usage = "[--json]",
+    .summary = "stop the daemon",
+    .description = "Has the daemon store everything and exit. Profiled programs keep running, and "
+                   "connect to the next one.",
+    .flags = TAKES_JSON,
+    .run = run_shutdown,
+};

@@ -1,0 +1,43 @@
+/* Reads an answer for printing. A field that is missing or null reads as "", 0 or false. */
+#ifndef CLIENT_RENDER_FIELDS_H
+#define CLIENT_RENDER_FIELDS_H
+
+#include <jansson.h>
+
+#include "lib/base/timestamp.h"
+
+static inline const char *field_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static inline double field_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static inline long long field_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+static inline bool field_is_true(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+static inline bool field_is_number(const json_t *object, const char *key)
+{
+    return json_is_number(json_object_get(object, key));
+}
+
+/* Nanoseconds since the epoch. */
+static inline int64_t field_time(const json_t *object, const char *key)
+{
+    int64_t ns;
+    struct error ignored;
+    return time_parse(field_text(object, key), 0, &ns, &ignored) ? ns : 0;
+}
+
+#endif

@@ -1,0 +1,77 @@
+/* Lays out the flat profile in gprof's columns. */
+#include "client/render/flat_profile.h"
+
+#include "lib/base/text.h"
+
+enum { MAX_MODULE_WIDTH = 24 };
+
+static const struct grid_column columns[] = {
+    {"%", "time", GRID_NUMBER, 0},       {"cumulative", "seconds", GRID_NUMBER, 3},
+    {"self", "seconds", GRID_NUMBER, 0}, {"total", "seconds", GRID_NUMBER, 0},
+    {NULL, "calls", GRID_NUMBER, 0},     {"self", "/call", GRID_NUMBER, 1},
+    {"total", "/call", GRID_NUMBER, 2},  {NULL, "module", GRID_TEXT, 4},
+    {NULL, "name", GRID_ELASTIC, 0},
+};
+
+static void add_time_per_call(struct grid *grid, double seconds, double calls)
+{
+    static const char *const units[] = {"s", "ms", "us", "ns"};
+    if (seconds <= 0 || calls <= 0) {
+        grid_skip(grid, 1);
+        return;
+    }
+    double value = seconds / calls;
+    size_t unit = 0;
+    while (value < 0.9995 && unit + 1 < LENGTH_OF(units)) {
+        value *= 1000;
+        unit++;
+    }
+    grid_add(grid, "%.*f%s", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, units[unit]);
+}
+
+static void add_module(struct grid *grid, const char *path)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    text_add_elided(&name, basename(path), MAX_MODULE_WIDTH);
+    grid_add(grid, "%s", buffer_text(&name));
+}
+
+/* Time from the whole window over calls from a part of it would overstate each call. */
+static bool calls_cover_window(const json_t *answer)
+{
+    double window = (double)(field_time(answer, "to") - field_time(answer, "from")) / 1e9;
+    return !field_is_number(answer, "counted_seconds") ||
+           field_number(answer, "counted_seconds") >= 0.95 * window;
+}
+
+void lay_out_flat_profile(struct page *page, const json_t *answer)
+{
+    const json_t *functions = json_object_get(answer, "functions");
+    size_t count = json_array_size(functions), shown = count < page->limit ? count : page->limit;
+    bool per_call = calls_cover_window(answer);
+    double cumulative = 0;
+
+    AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
+    for (size_t i = 0; i < shown; i++) {
+        const json_t *row = json_array_get(functions, i);
+        double self = field_number(row, "self_seconds"), total = field_number(row, "total_seconds");
+        double calls = per_call ? field_number(row, "calls") : 0;
+        cumulative += self;
+        grid_add_percent(&grid, self, field_number(answer, "total_seconds"));
+        grid_add_seconds(&grid, cumulative);
+        grid_add_seconds(&grid, self);
+        grid_add_seconds(&grid, total);
+        grid_add_calls(&grid, row);
+        add_time_per_call(&grid, self, calls);
+        add_time_per_call(&grid, total, calls);
+        add_module(&grid, field_text(row, "module"));
+        grid_add_function(&grid, "", field_text(row, "name"));
+    }
+
+    page_add_summary(page, answer);
+    if (count)
+        page_add_grid(page, &grid, count - shown, "functions");
+    else
+        page_say(page, "", "No time was sampled and no calls were counted.");
+    page_add_notes(page, answer);
+}
