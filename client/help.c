@@ -59,7 +59,7 @@ static void add_command(struct buffer *out, const struct command *command)
     buffer_printf(out, "Usage: gprofctl %s%s", command->name, *command->usage ? " " : "");
     text_add_wrapped(out, command->usage, out->size, HELP_WIDTH);
     add_paragraph(out, command->description ? command->description : command->summary);
-    if (strstr(command->usage, "TARGET"))
+    if (command->flags & TAKES_SELECTION || strstr(command->usage, "TARGET"))
         add_paragraph(out, target_help);
 
     AUTO_ARRAY struct option_list options = {0};

@@ -72,6 +72,6 @@ void lay_out_flat_profile(struct page *page, const json_t *answer)
     if (count)
         page_add_grid(page, &grid, count - shown, "functions");
     else
-        page_say(page, "", "No time was sampled and no calls were counted.");
+        page_say(page, "", NOTHING_RECORDED);
     page_add_notes(page, answer);
 }

@@ -77,6 +77,11 @@ void add_window(struct buffer *out, const json_t *summary)
                   duration_format(to_ns - from_ns).text);
 }
 
+const char *metric_name(const json_t *summary)
+{
+    return strcmp(field_text(summary, "metric"), "wall") ? "CPU" : "wall";
+}
+
 void page_add_losses(struct page *page, const char *label, const json_t *summary)
 {
     long long samples = field_integer(summary, "lost_samples");
@@ -93,8 +98,7 @@ void page_add_summary(struct page *page, const json_t *summary)
     page_say(page, "", "%s, %s", field_text(summary, "name"), buffer_text(&window));
     page_say(page, "",
              "%.2f s of %s time in %lld samples. Threads: user %.2f s, system %.2f s, wall %.2f s.",
-             field_number(summary, "total_seconds"),
-             strcmp(field_text(summary, "metric"), "wall") ? "CPU" : "wall",
+             field_number(summary, "total_seconds"), metric_name(summary),
              field_integer(summary, "samples"), field_number(summary, "user_seconds"),
              field_number(summary, "system_seconds"), field_number(summary, "wall_seconds"));
     page_add_losses(page, "Warning: ", summary);

@@ -16,6 +16,8 @@ struct page {
 
 #define AUTO_PAGE __attribute__((cleanup(page_free)))
 
+#define NOTHING_RECORDED "No time was sampled and no calls were counted."
+
 /* For a command's table of options. page_begin reads it. */
 #define LIMIT_OPTION                                                                               \
     {                                                                                              \
@@ -47,6 +49,9 @@ void page_add_notes(struct page *page, const json_t *answer);
 
 /* "2026-03-01 14:05:00 to 14:05:30 (30s)", in the local zone. */
 void add_window(struct buffer *out, const json_t *summary);
+
+/* "CPU" or "wall". */
+const char *metric_name(const json_t *summary);
 
 /* Cells that reports share. Calls are "8+72" with recursion, and empty when unknown. */
 void grid_add_seconds(struct grid *grid, double seconds);

@@ -1,0 +1,23 @@
+/* The parts of `diff` that work on its answer. */
+#ifndef CLIENT_COMMANDS_DIFF_DIFF_H
+#define CLIENT_COMMANDS_DIFF_DIFF_H
+
+#include "client/render/page.h"
+
+enum { EXIT_REGRESSION = 3 };
+
+/* `targets` are BASE and NEW as they were typed. */
+void lay_out_diff(struct page *page, const json_t *answer, char *const *targets);
+
+struct gate {
+    double percent;
+    long long min_calls;
+    const char *functions; /* the glob that narrowed the answer, or NULL */
+};
+
+/* Names on stderr the functions whose calls grew too much, and counts them. It is an error if the
+ * answer cannot show whether any did. */
+bool gate_check(const struct gate *gate, const json_t *answer, char *const *targets,
+                size_t *failures, struct error *error);
+
+#endif

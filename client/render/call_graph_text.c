@@ -1,0 +1,128 @@
+/* Lays out each function with its callers and callees, most total time first. */
+#include "client/render/call_graph_text.h"
+
+#include "lib/base/cleanup.h"
+
+/* While the number of functions is limited, so is each one's number of callers and of callees. */
+enum { LIMITED_ARCS = 8 };
+
+enum direction { CALLERS, CALLEES, DIRECTIONS };
+
+static const struct grid_column columns[] = {
+    {"%", "total", GRID_NUMBER, 0},      {"total", "seconds", GRID_NUMBER, 0},
+    {"self", "seconds", GRID_NUMBER, 1}, {NULL, "calls", GRID_NUMBER, 0},
+    {NULL, "name", GRID_ELASTIC, 0},
+};
+
+static const struct {
+    const char *own_end;
+    const char *far_end;
+    const char *arrow;
+} directions[DIRECTIONS] = {
+    [CALLERS] = {"callee_index", "caller", "  <- "},
+    [CALLEES] = {"caller_index", "callee", "  -> "},
+};
+
+/* Lists of arcs are linked by their positions plus one, and keep the answer's order. */
+struct entry {
+    const json_t *function;
+    double total;
+    size_t rank;
+    size_t first_arc[DIRECTIONS];
+};
+
+struct arc_links {
+    size_t next[DIRECTIONS];
+};
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->rank, b->rank);
+}
+
+static void link_arcs(struct entry *entries, size_t count, const json_t *arcs,
+                      struct arc_links *links)
+{
+    for (size_t arc = json_array_size(arcs); arc-- > 0;) {
+        for (int way = 0; way < DIRECTIONS; way++) {
+            size_t end = (size_t)field_integer(json_array_get(arcs, arc), directions[way].own_end);
+            if (end < count) {
+                links[arc].next[way] = entries[end].first_arc[way];
+                entries[end].first_arc[way] = arc + 1;
+            }
+        }
+    }
+}
+
+static void add_arcs(struct grid *grid, const struct entry *entry, enum direction way,
+                     const json_t *arcs, const struct arc_links *links, size_t limit)
+{
+    size_t count = 0;
+    for (size_t next = entry->first_arc[way]; next; next = links[next - 1].next[way]) {
+        const json_t *arc = json_array_get(arcs, next - 1);
+        if (++count > limit)
+            continue;
+        grid_skip(grid, 1);
+        grid_add_seconds(grid, field_number(arc, "seconds"));
+        grid_add_seconds(grid, field_number(arc, "self_seconds"));
+        grid_add_calls(grid, arc);
+        grid_add_function(grid, directions[way].arrow, field_text(arc, directions[way].far_end));
+    }
+    if (count > limit) {
+        grid_skip(grid, LENGTH_OF(columns) - 1);
+        grid_add(grid, "%s(%zu more)", directions[way].arrow, count - limit);
+    }
+}
+
+static void add_function(struct grid *grid, const struct entry *entry, double whole)
+{
+    grid_add_percent(grid, entry->total, whole);
+    grid_add_seconds(grid, entry->total);
+    grid_add_seconds(grid, field_number(entry->function, "self_seconds"));
+    grid_add_calls(grid, entry->function);
+    grid_add_function(grid, "", field_text(entry->function, "name"));
+}
+
+static void add_entries(struct page *page, const json_t *answer)
+{
+    const json_t *functions = json_object_get(answer, "functions");
+    const json_t *arcs = json_object_get(answer, "arcs");
+    size_t count = json_array_size(functions), shown = count < page->limit ? count : page->limit;
+    AUTO_FREE struct entry *entries = calloc(count + 1, sizeof *entries);
+    AUTO_FREE struct arc_links *links = calloc(json_array_size(arcs) + 1, sizeof *links);
+    if (!entries || !links) {
+        page->text.failed = true;
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const json_t *function = json_array_get(functions, i);
+        entries[i] = (struct entry){function, field_number(function, "total_seconds"), i, {0}};
+    }
+    link_arcs(entries, count, arcs, links);
+    qsort(entries, count, sizeof *entries, compare_entries);
+
+    AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
+    for (size_t i = 0; i < shown; i++) {
+        grid_skip(&grid, i ? LENGTH_OF(columns) : 0);
+        add_function(&grid, &entries[i], field_number(answer, "total_seconds"));
+        for (int way = 0; way < DIRECTIONS; way++)
+            add_arcs(&grid, &entries[i], way, arcs, links, shown < count ? LIMITED_ARCS : SIZE_MAX);
+    }
+    page_add_grid(page, &grid, count - shown, "functions");
+}
+
+void lay_out_call_graph(struct page *page, const json_t *answer)
+{
+    page_add_summary(page, answer);
+    if (json_array_size(json_object_get(answer, "functions"))) {
+        page_say(page, "",
+                 "Under each function are its callers (<-) and its callees (->), with the "
+                 "time measured in those calls.");
+        buffer_add(&page->text, "\n");
+        add_entries(page, answer);
+    } else {
+        page_say(page, "", NOTHING_RECORDED);
+    }
+    page_add_notes(page, answer);
+}
