@@ -2,8 +2,13 @@
 #include "agent/base/sys.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <time.h>
+
+enum { NAP_NS = 20000 };
 
 typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
 
@@ -18,6 +23,14 @@ void *sys_map(size_t size)
     return (void *)memory;
 }
 
+void *sys_map_uninherited(size_t size)
+{
+    void *memory = sys_map(size);
+    if (memory)
+        sys_call(SYS_madvise, memory, size, MADV_DONTFORK);
+    return memory;
+}
+
 void sys_unmap(void *memory, size_t size)
 {
     if (memory)
@@ -29,6 +42,64 @@ int64_t sys_clock(int clock)
     struct timespec now = {0};
     long result = sys_call(SYS_clock_gettime, clock, &now);
     return result < 0 ? result : now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t sys_now(void)
+{
+    return sys_clock(CLOCK_MONOTONIC);
+}
+
+int sys_pid(void)
+{
+    return (int)sys_call(SYS_getpid);
+}
+
+int sys_tid(void)
+{
+    return (int)sys_call(SYS_gettid);
+}
+
+bool sys_wait(const _Atomic uint32_t *word, uint32_t value, int64_t deadline)
+{
+    struct timespec until = {deadline / NS_PER_SECOND, deadline % NS_PER_SECOND};
+    long result = sys_call(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value, &until, 0,
+                           FUTEX_BITSET_MATCH_ANY);
+    return result == 0 || result == -EAGAIN || result == -EINTR;
+}
+
+void sys_wake(const _Atomic uint32_t *word)
+{
+    sys_call(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX);
+}
+
+void sys_nap(void)
+{
+    static const _Atomic uint32_t never;
+    sys_wait(&never, 0, sys_now() + NAP_NS);
+}
+
+uint64_t sys_signal_mask(uint64_t mask)
+{
+    uint64_t old = 0;
+    sys_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &old, sizeof mask);
+    return old;
+}
+
+bool sys_peek(void *to, uintptr_t from, size_t size)
+{
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    long copied = sys_call(SYS_process_vm_readv, sys_tid(), &local, 1, &remote, 1, 0);
+    if (copied != -ENOSYS && copied != -EPERM)
+        return copied == (long)size;
+
+    /* A sandbox or an emulator. The kernel reads a signal mask before it rejects a bad `how`. */
+    enum { SMALLEST_PAGE = 4096, BAD_HOW = -1 };
+    for (uintptr_t page = from & -(uintptr_t)SMALLEST_PAGE; page < from + size;
+         page += SMALLEST_PAGE)
+        if (sys_call(SYS_rt_sigprocmask, BAD_HOW, page, 0, sizeof(uint64_t)) != -EINVAL)
+            return false;
+    bytes_copy(to, (const void *)from, size);
+    return true;
 }
 
 int sys_open(int directory, const char *path)
@@ -87,4 +158,14 @@ bool bytes_equal(const void *a, const void *b, size_t size)
         if (*left++ != *right++)
             return false;
     return true;
+}
+
+uint64_t hash_words(const uint64_t *words, size_t count)
+{
+    uint64_t hash = count;
+    for (size_t i = 0; i < count; i++) {
+        hash = (hash ^ words[i]) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 32;
+    }
+    return hash;
 }

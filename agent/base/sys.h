@@ -22,14 +22,45 @@
 
 #define LENGTH_OF(fixed) (sizeof(fixed) / sizeof((fixed)[0]))
 
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+
+/* Visible to the host; everything else is hidden. */
+#define EXPORT __attribute__((visibility("default")))
+
+/* Other models may allocate on first use. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
 enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
 
 /* Zeroed private memory, or NULL. */
 void *sys_map(size_t size);
+
+/* The same, but absent from a forked child. */
+void *sys_map_uninherited(size_t size);
 void sys_unmap(void *memory, size_t size);
 
 /* Nanoseconds, or a negative number for a clock that cannot be read. */
 int64_t sys_clock(int clock);
+
+/* CLOCK_MONOTONIC. */
+int64_t sys_now(void);
+
+int sys_pid(void);
+int sys_tid(void);
+
+/* Sleeps while `*word` is `value`, until a time by sys_now. False once that has passed. */
+bool sys_wait(const _Atomic uint32_t *word, uint32_t value, int64_t deadline);
+void sys_wake(const _Atomic uint32_t *word);
+
+/* Sleeps very briefly, for a wait that has no futex. */
+void sys_nap(void);
+
+/* Sets this thread's signal mask, glibc's internal signals included, and returns the old one. */
+uint64_t sys_signal_mask(uint64_t mask);
+
+/* Copies from our own memory. False, with no fault, if some of it is not mapped. */
+bool sys_peek(void *to, uintptr_t from, size_t size);
 
 /* Read-only, close-on-exec and non-blocking. */
 int sys_open(int directory, const char *path);
@@ -41,5 +72,6 @@ long sys_read_file(int directory, const char *path, char *text, size_t capacity)
 void bytes_copy(void *to, const void *from, size_t size);
 void bytes_zero(void *to, size_t size);
 bool bytes_equal(const void *a, const void *b, size_t size);
+uint64_t hash_words(const uint64_t *words, size_t count);
 
 #endif

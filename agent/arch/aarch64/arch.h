@@ -2,6 +2,10 @@
 #ifndef AGENT_ARCH_H
 #define AGENT_ARCH_H
 
+#include <linux/audit.h>
+
+#define ARCH_AUDIT_ID AUDIT_ARCH_AARCH64
+
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     register long x8 __asm__("x8") = number;

@@ -1,0 +1,54 @@
+/* Where the kernel enters the agent: the signal handler, and the sender's first instruction. */
+#include <sys/syscall.h>
+
+#include "agent/sample/signal_layout.h"
+#include "asm.h"
+
+    .text
+    .p2align 2
+
+/* void signal_entry(int number, siginfo_t *info, void *context) */
+INTERNAL(signal_entry)
+    ldr w3, [x1, #SIGINFO_CODE]
+    cmn w3, #-(SIGNAL_CODE_TIMER)
+    b.eq 1f
+    b sampler_pass_on
+1:  ldr x0, [x1, #SIGINFO_VALUE]
+    mov x19, sp /* The return from the signal restores every register. */
+    .cfi_def_cfa_register x19
+    mov x20, x30
+    .cfi_register x30, x20
+    ldr x3, [x0, #THREAD_HANDLER_STACK]
+    mov sp, x3
+    bl sampler_take
+    mov sp, x19
+    mov x30, x20
+    ret
+END(signal_entry)
+
+/* Debuggers and unwinders know a signal frame by exactly these two instructions, when neither they
+ * nor the one before them has unwind information. */
+    nop
+    .globl signal_return
+    .hidden signal_return
+    .type signal_return, %function
+signal_return:
+    mov x8, #SYS_rt_sigreturn
+    svc #0
+    .size signal_return, . - signal_return
+
+/* long arch_clone(long flags, void *stack, _Atomic uint32_t *tid, void *tls, void (*run)(void)) */
+INTERNAL(arch_clone)
+    mov x5, x4
+    mov x4, x2
+    mov x8, #SYS_clone
+    svc #0
+    cbz x0, 1f
+    ret
+1:  .cfi_undefined x30
+    mov x29, #0
+    blr x5
+    brk #0
+END(arch_clone)
+
+    .section .note.GNU-stack, "", %progbits

@@ -1,0 +1,50 @@
+/* Where the kernel enters the agent: the signal handler, and the sender's first instruction. */
+#include <sys/syscall.h>
+
+#include "agent/sample/signal_layout.h"
+#include "asm.h"
+
+    .text
+
+/* void signal_entry(int number, siginfo_t *info, void *context) */
+INTERNAL(signal_entry)
+    cmpl $SIGNAL_CODE_TIMER, SIGINFO_CODE(%rsi)
+    jne sampler_pass_on
+    mov SIGINFO_VALUE(%rsi), %rdi
+    mov %rsp, %rbx /* The return from the signal restores every register. */
+    .cfi_def_cfa_register %rbx
+    mov THREAD_HANDLER_STACK(%rdi), %rsp
+    call sampler_take
+    mov %rbx, %rsp
+    .cfi_def_cfa_register %rsp
+    ret
+END(signal_entry)
+
+/* Debuggers and unwinders know a signal frame by exactly these two instructions, when neither they
+ * nor the byte before them has unwind information. */
+    nop
+    .globl signal_return
+    .hidden signal_return
+    .type signal_return, @function
+signal_return:
+    movq $SYS_rt_sigreturn, %rax
+    syscall
+    .size signal_return, . - signal_return
+
+/* long arch_clone(long flags, void *stack, _Atomic uint32_t *tid, void *tls, void (*run)(void)) */
+INTERNAL(arch_clone)
+    mov %r8, %r9
+    mov %rcx, %r8
+    mov %rdx, %r10
+    mov $SYS_clone, %eax
+    syscall
+    test %rax, %rax
+    jz 1f
+    ret
+1:  .cfi_undefined %rip
+    xor %ebp, %ebp
+    call *%r9
+    ud2
+END(arch_clone)
+
+    .section .note.GNU-stack, "", @progbits

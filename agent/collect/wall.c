@@ -1,0 +1,151 @@
+/* Samples blocked threads from outside. Runs in the sender. */
+#include "agent/collect/wall.h"
+
+#include "agent/base/text.h"
+#include "agent/collect/stack.h"
+#include "agent/collect/tasks.h"
+
+/* Below the usual limit, so that modules and the socket still get descriptors. */
+enum { HIGHEST_HELD_FD = 800 };
+
+static int64_t began_ns;
+
+void wall_begin(void)
+{
+    began_ns = sys_now();
+    THREADS_EACH (thread)
+        thread->account.blocked_depth = 0;
+}
+
+void wall_close(struct thread *thread)
+{
+    sys_close(thread->account.position_fd - 1);
+    thread->account.position_fd = 0;
+}
+
+/* The file is held open because it cannot be opened after a change of uid. */
+static long read_position(struct thread *thread, char *line, size_t capacity)
+{
+    int fd = thread->account.position_fd - 1;
+    if (fd < 0)
+        fd = tasks_open(thread->tid, "syscall");
+    if (fd < 0)
+        return fd;
+    long length = sys_call(SYS_pread64, fd, line, capacity - 1, 0);
+    thread->account.position_fd = fd + 1;
+    if (fd > HIGHEST_HELD_FD)
+        wall_close(thread);
+    line[GREATER(length, 0)] = '\0';
+    return length;
+}
+
+/* The line is "running", or ends with the stack pointer and the pc. */
+static bool parse_position(const char *line, uintptr_t *sp, uintptr_t *pc)
+{
+    *sp = *pc = 0;
+    for (const char *word = line; *word; word = text_next_word(word)) {
+        const char *digits = text_after(word, "0x");
+        *sp = *pc;
+        *pc = digits ? text_number(&digits, 16) : 0;
+    }
+    return *sp && *pc;
+}
+
+static void report(struct thread *thread, const uint64_t *stack, size_t depth, int64_t ns,
+                   uint32_t count)
+{
+    struct batch_sample sample = {WIRE_METRIC_WALL,
+                                  ns,
+                                  count,
+                                  thread->blocked_labels,
+                                  thread->account.blocked_label_words,
+                                  stack,
+                                  depth};
+    if (ns > 0)
+        batch_add_sample(thread, &sample);
+}
+
+static void report_blocked(struct thread *thread)
+{
+    struct thread_account *account = &thread->account;
+    report(thread, thread->blocked_stack, account->blocked_depth, account->blocked_ns,
+           account->blocked_ticks);
+    account->blocked_ns = 0;
+    account->blocked_ticks = 0;
+}
+
+static void locate(struct thread *thread, int64_t cpu_ns)
+{
+    struct thread_account *account = &thread->account;
+    report_blocked(thread);
+    account->blocked_depth = 0;
+    account->watched_cpu_ns = cpu_ns;
+    account->blocked_label_words = labels_pack(&thread->labels, thread->blocked_labels);
+
+    char line[256];
+    uintptr_t sp, pc;
+    if (read_position(thread, line, sizeof line) < 0) {
+        if (sys_clock(thread_clock(thread->tid)) == cpu_ns) {
+            thread->blocked_stack[account->blocked_depth++] = WIRE_MARKER_UNSAMPLED;
+            batch_add_flag(WIRE_BATCH_WALL_DENIED);
+        }
+        return;
+    }
+    if (!parse_position(line, &sp, &pc))
+        return;
+    struct unwind_result stack = {thread->blocked_stack, WIRE_MAX_DEPTH - 1, 0, false};
+    unwind_blocked(pc, sp, &stack);
+
+    /* If it woke meanwhile, only the leaf can be trusted, unless the walk still came out whole. */
+    if (!stack.whole && sys_clock(thread_clock(thread->tid)) != cpu_ns)
+        stack.depth = 1;
+    account->blocked_depth = stack_translate(stack.addresses, stack.depth, stack.whole);
+}
+
+static void look_at(struct thread *thread, int64_t now)
+{
+    struct thread_account *account = &thread->account;
+    bool ending = thread->state == THREAD_ENDING;
+    int64_t from = GREATER(GREATER(account->watched_until, began_ns), thread->started_ns);
+    int64_t until = ending ? thread->ended_ns : now;
+    if (until <= from)
+        return;
+    int64_t cpu_ns = ending ? -1 : sys_clock(thread_clock(thread->tid));
+    if (cpu_ns >= 0 && (cpu_ns != account->watched_cpu_ns || !account->blocked_depth))
+        locate(thread, cpu_ns);
+
+    account->watched_until = until;
+    if (account->blocked_depth) {
+        account->blocked_ns += until - from;
+        account->blocked_ticks++;
+    } else {
+        account->running_ns += until - from;
+    }
+}
+
+void wall_look(void)
+{
+    int64_t now = sys_now();
+    THREADS_EACH (thread)
+        look_at(thread, now);
+}
+
+void wall_share(struct thread *thread, const struct batch_sample *cpu_sample, size_t remaining)
+{
+    struct batch_sample sample = *cpu_sample;
+    sample.metric = WIRE_METRIC_WALL;
+    sample.ns = thread->account.running_ns / (int64_t)remaining;
+    thread->account.running_ns -= sample.ns;
+    if (sample.ns)
+        batch_add_sample(thread, &sample);
+}
+
+void wall_report(struct thread *thread, bool in_full)
+{
+    static const uint64_t unsampled = WIRE_MARKER_UNSAMPLED;
+    report_blocked(thread);
+    if (in_full || thread->account.running_ns > NS_PER_SECOND) {
+        report(thread, &unsampled, 1, thread->account.running_ns, 0);
+        thread->account.running_ns = 0;
+    }
+}

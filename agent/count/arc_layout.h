@@ -1,0 +1,27 @@
+/* The layout of arc tables, shared by C and the assembly hooks. */
+#ifndef AGENT_COUNT_ARC_LAYOUT_H
+#define AGENT_COUNT_ARC_LAYOUT_H
+
+#define ARC_CALLER 0
+#define ARC_CALLEE 8
+#define ARC_COUNT 16
+#define ARC_SIZE 32
+
+/* A library's ifunc resolver can call the hook before the agent is relocated. Our thread-local
+ * offset then reads as 0, and on x86-64 these two land on words of glibc's thread header that are
+ * reserved and zero. So the hit path needs no test of its own for that. */
+#define CURSOR_SLOTS 0x38
+#define CURSOR_MASK 0x40
+
+/* An arc's offset in its table: (u32)(caller * FIRST + callee) * SECOND >> SHIFT & mask. */
+#define ARC_HASH_FIRST 0x2c1b3c6d
+#define ARC_HASH_SECOND 0x4f1bbcdd
+#define ARC_HASH_SHIFT 20
+
+/* Stands in for the caller of a basic block. */
+#define ARC_BLOCK_CALLER 1
+
+/* Holds all code that a hook runs, so that samples there can be told from the host's. */
+#define HOOK_SECTION gprof_agent_hook
+
+#endif

@@ -1,0 +1,130 @@
+/* Hands everything over before an exec, and tells the next program where to take up the count of
+ * CPU time. Runs on host threads, perhaps in a signal handler or a child of vfork. */
+#include <alloca.h>
+#include <stdarg.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "agent/agent.h"
+#include "agent/host/wrap.h"
+#include "agent/settings.h"
+
+WRAP(execve);
+WRAP(execvpe);
+WRAP(fexecve);
+DECLARE_WRAPPER(execv);
+DECLARE_WRAPPER(execvp);
+DECLARE_WRAPPER(execl);
+DECLARE_WRAPPER(execle);
+DECLARE_WRAPPER(execlp);
+
+enum { MOST_STACKED_VARIABLES = 512 };
+
+struct program {
+    enum { BY_PATH, BY_SEARCH, BY_DESCRIPTOR } found;
+    const char *name;
+    int fd;
+    char *const *arguments;
+};
+
+static int call_real(const struct program *program, char *const environment[])
+{
+    if (program->found == BY_DESCRIPTOR)
+        return REAL(fexecve)(program->fd, program->arguments, environment);
+    if (program->found == BY_SEARCH)
+        return REAL(execvpe)(program->name, program->arguments, environment);
+    return REAL(execve)(program->name, program->arguments, environment);
+}
+
+static int call_with_entry(const struct program *program, char *const environment[], long position,
+                           char *entry)
+{
+    size_t count = 1;
+    while (environment[count - 1])
+        count++;
+    size_t size = count * sizeof(char *);
+
+    /* A child of vfork would leave a mapping behind in its parent. */
+    bool mapped = count > MOST_STACKED_VARIABLES;
+    char **copy = !mapped ? alloca(size) : agent_is_active() ? sys_map(size) : NULL;
+    if (!copy)
+        return call_real(program, environment);
+    bytes_copy(copy, environment, size);
+    copy[position] = entry;
+    int result = call_real(program, copy);
+    if (mapped)
+        sys_unmap(copy, size);
+    return result;
+}
+
+static int exec(struct program program, char *const environment[])
+{
+    char entry[RUN_VARIABLE_SIZE], ended[] = RUN_ENDED_ENTRY;
+    agent_hand_over(WIRE_BATCH_EXEC);
+
+    /* An environment that was cleared, or that names another run, is left as it is. */
+    long position = settings_find_own_run(environment);
+    if (position >= 0 && agent_has_ended_run())
+        return call_with_entry(&program, environment, position, ended);
+    if (position < 0 || !agent_is_active())
+        return call_real(&program, environment);
+    settings_describe_run(entry, sys_clock(CLOCK_PROCESS_CPUTIME_ID));
+    return call_with_entry(&program, environment, position, entry);
+}
+
+static int exec_list(struct program program, const char *first, va_list list, bool has_environment)
+{
+    va_list counting;
+    va_copy(counting, list);
+    size_t count = 1;
+    for (const char *argument = first; argument; argument = va_arg(counting, const char *))
+        count++;
+    va_end(counting);
+
+    char **arguments = alloca(count * sizeof *arguments);
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        arguments[i] = va_arg(list, char *);
+    program.arguments = arguments;
+    return exec(program, has_environment ? va_arg(list, char **) : environ);
+}
+
+int WRAPPER(execve)(const char *path, char *const arguments[], char *const environment[])
+{
+    return exec((struct program){BY_PATH, path, -1, arguments}, environment);
+}
+
+int WRAPPER(execvpe)(const char *name, char *const arguments[], char *const environment[])
+{
+    return exec((struct program){BY_SEARCH, name, -1, arguments}, environment);
+}
+
+int WRAPPER(fexecve)(int fd, char *const arguments[], char *const environment[])
+{
+    return exec((struct program){BY_DESCRIPTOR, NULL, fd, arguments}, environment);
+}
+
+int WRAPPER(execv)(const char *path, char *const arguments[])
+{
+    return exec((struct program){BY_PATH, path, -1, arguments}, environ);
+}
+
+int WRAPPER(execvp)(const char *name, char *const arguments[])
+{
+    return exec((struct program){BY_SEARCH, name, -1, arguments}, environ);
+}
+
+#define DEFINE_LIST_EXEC(function, how, has_environment)                                           \
+    int WRAPPER(function)(const char *name, const char *first, ...)                                \
+    {                                                                                              \
+        va_list list;                                                                              \
+        va_start(list, first);                                                                     \
+        int result =                                                                               \
+            exec_list((struct program){how, name, -1, NULL}, first, list, has_environment);        \
+        va_end(list);                                                                              \
+        return result;                                                                             \
+    }
+
+DEFINE_LIST_EXEC(execl, BY_PATH, false)
+DEFINE_LIST_EXEC(execle, BY_PATH, true)
+DEFINE_LIST_EXEC(execlp, BY_SEARCH, false)

@@ -1,0 +1,17 @@
+/* Keeps a seccomp filter from killing the host for a call of ours. Host threads. */
+#ifndef AGENT_HOST_SECCOMP_H
+#define AGENT_HOST_SECCOMP_H
+
+#include <linux/filter.h>
+
+#include "agent/base/sys.h"
+
+/* Before seccomp(operation, flags, program). If the filter would punish what the agent does in the
+ * threads that it binds, the agent detaches. */
+void seccomp_prepare(unsigned long operation, unsigned long flags, uintptr_t program);
+
+/* Whether some arguments to that call make the filter kill or trap. A filter that is not understood
+ * is taken to. */
+bool seccomp_may_punish(const struct sock_filter *filter, size_t length, uint32_t number);
+
+#endif

@@ -1,0 +1,41 @@
+/* Which module lies where. Only the sender uses this, but for the first and last calls. */
+#ifndef AGENT_MODULES_MODULES_H
+#define AGENT_MODULES_MODULES_H
+
+#include "agent/modules/module.h"
+
+#define MODULES_EACH(item)                                                                         \
+    for (struct module * (item) = modules_first(); (item); (item) = (item)->next)
+
+/* Host thread, at start-up. */
+void modules_init(void);
+
+/* Every module of this stream, loaded or not. Entries are never freed. */
+struct module *modules_first(void);
+struct module *modules_executable(void);
+
+/* Adds the modules that have been mapped, and opens the files that are not open. */
+void modules_scan(void);
+
+/* A round of collecting is bracketed by these. A module that was gone at the beginning keeps its
+ * addresses until the end, since what it did last has yet to be read. */
+void modules_begin_round(void);
+void modules_end_round(uint64_t batch);
+
+/* NULL for code in no module. Looks for new modules if need be. */
+struct module *modules_find(uintptr_t address);
+
+/* The address as it travels, or WIRE_MARKER_UNKNOWN. */
+static inline uint64_t module_address(const struct module *module, uintptr_t address)
+{
+    return module ? WIRE_ADDRESS(module->wire.id, WIRE_ADDRESS_OFFSET(address - module->bias))
+                  : WIRE_MARKER_UNKNOWN;
+}
+
+/* The descriptors are gone, with the sender that held them. */
+void modules_forget_files(void);
+
+/* In a forked child, which keeps the list: after chroot it could not make one. */
+void modules_after_fork(void);
+
+#endif

@@ -1,0 +1,52 @@
+/* Bounds and trims the backlog. Runs in the sender. */
+#include "agent/send/backlog.h"
+
+#include "agent/send/frame.h"
+
+enum { MOST_UNWRITTEN_BYTES = 256 << 10, MOST_ROUTINE_BYTES = 32 << 20, MOST_BYTES = 64 << 20 };
+
+struct backlog backlog;
+
+bool backlog_has_room(void)
+{
+    return backlog.frames.size - backlog.written < MOST_UNWRITTEN_BYTES &&
+           backlog.frames.size < MOST_ROUTINE_BYTES;
+}
+
+bool backlog_is_flowing(void)
+{
+    return backlog.drained && backlog.frames.size < MOST_ROUTINE_BYTES;
+}
+
+bool backlog_is_full(void)
+{
+    return backlog.frames.size >= MOST_BYTES;
+}
+
+static const struct wire_frame *frame_at(size_t offset)
+{
+    return (const void *)(backlog.frames.bytes + offset);
+}
+
+void backlog_release(uint64_t stored)
+{
+    size_t offset = 0;
+    backlog.stored = GREATER(backlog.stored, stored);
+    while (offset < backlog.frames.size) {
+        const struct wire_batch *batch = (const void *)(frame_at(offset) + 1);
+        size_t end = offset + frame_span(frame_at(offset));
+        if (batch->number > backlog.stored || (backlog.written > offset && backlog.written < end))
+            break;
+        offset = end;
+    }
+    backlog.written -= LESSER(backlog.written, offset);
+    vector_consume(&backlog.frames, offset);
+}
+
+bool backlog_is_midway(void)
+{
+    size_t offset = backlog.written == backlog.frames.size ? backlog.written : 0;
+    while (offset < backlog.written)
+        offset += frame_span(frame_at(offset));
+    return offset != backlog.written;
+}

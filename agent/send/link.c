@@ -1,0 +1,299 @@
+/* Speaks the wire protocol over one socket. Runs in the sender. */
+#include "agent/send/link.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <time.h>
+
+#include "agent/modules/modules.h"
+#include "agent/send/backlog.h"
+#include "agent/send/dial.h"
+#include "agent/send/frame.h"
+#include "agent/settings.h"
+
+enum {
+    READ_SIZE = 4096,
+    MOST_REPLY_BYTES = 64 << 10,
+    FIRST_PAUSE_MS = 100,
+    LONGEST_PAUSE_MS = 6400
+};
+
+static struct {
+    struct wire_hello hello;
+    int fd;
+    bool greeted;
+    bool blocked; /* the socket is full */
+    enum link_haste haste;
+    uint64_t received;
+    int64_t pause_ms; /* grows while the daemon turns us away */
+    int64_t next_attempt;
+
+    struct vector input;
+    struct vector replies;
+    struct vector output;         /* frames other than batches, on their way out */
+    const struct module *opening; /* whose descriptors go with the first byte of `output` */
+} link = {.fd = -1};
+
+void link_start(void)
+{
+    bytes_zero(&link, sizeof link);
+    bytes_zero(&backlog, sizeof backlog);
+    link.fd = -1;
+    link.hello.magic = WIRE_MAGIC;
+    link.hello.version = WIRE_VERSION;
+    random_id(link.hello.stream);
+    bytes_copy(link.hello.token, settings.token, sizeof link.hello.token);
+    link.hello.started_ns = sys_clock(CLOCK_REALTIME);
+    link.hello.flags = settings.first_pid == sys_pid() ? WIRE_HELLO_FIRST_PROCESS : 0;
+}
+
+bool link_is_up(void)
+{
+    return link.fd >= 0;
+}
+
+void link_close(void)
+{
+    if (!link_is_up())
+        return;
+    sys_close(link.fd);
+    link.fd = -1;
+    link.pause_ms = link.greeted ? 0 : LESSER(link.pause_ms * 2 + FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
+    link.next_attempt = sys_now() + link.pause_ms * NS_PER_MS;
+    link.greeted = link.blocked = backlog.drained = false;
+    link.received = backlog.written = 0;
+    link.input.size = link.replies.size = link.output.size = 0;
+    link.opening = NULL;
+    MODULES_EACH (module)
+        module->sent = false;
+}
+
+static bool queue_hello(void)
+{
+    static char cgroups[WIRE_MAX_TEXT];
+    sys_read_file(AT_FDCWD, "/proc/self/cgroup", cgroups, sizeof cgroups);
+    struct timespec tick = {0};
+    sys_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+    link.hello.tick_hz =
+        tick.tv_nsec ? (uint32_t)((NS_PER_SECOND + tick.tv_nsec / 2) / tick.tv_nsec) : 0;
+    const struct module *executable = modules_executable();
+
+    struct frame_writer writer = {&link.output, false};
+    size_t mark = frame_begin(&writer, WIRE_HELLO, &link.hello, sizeof link.hello);
+    frame_add_text(&writer, settings.name);
+    frame_add_text(&writer, executable ? executable->path : settings.name);
+    frame_add_text(&writer, settings.labels);
+    frame_add_text(&writer, cgroups);
+    frame_end(&writer, mark);
+    return !writer.failed;
+}
+
+int link_connect(bool urgent)
+{
+    if (link_is_up())
+        return 0;
+    int fd = urgent || sys_now() >= link.next_attempt ? dial_daemon() : -ECONNREFUSED;
+    if (fd < 0)
+        return fd;
+    link.fd = fd;
+    if (queue_hello())
+        return 0;
+    link_close();
+    return -ENOMEM;
+}
+
+struct pollfd link_events(void)
+{
+    return (struct pollfd){link.fd, (short)(POLLIN | (link.blocked ? POLLOUT : 0)), 0};
+}
+
+/* An unloaded module's files are held for as long as a batch may have to be sent again. */
+static bool is_needed(const struct module *module)
+{
+    return module->loaded || module->last_batch > backlog.stored;
+}
+
+static void take_ack(const struct wire_ack *ack)
+{
+    link.greeted = true;
+    link.received = GREATER(ack->received, ack->stored);
+    backlog_release(ack->stored);
+    MODULES_EACH (module)
+        if (!is_needed(module) && module != link.opening)
+            module_close(module);
+}
+
+static bool take_frame(const struct wire_frame *frame, link_handler *handle)
+{
+    union {
+        struct wire_ack ack;
+        struct wire_control control;
+    } fixed = {0};
+    const char *body = (const char *)(frame + 1);
+    size_t fixed_size = LESSER(frame->fixed_size, frame->size);
+    bytes_copy(&fixed, body, LESSER(fixed_size, sizeof fixed));
+    if (frame->type == WIRE_ACK)
+        take_ack(&fixed.ack);
+    return frame->type != WIRE_CONTROL ||
+           handle(&fixed.control, body + fixed_size, frame->size - fixed_size);
+}
+
+static void take_frames(link_handler *handle)
+{
+    while (link.input.size >= sizeof(struct wire_frame)) {
+        const struct wire_frame *frame = (const void *)link.input.bytes;
+        size_t span = frame_span(frame);
+        if (frame->size > WIRE_MAX_FRAME_SIZE || frame->fixed_size % WIRE_ALIGNMENT)
+            link_close();
+        else if (link.input.size < span || !take_frame(frame, handle))
+            return;
+        else if (link_is_up())
+            vector_consume(&link.input, span);
+    }
+}
+
+void link_read(link_handler *handle)
+{
+    for (long got = READ_SIZE; link_is_up() && got == READ_SIZE;) {
+        got = link.input.size <= WIRE_MAX_FRAME_SIZE + READ_SIZE &&
+                      vector_reserve(&link.input, READ_SIZE)
+                  ? sys_call(SYS_read, link.fd, link.input.bytes + link.input.size, READ_SIZE)
+                  : -ENOMEM;
+        if (got > 0)
+            link.input.size += (size_t)got;
+        take_frames(handle);
+        if (got <= 0 && got != -EAGAIN)
+            link_close();
+    }
+}
+
+/* Returns how much the socket took. */
+static size_t send_bytes(const void *bytes, size_t size, const struct module *opening)
+{
+    struct {
+        struct cmsghdr header;
+        int fds[2];
+    } rights = {{0, SOL_SOCKET, SCM_RIGHTS}, {0}};
+    struct iovec part = {(void *)bytes, size};
+    struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
+    if (opening) {
+        rights.fds[0] = opening->file;
+        rights.fds[1] = opening->debug_file;
+        rights.header.cmsg_len = CMSG_LEN(sizeof(int) * (opening->debug_file >= 0 ? 2 : 1));
+        message.msg_control = &rights;
+        message.msg_controllen = sizeof rights;
+    }
+    long sent = sys_call(SYS_sendmsg, link.fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    link.blocked = sent == -EAGAIN;
+    if (sent < 0 && sent != -EAGAIN && sent != -ETOOMANYREFS)
+        link_close();
+    return sent < 0 ? 0 : (size_t)sent;
+}
+
+static bool queue_module(struct module *module)
+{
+    struct wire_module wire = module->wire;
+    if (link.greeted && module->file >= 0) {
+        wire.flags |= WIRE_MODULE_HAS_FILE;
+        wire.flags |= module->debug_file >= 0 ? WIRE_MODULE_HAS_DEBUG_FILE : 0;
+        link.opening = module;
+    }
+    struct frame_writer writer = {&link.output, false};
+    size_t mark = frame_begin(&writer, WIRE_MODULE, &wire, sizeof wire);
+    frame_add_text(&writer, module->path);
+    char *image = writer.failed ? NULL : vector_extend(&link.output, wire.image_size);
+    if (image && wire.image_size)
+        sys_peek(image, module->header, wire.image_size);
+    writer.failed |= !image;
+    frame_end(&writer, mark);
+    module->sent = !writer.failed;
+    if (writer.failed)
+        link_close();
+    return !writer.failed;
+}
+
+static struct module *unsent_module(void)
+{
+    if (link.haste != LINK_PATIENT && !backlog.needs_modules)
+        return NULL;
+    MODULES_EACH (module)
+        if (!module->sent && is_needed(module))
+            return module;
+    return NULL;
+}
+
+static bool write_output(void)
+{
+    size_t sent = send_bytes(link.output.bytes, link.output.size, link.opening);
+    if (sent) {
+        link.opening = NULL;
+        vector_consume(&link.output, sent);
+    }
+    return sent != 0;
+}
+
+static bool write_batches(void)
+{
+    size_t sent = send_bytes(backlog.frames.bytes + backlog.written,
+                             backlog.frames.size - backlog.written, NULL);
+    backlog.written += sent;
+    return sent != 0;
+}
+
+/* False when nothing more can be written now. */
+static bool write_next(void)
+{
+    if (link.output.size)
+        return write_output();
+    if (backlog_is_midway())
+        return write_batches();
+    struct module *module = unsent_module();
+    if (module)
+        return (link.greeted || link.haste == LINK_LAST_CALL) && queue_module(module);
+    if (backlog.written < backlog.frames.size)
+        return write_batches();
+    if (!link.replies.size || !vector_append(&link.output, link.replies.bytes, link.replies.size))
+        return false;
+    link.replies.size = 0;
+    return true;
+}
+
+void link_write(void)
+{
+    while (link_is_up() && write_next())
+        continue;
+    backlog.drained = link_is_drained();
+}
+
+bool link_is_drained(void)
+{
+    return link_is_up() && !link.output.size && !link.replies.size &&
+           backlog.written == backlog.frames.size && !unsent_module();
+}
+
+static void queue_reply(enum wire_type type, const void *fixed, size_t size)
+{
+    struct frame_writer writer = {&link.replies, false};
+    if (link_is_up() && link.replies.size < MOST_REPLY_BYTES)
+        frame_end(&writer, frame_begin(&writer, type, fixed, size));
+}
+
+void link_reply(const struct wire_done *done)
+{
+    queue_reply(WIRE_DONE, done, sizeof *done);
+}
+
+void link_ask_for_receipt(void)
+{
+    queue_reply(WIRE_SYNC, NULL, 0);
+}
+
+bool link_has_receipt(uint64_t batch)
+{
+    return link.greeted && link.received >= batch;
+}
+
+void link_set_haste(enum link_haste haste)
+{
+    link.haste = haste;
+}

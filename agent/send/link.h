@@ -1,0 +1,45 @@
+/* The connection to the daemon. Nothing here blocks. Only the sender uses this. */
+#ifndef AGENT_SEND_LINK_H
+#define AGENT_SEND_LINK_H
+
+#include <poll.h>
+
+#include "agent/base/sys.h"
+#include "wire.h"
+
+/* False to be called again later with the same message. */
+typedef bool link_handler(const struct wire_control *control, const void *tail, size_t tail_size);
+
+/* Host thread: starts a stream, forgetting a parent's. */
+void link_start(void);
+
+/* Returns 0 if connected, else -errno. A routine attempt waits out a refusal; an urgent one not. */
+int link_connect(bool urgent);
+bool link_is_up(void);
+void link_close(void);
+
+/* What to wait for. */
+struct pollfd link_events(void);
+
+void link_read(link_handler *handle);
+void link_write(void);
+
+/* Each goes out after the batches that are sealed now. */
+void link_reply(const struct wire_done *done);
+void link_ask_for_receipt(void);
+
+/* Whether the daemon has said that it has every batch up to that one. */
+bool link_has_receipt(uint64_t batch);
+
+/* Whether everything has been written. */
+bool link_is_drained(void);
+
+enum link_haste {
+    LINK_PATIENT,
+    LINK_LEAVING,   /* the process is ending: skip the modules if no batch needs them */
+    LINK_LAST_CALL, /* and wait no longer for the daemon's greeting */
+};
+
+void link_set_haste(enum link_haste haste);
+
+#endif

@@ -1,0 +1,22 @@
+/* What the sender does: harvest on a tick, keep the link going, and answer requests. */
+#ifndef AGENT_SEND_SERVICE_H
+#define AGENT_SEND_SERVICE_H
+
+#include "agent/send/mailbox.h"
+
+/* Set from anywhere to ask for an early harvest. */
+extern _Atomic bool service_hurried;
+
+/* Host thread: starts a stream whose CPU time counts from that reading of the process's clock. */
+void service_start(int64_t process_ns);
+
+/* Sender: returns when the thread is to end, with its exit status. */
+int service_run(int wake_fd);
+
+/* Host thread, when there is no sender: serves one request, and leaves no descriptor open. */
+void service_stand_in(struct request *request, int64_t deadline);
+
+/* Whether the agent has been detached. */
+bool service_is_over(void);
+
+#endif
