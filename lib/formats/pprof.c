@@ -73,11 +73,10 @@ struct function {
 };
 
 struct mapping {
-    bool used;
+    uint32_t key; /* the module */
     bool has_lines;
     uint64_t lowest;
     uint64_t highest;
-    uint64_t ns;
 };
 
 struct encoder {
@@ -91,8 +90,8 @@ struct encoder {
     struct pool strings;
     TABLE(struct location) locations;
     TABLE(struct function) functions;
+    TABLE(struct mapping) mappings;
     ARRAY(uint32_t) label_keys; /* of one sample */
-    struct mapping *mappings;   /* by module */
 };
 
 static void encoder_free(struct encoder *encoder)
@@ -103,8 +102,8 @@ static void encoder_free(struct encoder *encoder)
     pool_free(&encoder->strings);
     table_free(&encoder->locations);
     table_free(&encoder->functions);
+    table_free(&encoder->mappings);
     ARRAY_FREE(&encoder->label_keys);
-    free(encoder->mappings);
 }
 
 /* Moves `text` into the string table. */
@@ -128,7 +127,7 @@ static uint32_t profile_string_id(struct encoder *encoder, uint32_t string)
     return string_id(encoder, profile_text(encoder->profile, string));
 }
 
-/* Ids count from 1. */
+/* Ids count from 1 in the order of writing, which Parca insists on. */
 static uint64_t checked_id(struct encoder *encoder, uint32_t position)
 {
     encoder->out->failed |= position == NO_ID;
@@ -209,25 +208,22 @@ static void write_sample(struct encoder *encoder, const struct pprof_row *row)
     protobuf_nest(&encoder->message, SAMPLE_VALUE, &encoder->part);
     add_labels(encoder, row);
     protobuf_nest(encoder->out, PROFILE_SAMPLE, &encoder->message);
-
-    uint32_t module =
-        row->function == NO_ID ? NO_ID : encoder->profile->functions.items[row->function].module;
-    if (module != NO_ID && row->type == encoder->profile->metric)
-        encoder->mappings[module].ns += row->value;
 }
 
 static void add_address(struct encoder *encoder, uint64_t module, uint64_t address, bool has_line)
 {
     if (module >= encoder->profile->modules.count)
         return;
-    struct mapping *mapping = &encoder->mappings[module];
+    struct mapping *mapping = TABLE_INTERN(&encoder->mappings, &(uint32_t){(uint32_t)module});
+    uint64_t id = checked_id(encoder, TABLE_ID(&encoder->mappings, mapping));
+    if (!mapping)
+        return;
     if (address && (!mapping->lowest || address < mapping->lowest))
         mapping->lowest = address;
     if (address > mapping->highest)
         mapping->highest = address;
-    mapping->used = true;
     mapping->has_lines |= has_line;
-    protobuf_number(&encoder->message, LOCATION_MAPPING_ID, module + 1);
+    protobuf_number(&encoder->message, LOCATION_MAPPING_ID, id);
     protobuf_number(&encoder->message, LOCATION_ADDRESS, address);
 }
 
@@ -285,13 +281,12 @@ static void write_function(struct encoder *encoder, const struct function *entry
 }
 
 /* Addresses are the file's own. A module that could not be read spans those that were seen. */
-static void write_mapping(struct encoder *encoder, uint32_t id)
+static void write_mapping(struct encoder *encoder, const struct mapping *mapping)
 {
-    const struct profile_module *module = &encoder->profile->modules.items[id];
-    const struct mapping *mapping = &encoder->mappings[id];
+    const struct profile_module *module = &encoder->profile->modules.items[mapping->key];
     struct buffer *message = &encoder->message;
     bool known = module->text_end > module->text_start;
-    protobuf_number(message, MAPPING_ID, (uint64_t)id + 1);
+    protobuf_number(message, MAPPING_ID, TABLE_ID(&encoder->mappings, mapping) + 1);
     protobuf_number(message, MAPPING_MEMORY_START, known ? module->text_start : mapping->lowest);
     protobuf_number(message, MAPPING_MEMORY_LIMIT, known ? module->text_end : mapping->highest + 1);
     protobuf_number(message, MAPPING_FILE_OFFSET, module->text_file_offset);
@@ -305,19 +300,24 @@ static void write_mapping(struct encoder *encoder, uint32_t id)
 }
 
 /* Readers take the first mapping for the program, so the busiest executable goes there. */
-static void write_mappings(struct encoder *encoder)
+static bool add_first_mapping(struct encoder *encoder)
 {
-    const struct mapping *mappings = encoder->mappings;
-    uint32_t first = NO_ID, count = (uint32_t)encoder->profile->modules.count;
-    for (uint32_t id = 0; id < count; id++)
-        if (encoder->profile->modules.items[id].executable &&
-            (first == NO_ID || mappings[id].ns > mappings[first].ns))
+    const struct profile *profile = encoder->profile;
+    AUTO_FREE uint64_t *ns = calloc(profile->modules.count + 1, sizeof *ns);
+    if (!ns)
+        return false;
+    ARRAY_EACH (row, &encoder->rows->list) {
+        if (row->type != profile->metric || row->function == NO_ID)
+            continue;
+        uint32_t module = profile->functions.items[row->function].module;
+        if (module != NO_ID)
+            ns[module] += row->value;
+    }
+    uint32_t first = NO_ID;
+    for (uint32_t id = 0; id < profile->modules.count; id++)
+        if (profile->modules.items[id].executable && (first == NO_ID || ns[id] > ns[first]))
             first = id;
-    if (first != NO_ID)
-        write_mapping(encoder, first);
-    for (uint32_t id = 0; id < count; id++)
-        if (id != first && mappings[id].used)
-            write_mapping(encoder, id);
+    return first == NO_ID || TABLE_INTERN(&encoder->mappings, &first);
 }
 
 static const char *type_name(uint32_t type)
@@ -374,8 +374,7 @@ static bool encode(struct buffer *out, const struct profile *profile, const stru
     CLEANUP(encoder_free)
     struct encoder encoder = {
         .profile = profile, .rows = rows, .for_scraper = for_scraper, .out = out};
-    encoder.mappings = calloc(profile->modules.count + 1, sizeof *encoder.mappings);
-    if (!encoder.mappings)
+    if (!add_first_mapping(&encoder))
         return false;
     string_id(&encoder, "");
 
@@ -386,7 +385,8 @@ static bool encode(struct buffer *out, const struct profile *profile, const stru
         write_location(&encoder, location);
     ARRAY_EACH (function, &encoder.functions)
         write_function(&encoder, function);
-    write_mappings(&encoder);
+    ARRAY_EACH (mapping, &encoder.mappings)
+        write_mapping(&encoder, mapping);
     ARRAY_EACH (string, &encoder.strings.entries)
         protobuf_bytes(out, PROFILE_STRING_TABLE, string->bytes, string->size);
     return !out->failed;
