@@ -28,7 +28,7 @@ static bool report_target(struct invocation *invocation, struct gprof_options *o
 {
     if (options->sum || options->file_info || options->symbol_list)
         return error_set(error, ERROR_USAGE,
-                         "-s, -i and -S are for gmon.out files. \"gprofctl snapshot\" writes one");
+                         "-s, -i and -S are for gmon.out files. `gprofctl snapshot` writes one");
     gprof_options_offer(options, PART_FLAT);
     gprof_options_offer(options, PART_GRAPH);
     invocation->target = invocation->operands[0];
@@ -105,6 +105,11 @@ static bool report_files(char *const *operands, struct gprof_options *options, s
         if (options->file_info)
             describe_file(*files, &one, &text);
     }
+    if (operands[0] && !operands[1] && !strchr(operands[0], '/'))
+        report_note(
+            &report,
+            "This is from ./gmon.out. For a run named %s, give its @ID from `gprofctl list`.",
+            operands[0]);
     offer_what_there_is(options, &sum, &report);
     return (!options->sum || write_sum(&sum, error)) &&
            report_from_gmon(&report, &executable, &sum, error) && print(&report, &text, error);

@@ -95,6 +95,9 @@ static bool run(struct invocation *invocation, struct error *error)
         return false;
     }
 
+    if (json_object_get(invocation->request, "for"))
+        return print_frame(&view, error);
+
     /* Stay with this program when another starts, and leave a stopped daemon for its owner to
      * restart: one of ours would take the sockets first. */
     AUTO_FREE char *name = strdup(text_member(view.answer, "name"));

@@ -90,7 +90,7 @@ static bool refuse(const struct command_option *option, struct error *error)
 {
     return error_set(error, ERROR_USAGE,
                      "gprof's option -%c%s%s is not supported. For that, run stock gprof on a file "
-                     "from \"gprofctl snapshot\"",
+                     "from `gprofctl snapshot`",
                      option->letter, option->name ? " or --" : "",
                      option->name ? option->name : "");
 }

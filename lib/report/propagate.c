@@ -79,11 +79,13 @@ void report_propagate(struct report *report)
         if (row->share == 0)
             continue;
         row->graph_self = row->self * row->share;
-        report->graph_total += row->graph_self;
+
         if (group != row) {
             group->self += row->self;
             group->graph_self = group->self * group->share;
         }
         take_from_callees(report, row);
     }
+    for (size_t i = report->callees_first.count; i-- > 0;)
+        report->graph_total += report->rows.items[report->callees_first.items[i]].graph_self;
 }

@@ -31,8 +31,9 @@ static const struct symbol *main_symbol(const struct builder *builder, const str
 
 static bool is_kept(const struct builder *builder, const struct symbol *symbol)
 {
+    const struct report_options *options = builder->report->options;
     return !(symbol->flags & SYMBOL_STUB) &&
-           !(builder->report->options->no_static &&
+           !(options->no_static && !options->by_line &&
              main_symbol(builder, symbol)->flags & (SYMBOL_LOCAL | SYMBOL_UNNAMED));
 }
 

@@ -13,15 +13,12 @@ enum { SLACK = 32, LARGEST_LIST = 1 << 30 };
 bool executable_open(struct executable *executable, const char *path, struct error *error)
 {
     executable->path = path;
-    if (!module_files_open(&executable->files, path, error))
-        return false;
-    AUTO_ELF Elf *elf = elf_file_open(executable->files.fds[MODULE_CODE]);
-    if (!elf)
-        return error_set(error, ERROR_BAD_FILE,
-                         "%s is not an ELF program. Name the executable first, then its gmon.out",
-                         path);
-    if (!symbol_table_read(&executable->table, &executable->files, error))
-        return false;
+    struct error cause;
+    if (!module_files_open(&executable->files, path, &cause) ||
+        !symbol_table_read(&executable->table, &executable->files, &cause))
+        return error_set(error, cause.code, "cannot read the executable %s: %s", path,
+                         cause.message);
+
     if (!(executable->table.facts.flags & MODULE_HAS_SYMBOLS))
         return error_set(error, ERROR_BAD_FILE,
                          "%s has no symbols. Name a copy that is not stripped, or install its "

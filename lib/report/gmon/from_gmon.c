@@ -34,6 +34,17 @@ static void add_bin(struct report *report, const struct code_map *map,
     }
 }
 
+/* That excess is taken off the total for each row left out, which can leave a total far below the
+ * time of the rows that remain, or even a negative one. */
+static void correct_total(struct report *report)
+{
+    double listed = 0;
+    ARRAY_EACH (row, &report->rows)
+        listed += row->self;
+    if (report->flat_total < listed * 0.99)
+        report->flat_total = listed;
+}
+
 static void add_samples(struct report *report, const struct code_map *map, const struct gmon *gmon)
 {
     const struct gmon_histogram *histograms = gmon->histograms.items;
@@ -88,6 +99,7 @@ bool report_from_gmon(struct report *report, const struct executable *executable
         return false;
     report_match_symspecs(report);
     add_samples(report, &map, gmon);
+    correct_total(report);
     add_arcs(report, &map, &executable->table, gmon);
     if (report->options->by_line)
         add_blocks(report, &map, gmon);

@@ -12,6 +12,12 @@ struct relative {
     int sign; /* callers are listed with the largest last, and callees with it first */
 };
 
+/* Equal members keep the order in which the cycle was found. */
+struct member {
+    const struct report_row *row;
+    size_t position;
+};
+
 static double total_of(const struct report_row *row)
 {
     return row->graph_self + row->graph_children;
@@ -38,11 +44,12 @@ static int compare_entries(const void *left, const void *right)
 
 static int compare_members(const void *left, const void *right)
 {
-    const struct report_row *a = row_at(left), *b = row_at(right);
+    const struct member *first = left, *second = right;
+    const struct report_row *a = first->row, *b = second->row;
     int order = COMPARE(total_of(b), total_of(a));
     if (!order)
         order = COMPARE(b->calls + b->recursive_calls, a->calls + a->recursive_calls);
-    return order ? order : COMPARE(a->index, b->index);
+    return order ? order : COMPARE(first->position, second->position);
 }
 
 static int compare_relatives(const void *left, const void *right)
@@ -125,17 +132,17 @@ static void print_relatives(struct report *report, const struct report_row *row,
 
 static void print_members(struct report *report, const struct report_row *cycle, struct buffer *out)
 {
-    AUTO_ARRAY ARRAY(struct report_row *) members = {0};
+    AUTO_ARRAY ARRAY(struct member) members = {0};
     struct report_row *rows = report->rows.items;
     for (uint32_t id = cycle->next_member; id != NO_ID; id = rows[id].next_member)
-        report->failed |= !ARRAY_PUSH(&members, &rows[id]);
+        report->failed |= !ARRAY_PUSH(&members, (struct member){&rows[id], members.count});
     ARRAY_SORT(&members, compare_members);
     ARRAY_EACH (member, &members) {
         buffer_repeat(out, ' ', 12);
-        print_times(report, (*member)->graph_self, (*member)->graph_children, out);
-        print_called(*member, true, out);
+        print_times(report, member->row->graph_self, member->row->graph_children, out);
+        print_called(member->row, true, out);
         buffer_repeat(out, ' ', 5);
-        print_reference(report, *member, out);
+        print_reference(report, member->row, out);
     }
 }
 
