@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "client/connection.h"
+#include "client/render/fit_name.h"
 #include "client/top/view.h"
 #include "lib/base/text.h"
 #include "lib/base/timestamp.h"
-#include "lib/symbols/names.h"
 
 enum { FIGURE_WIDTH = 9, MODULE_WIDTH = 20, NARROWEST_NAME = 20, WIDEST_NAME = 90 };
 
@@ -149,8 +149,8 @@ static void add_row_name(const struct view *view, const struct view_row *row, si
     buffer_add(name, roles[row->role]);
     if (view->page == PAGE_THREADS && row->tid)
         buffer_printf(name, "%" JSON_INTEGER_FORMAT " ", row->tid);
-    if (view->page != PAGE_THREADS && name->size + text_width(row->name) > width)
-        name_shorten(name, row->name);
+    if (view->page != PAGE_THREADS && name->size < width)
+        fit_name(name, row->name, width - name->size);
     else
         buffer_add(name, row->name);
 }

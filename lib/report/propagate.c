@@ -32,13 +32,13 @@ static bool is_barred(const struct report_row *row, enum report_part part)
 
 void report_choose_graph(struct report *report)
 {
-    struct report_row *previous = NULL;
+    uint32_t previous = NO_ID;
     for (size_t i = report->callees_first.count; i-- > 0;) {
         struct report_row *row = &report->rows.items[report->callees_first.items[i]];
         struct report_row *group = &report->rows.items[row->group];
-        if (group != previous)
+        if (row->group != previous)
             inherit(report, group);
-        previous = group;
+        previous = row->group;
 
         row->shown =
             group->shown ? !is_barred(row, PART_GRAPH) : report_wants(report, row, PART_GRAPH);

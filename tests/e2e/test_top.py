@@ -9,7 +9,7 @@ import pytest
 
 from harness import eventually
 
-SCRIPT = 'stty -g >before; sh -c \'echo $$ >pid; exec "$@"\' - "$@"; echo "status $?"; stty -g >after; exec cat'
+SCRIPT = 'stty -g >before; sh -c \'echo $$ >pid; exec "$@"\' - "$@"; echo "status $?"; stty -g >after; cat'
 
 
 class Terminal:
@@ -40,8 +40,8 @@ class Terminal:
 
     def expect_restored(self, status):
         self.expect(f"^status {status}$", absent="FUNCTION")
-        after = self.rig.dir / "after"
-        assert eventually(lambda: after.exists() and after.read_text()) == (self.rig.dir / "before").read_text()
+        before, after = self.rig.dir / "before", self.rig.dir / "after"
+        assert eventually(lambda: after.exists() and after.read_text()) == before.read_text()
         modes = self.tmux("display-message", "-p", "#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}")
         assert modes.split() == ["0", "1", "0"]
 

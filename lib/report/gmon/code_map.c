@@ -12,6 +12,7 @@ struct builder {
     struct code_map *map;
     struct report *report;
     const struct symbol_table *table;
+    const char *file_name;
     struct line_table lines;
     bool *split;       /* by symbol: it gets a row for each line */
     uint32_t *row_ids; /* by symbol, plus one: the row that a function shares with its clones */
@@ -100,7 +101,7 @@ static void name_row(const struct builder *builder, const struct symbol *symbol,
     AUTO_BUFFER struct buffer linker_name = {0}, name = {0};
     const char *text = symbol_text(builder->table, symbol->linker_name);
     if (symbol->flags & SYMBOL_UNNAMED)
-        buffer_printf(&linker_name, "[0x%" PRIx64 "]", symbol->address);
+        buffer_printf(&linker_name, "[%s+0x%" PRIx64 "]", builder->file_name, symbol->address);
     else
         buffer_append(&linker_name, text,
                       symbol->flags & SYMBOL_CLONE ? name_length_without_clone(text)
@@ -183,6 +184,7 @@ bool code_map_build(struct code_map *map, struct report *report,
         .map = map,
         .report = report,
         .table = table,
+        .file_name = basename(executable->path),
         .split = calloc(table->symbols.count + 1, sizeof *builder.split),
         .row_ids = calloc(table->symbols.count + 1, sizeof *builder.row_ids),
     };

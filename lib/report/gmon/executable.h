@@ -12,7 +12,7 @@ struct executable {
     struct symbol_table table;
 };
 
-#define EXECUTABLE_NONE ((struct executable){.files = MODULE_FILES_NONE})
+#define EXECUTABLE_NONE ((struct executable){.path = "", .files = MODULE_FILES_NONE})
 #define AUTO_EXECUTABLE __attribute__((cleanup(executable_close)))
 
 /* Each fills EXECUTABLE_NONE and keeps `path`. Close it either way. A list is what nm prints. */

@@ -84,11 +84,12 @@ static size_t merge_lines(const struct marks *marks, size_t next, struct marks *
     const char *file = marks->list.items[next].file;
     for (; next < marks->list.count && marks->list.items[next].file == file; next++) {
         const struct mark *mark = &marks->list.items[next];
-        struct mark *last = lines->list.count ? &lines->list.items[lines->list.count - 1] : NULL;
-        if (!last || last->line != mark->line) {
+        size_t count = lines->list.count;
+        if (!count || lines->list.items[count - 1].line != mark->line) {
             *failed |= mark->line && !ARRAY_PUSH(&lines->list, *mark);
             continue;
         }
+        struct mark *last = &lines->list.items[count - 1];
         if (!mark->block && !last->block)
             last->count += mark->count;
         else if (mark->count > last->count)
