@@ -4,6 +4,7 @@
 
 #include "client/output.h"
 #include "client/query.h"
+#include "client/render/fields.h"
 #include "client/top/screen.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/quantity.h"
@@ -100,7 +101,7 @@ static bool run(struct invocation *invocation, struct error *error)
 
     /* Stay with this program when another starts, and leave a stopped daemon for its owner to
      * restart: one of ours would take the sockets first. */
-    AUTO_FREE char *name = strdup(text_member(view.answer, "name"));
+    AUTO_FREE char *name = strdup(field_text(view.answer, "name"));
     if (!name || setenv("GPROFD_AUTOSTART", "0", true))
         return error_no_memory(error);
     struct invocation pinned = *invocation;

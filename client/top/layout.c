@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "client/connection.h"
+#include "client/render/fields.h"
 #include "client/render/fit_name.h"
 #include "client/top/view.h"
 #include "lib/base/text.h"
-#include "lib/base/timestamp.h"
 
 enum { FIGURE_WIDTH = 9, MODULE_WIDTH = 20, NARROWEST_NAME = 20, WIDEST_NAME = 90 };
 
@@ -22,23 +22,22 @@ static void finish_line(struct buffer *line, size_t width, struct buffer *out)
 
 static void add_title(const struct view *view, struct buffer *line)
 {
-    int64_t to_ns;
-    double seconds = view_seconds(view, &to_ns);
-    double spent = number_member(view->answer, "total_seconds");
+    double seconds = view_seconds(view);
+    double spent = field_number(view->answer, "total_seconds");
     if (!view->answer) {
         buffer_add(line, "gprofctl top");
         return;
     }
-    buffer_add(line, text_member(view->answer, "name"));
-    if (!strcmp(text_member(view->answer, "metric"), "wall"))
+    buffer_add(line, field_text(view->answer, "name"));
+    if (!strcmp(field_text(view->answer, "metric"), "wall"))
         buffer_printf(line, ": wall time of %.1f threads", seconds > 0 ? spent / seconds : 0);
     else
         buffer_printf(line, ": %.0f%% CPU", seconds > 0 ? 100 * spent / seconds : 0);
     buffer_printf(line, " in the %s up to %s", duration_format((int64_t)(seconds * 1e9)).text,
-                  time_format_local(to_ns).text);
+                  time_format_local(field_time(view->answer, "to")).text);
 
-    double samples = number_member(view->answer, "lost_samples");
-    double calls = number_member(view->answer, "lost_calls");
+    double samples = field_number(view->answer, "lost_samples");
+    double calls = field_number(view->answer, "lost_calls");
     if (samples > 0 || calls > 0)
         buffer_printf(line, "; lost %.0f samples and %.0f calls", samples, calls);
 }

@@ -1,19 +1,7 @@
 /* Turns an answer into top's rows. */
 #include "client/top/view.h"
 
-#include "lib/base/timestamp.h"
-
-const char *text_member(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
-double number_member(const json_t *object, const char *key)
-{
-    const json_t *number = json_object_get(object, key);
-    return json_is_number(number) ? json_number_value(number) : -1;
-}
+#include "client/render/fields.h"
 
 void row_identity_set(struct row_identity *identity, const struct view_row *row)
 {
@@ -53,15 +41,9 @@ void view_set_answer(struct view *view, json_t *answer, const struct error *prob
     view->problem = answer || !problem ? (struct error){0} : *problem;
 }
 
-double view_seconds(const struct view *view, int64_t *to_ns)
+double view_seconds(const struct view *view)
 {
-    struct error ignored;
-    int64_t from_ns;
-    if (time_parse(text_member(view->answer, "from"), 0, &from_ns, &ignored) &&
-        time_parse(text_member(view->answer, "to"), 0, to_ns, &ignored))
-        return (double)(*to_ns - from_ns) / 1e9;
-    *to_ns = 0;
-    return 0;
+    return (double)(field_time(view->answer, "to") - field_time(view->answer, "from")) / 1e9;
 }
 
 /* What the answer's figures are divided by. */
@@ -73,19 +55,17 @@ struct scales {
 
 static struct scales scales_of(const struct view *view)
 {
-    int64_t to_ns;
-    double window = view_seconds(view, &to_ns);
-    double counted = number_member(view->answer, "counted_seconds");
-    return (struct scales){number_member(view->answer, "total_seconds"), window,
+    double window = view_seconds(view);
+    double counted = field_number(view->answer, "counted_seconds");
+    return (struct scales){field_number(view->answer, "total_seconds"), window,
                            counted > 0 && counted < window ? counted : window};
 }
 
 static double ratio(const json_t *object, const char *key, double whole)
 {
-    double part = number_member(object, key);
-    if (part < 0)
-        return part;
-    return whole > 0 ? part / whole : 0;
+    if (!field_is_number(object, key))
+        return -1;
+    return whole > 0 ? field_number(object, key) / whole : 0;
 }
 
 /* `times` is the function itself, or an arc to or from it. */
@@ -95,8 +75,8 @@ static struct view_row function_row(const json_t *function, const json_t *times,
     double percent = scales->total_seconds / 100;
     return (struct view_row){
         .role = role,
-        .name = text_member(function, "name"),
-        .module = text_member(function, "module"),
+        .name = field_text(function, "name"),
+        .module = field_text(function, "module"),
         .figures = {ratio(times, "self_seconds", percent),
                     ratio(times, times == function ? "total_seconds" : "seconds", percent),
                     ratio(times, "calls", scales->counted_seconds)},
@@ -130,9 +110,9 @@ static bool add_threads(struct view *view, const struct scales *scales)
         const json_t *thread = json_array_get(threads, i);
         struct view_row row = {
             .role = ROLE_SUBJECT,
-            .name = text_member(thread, "name"),
-            .module = text_member(thread, "executable"),
-            .tid = json_integer_value(json_object_get(thread, "tid")),
+            .name = field_text(thread, "name"),
+            .module = field_text(thread, "executable"),
+            .tid = field_integer(thread, "tid"),
             .figures = {ratio(thread, "cpu_seconds", percent),
                         ratio(thread, "user_seconds", percent),
                         ratio(thread, "system_seconds", percent)},
@@ -159,10 +139,10 @@ static bool add_relatives(struct view *view, const struct scales *scales)
     const json_t *arcs = json_object_get(view->answer, "arcs");
     for (size_t i = 0; subject && i < json_array_size(arcs); i++) {
         const json_t *arc = json_array_get(arcs, i);
-        const json_t *caller = json_array_get(
-            functions, (size_t)json_integer_value(json_object_get(arc, "caller_index")));
-        const json_t *callee = json_array_get(
-            functions, (size_t)json_integer_value(json_object_get(arc, "callee_index")));
+        const json_t *caller =
+            json_array_get(functions, (size_t)field_integer(arc, "caller_index"));
+        const json_t *callee =
+            json_array_get(functions, (size_t)field_integer(arc, "callee_index"));
         if ((callee == subject && !add_row(view, function_row(caller, arc, scales, ROLE_CALLER))) ||
             (caller == subject && !add_row(view, function_row(callee, arc, scales, ROLE_CALLEE))))
             return false;

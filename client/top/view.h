@@ -59,16 +59,12 @@ void view_print_heading(const struct view *view, size_t width, struct buffer *ou
 void view_print_row(const struct view *view, const struct view_row *row, size_t width,
                     struct buffer *out);
 
-/* How long a stretch the answer covers, and when that ends. */
-double view_seconds(const struct view *view, int64_t *to_ns);
+/* How long a stretch the answer covers. */
+double view_seconds(const struct view *view);
 
 void row_identity_set(struct row_identity *identity, const struct view_row *row);
 bool row_identity_matches(const struct row_identity *identity, const struct view_row *row);
 void row_identity_free(struct row_identity *identity);
 void view_free(struct view *view);
-
-/* A member of a JSON object, or "" or -1 when it is absent or null. */
-const char *text_member(const json_t *object, const char *key);
-double number_member(const json_t *object, const char *key);
 
 #endif
