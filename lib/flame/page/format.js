@@ -1,7 +1,12 @@
 // Numbers as text, and text as elements. Names only ever reach the document as text nodes.
 
 const SECOND = 1e9;
-const TIME_UNITS = [[SECOND, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
+const TIME_UNITS = [
+  [SECOND, "s"],
+  [1e6, "ms"],
+  [1e3, "µs"],
+  [1, "ns"],
+];
 const UNKNOWN = "–";
 
 const byId = (id) => document.getElementById(id);

@@ -1,19 +1,15 @@
 // The tree that the graph draws: top down or inverted, whole or by thread.
+// A frame holds the times that pass through it, and finds its children only when it is laid out.
 
 class Frame {
-  now = 0;
-  base = 0;
-  selfNow = 0;
-  selfBase = 0;
-  below = [];
-  ready = false;
-
   // `owner` is a function, a thread or the whole profile.
-  constructor(owner, parent) {
+  constructor(owner, parent, times) {
     this.owner = owner;
     this.parent = parent;
     this.depth = parent ? parent.depth + 1 : 0;
-    parent?.below.push(this);
+    this.times = times;
+    [this.now, this.base] = sumSides(times);
+    this.found = null;
   }
 
   // A comparison gives room to both sides, so that what has gone is seen too.
@@ -27,96 +23,96 @@ class Frame {
 
   // The widest first.
   get children() {
-    if (!this.ready) {
-      this.expand();
-      this.below.sort((a, b) => b.weight - a.weight || (a.owner.name < b.owner.name ? -1 : 1));
-      this.ready = true;
-    }
-    return this.below;
-  }
-
-  expand() {}
-
-  add(time) {
-    if (time.side === "now") this.now += time.ns;
-    else this.base += time.ns;
+    this.found ??= this.findChildren().sort(
+      (a, b) => b.weight - a.weight || (a.owner.name < b.owner.name ? -1 : 1),
+    );
+    return this.found;
   }
 }
 
-// Inverted stacks share little, and there can be millions of frames. So a frame keeps the times that
-// pass through it, with the node that each goes on to, and finds its callers when it is drawn.
-class InvertedFrame extends Frame {
-  times = [];
-  nextNodes = [];
+function sumSides(times) {
+  let now = 0;
+  let base = 0;
+  for (const time of times) {
+    if (time.side === "now") now += time.ns;
+    else base += time.ns;
+  }
+  return [now, base];
+}
 
-  constructor(owner, parent, nodes) {
-    super(owner, parent);
+// Times are in depth-first order, so a node's own come first, and each child's lie together.
+class TopDownFrame extends Frame {
+  constructor(owner, parent, times, nodes, node = -1) {
+    super(owner, parent, times);
     this.nodes = nodes;
+    this.node = node;
   }
 
-  pass(time, nextNode) {
-    this.add(time);
-    if (nextNode < 0) return;
-    this.times.push(time);
-    this.nextNodes.push(nextNode);
+  // As [now, base].
+  get self() {
+    return sumSides(this.times.filter((time) => time.node === this.node));
   }
 
-  expand() {
+  findChildren() {
+    const { times, nodes } = this;
+    const children = [];
+    let end = 0;
+    while (times[end]?.node === this.node) end++;
+    for (let child = nodes.firstChild[this.node + 1]; end < times.length; child = nodes.nextSibling[child]) {
+      const start = end;
+      while (end < times.length && nodes.entered[times[end].node] < nodes.left[child]) end++;
+      if (end > start)
+        children.push(new TopDownFrame(nodes.fn[child], this, times.slice(start, end), nodes, child));
+    }
+    return children;
+  }
+}
+
+// `nextNodes` has, for each time, the node that its stack goes on to on the way to the root.
+class InvertedFrame extends Frame {
+  constructor(owner, parent, times, nodes, nextNodes = times.map((time) => time.node)) {
+    super(owner, parent, times);
+    this.nodes = nodes;
+    this.nextNodes = nextNodes;
+  }
+
+  findChildren() {
+    const { nodes } = this;
     const callers = new Map();
     this.nextNodes.forEach((node, i) => {
-      const fn = this.nodes.fn[node];
-      let caller = callers.get(fn);
-      if (!caller) callers.set(fn, (caller = new InvertedFrame(fn, this, this.nodes)));
-      caller.pass(this.times[i], this.nodes.parent[node]);
+      if (node < 0) return;
+      let caller = callers.get(nodes.fn[node]);
+      if (!caller) callers.set(nodes.fn[node], (caller = { times: [], nextNodes: [] }));
+      caller.times.push(this.times[i]);
+      caller.nextNodes.push(nodes.parent[node]);
     });
-    this.times = this.nextNodes = null;
+    return Array.from(
+      callers,
+      ([fn, { times, nextNodes }]) => new InvertedFrame(fn, this, times, nodes, nextNodes),
+    );
   }
 }
 
-function growInverted(owner, parent, times, nodes) {
-  const top = new InvertedFrame(owner, parent, nodes);
-  for (const time of times) top.pass(time, time.node);
-  return top;
-}
-
-function growTopDown(owner, parent, times, nodes) {
-  const top = new Frame(owner, parent);
-  const frames = new Map([[-1, top]]);
-  const made = [];
-  const missing = [];
-  for (const time of times) {
-    let node = time.node;
-    let frame;
-    for (; !(frame = frames.get(node)); node = nodes.parent[node]) missing.push(node);
-    while (missing.length) {
-      node = missing.pop();
-      frame = new Frame(nodes.fn[node], frame);
-      frames.set(node, frame);
-      made.push(frame);
-    }
-    frame.add(time);
+class ThreadsFrame extends Frame {
+  constructor(owner, model, FrameKind) {
+    super(owner, null, model.times);
+    this.model = model;
+    this.FrameKind = FrameKind;
   }
-  for (const frame of made) {
-    frame.selfNow = frame.now;
-    frame.selfBase = frame.base;
-  }
-  for (const frame of made.reverse()) addToParent(frame);
-  return top;
-}
 
-function addToParent(frame) {
-  frame.parent.now += frame.now;
-  frame.parent.base += frame.base;
+  findChildren() {
+    const timesOf = new Map(this.model.threads.map((thread) => [thread, []]));
+    for (const time of this.times) timesOf.get(time.thread).push(time);
+    return Array.from(
+      timesOf,
+      ([thread, times]) => new this.FrameKind(thread, this, times, this.model.nodes),
+    );
+  }
 }
 
 function buildFrames(model, { inverted, byThread }) {
-  const grow = inverted ? growInverted : growTopDown;
+  const FrameKind = inverted ? InvertedFrame : TopDownFrame;
   const everything = { name: "all", detail: "Every sample in the profile" };
-  if (!byThread) return grow(everything, null, model.times, model.nodes);
-
-  const root = new Frame(everything, null);
-  const timesOf = new Map(model.threads.map((thread) => [thread, []]));
-  for (const time of model.times) timesOf.get(time.thread).push(time);
-  for (const [thread, times] of timesOf) addToParent(grow(thread, root, times, model.nodes));
-  return root;
+  if (byThread) return new ThreadsFrame(everything, model, FrameKind);
+  return new FrameKind(everything, null, model.times, model.nodes);
 }

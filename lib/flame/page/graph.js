@@ -3,7 +3,7 @@
 
 const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 1.5;
-const NARROWEST_LABEL = 26;
+const NARROWEST_LABEL = 32;
 const LABEL_INSET = 5;
 
 class Graph {
@@ -59,7 +59,7 @@ class Graph {
       this.rows[frame.depth] = [{ frame, x: 0, width: this.width }];
     }
     const scale = this.width / this.zoomed.weight;
-    for (let row = this.rows.at(-1); (row = this.rowUnder(row, scale)).length; ) this.rows.push(row);
+    for (let row = this.rows.at(-1); (row = this.rowUnder(row, scale)).length;) this.rows.push(row);
     this.extent.style.height = `${Math.max(this.rows.length * ROW_HEIGHT, this.scroller.clientHeight)}px`;
     this.draw();
   }
@@ -96,7 +96,7 @@ class Graph {
   }
 
   fillOf(frame) {
-    if (!frame) return theme.colours.hover;
+    if (!frame) return theme.colours.line;
     if (this.model.isDiff) {
       return changeFill(frame.base, frame.now, this.model.noise(frame.base, frame.now));
     }
@@ -221,7 +221,7 @@ function fitText(context, text, width) {
   let label = text.slice(0, Math.ceil(width / NARROWEST_LETTER));
   let measured = context.measureText(label).width;
   if (label === text && measured <= width) return text;
-  for (let length = label.length; length > 1; ) {
+  for (let length = label.length; length > 1;) {
     length = Math.max(1, Math.min(length - 1, Math.floor((length * width) / measured)));
     label = `${text.slice(0, length)}…`;
     measured = context.measureText(label).width;

@@ -19,7 +19,7 @@ class Model {
   threads = [];
   // A node's parent comes before it, and is -1 for a root.
   nodes = { parent: [], fn: [] };
-  // Each is some time of one side ("now" or "base") at one node on one thread.
+  // Each is some time of one side ("now" or "base") at one node on one thread. In depth-first order.
   times = [];
 
   constructor({ profile, base = null, per_second: perSecond = false }) {
@@ -32,6 +32,7 @@ class Model {
     this.shared = { functions: new Map(), threads: new Map(), nodes: new Map() };
     for (const [side, data] of Object.entries(this.sides)) this.addSide(side, data);
     this.shared = null;
+    this.walkNodes();
     this.sumTotals();
     this.colourModules();
   }
@@ -106,32 +107,34 @@ class Model {
     return ids;
   }
 
-  // Whether each node is the outermost of its function, where a recursive one's time counts.
-  findOutermost() {
+  // Adds to `nodes` their links downwards, when a depth-first walk enters and leaves each, and whether
+  // it is the outermost of its function, which is where a recursive function's time counts.
+  walkNodes() {
     const { parent, fn } = this.nodes;
+    const [nextSibling, entered, left, outermost] = [0, 0, 0, 0].map(() => new Int32Array(parent.length));
     const firstChild = new Int32Array(parent.length + 1).fill(-1); // by node + 1
-    const nextSibling = new Int32Array(parent.length);
-    for (let node = 0; node < parent.length; node++) {
+    for (let node = parent.length - 1; node >= 0; node--) {
       nextSibling[node] = firstChild[parent[node] + 1];
       firstChild[parent[node] + 1] = node;
     }
-    const outermost = new Uint8Array(parent.length);
     const depths = new Int32Array(this.functions.length);
-    for (let node = firstChild[0]; node >= 0; ) {
+    for (let node = firstChild[0], clock = 0; node >= 0;) {
+      entered[node] = clock++;
       outermost[node] = depths[fn[node].id]++ === 0;
       let next = firstChild[node + 1];
       for (; next < 0 && node >= 0; node = parent[node]) {
+        left[node] = clock;
         depths[fn[node].id]--;
         next = nextSibling[node];
       }
       node = next;
     }
-    return outermost;
+    Object.assign(this.nodes, { firstChild, nextSibling, entered, left, outermost });
+    this.times.sort((a, b) => entered[a.node] - entered[b.node]);
   }
 
   sumTotals() {
-    const { parent, fn } = this.nodes;
-    const outermost = this.findOutermost();
+    const { parent, fn, outermost } = this.nodes;
     for (const side of Object.keys(this.sides)) {
       const totals = new Float64Array(parent.length);
       for (const time of this.times) if (time.side === side) totals[time.node] += time.ns;

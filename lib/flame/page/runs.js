@@ -1,8 +1,17 @@
 // The page as gprofd serves it: a list of runs, and the chosen one's timeline and graph.
 // What is chosen lives in the address's fragment, so links and the back button work.
 
-const SPANS = [["All", ""], ["1 d", "86400"], ["1 h", "3600"], ["10 min", "600"], ["1 min", "60"]];
-const METRICS = [["CPU", ""], ["Wall", "wall"]];
+const SPANS = [
+  ["All", ""],
+  ["1 d", "86400"],
+  ["1 h", "3600"],
+  ["10 min", "600"],
+  ["1 min", "60"],
+];
+const METRICS = [
+  ["CPU", ""],
+  ["Wall", "wall"],
+];
 const NO_RUNS = "There are no runs to show.\nStart one with: gprofctl run -- PROGRAM";
 
 // Relative, for a proxy, and without the password that the page's own address may hold.
@@ -80,7 +89,9 @@ class RunBrowser {
       this.viewer.show(new Model({ profile: await fetchJson("page/profile", this.selection(), signal) }));
     } catch (error) {
       if (signal.aborted) return;
-      this.viewer.clear(error instanceof TypeError ? `gprofd does not answer: ${error.message}` : error.message);
+      this.viewer.clear(
+        error instanceof TypeError ? `gprofd does not answer: ${error.message}` : error.message,
+      );
     }
     document.body.classList.remove("loading");
   }
@@ -132,7 +143,10 @@ class RunBrowser {
 
 function describeTimeline(series, selection) {
   if (selection) {
-    return [bold(formatStretch(selection.from, selection.to)), ` (${formatSpan(selection.to - selection.from)})`];
+    return [
+      bold(formatStretch(selection.from, selection.to)),
+      ` (${formatSpan(selection.to - selection.from)})`,
+    ];
   }
   if (!series) return [];
   const cores = (Math.max(...series.cpuSeconds) * series.cpuSeconds.length) / (series.to - series.from);

@@ -1,6 +1,6 @@
 // The sortable table of functions. A column has a `key` to sort by and a `cell` to show.
 
-const ROWS_AT_A_TIME = 100;
+const ROWS_AT_A_TIME = 50;
 
 const NAME_COLUMNS = [
   { title: "Function", className: "name", ascending: true, key: (fn) => fn.name, cell: (fn) => fn.name },

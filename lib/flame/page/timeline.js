@@ -3,7 +3,9 @@
 
 const AXIS_HEIGHT = 18;
 const TICK_SPACING = 130;
-const TICK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
+const TICK_STEPS = [
+  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400,
+];
 const SHORTEST_DRAG = 4;
 const KEYBOARD_STEPS = 10;
 
@@ -145,7 +147,8 @@ class Timeline {
     for (let time = Math.ceil((from - zone) / step) * step + zone; time < to; time += step) {
       const x = Math.round(this.xOf(time));
       const clock = formatClock(time);
-      const label = clock === "00:00:00" || step >= 86400 ? formatDay(time) : clock.slice(0, step < 60 ? 8 : 5);
+      const label =
+        clock === "00:00:00" || step >= 86400 ? formatDay(time) : clock.slice(0, step < 60 ? 8 : 5);
       context.fillRect(x, height, 1, 5);
       if (x + context.measureText(label).width + 4 < width) context.fillText(label, x + 4, height + 11);
     }

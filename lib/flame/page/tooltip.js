@@ -20,7 +20,7 @@ function describeFrame(frame, model) {
   const whole = frame.owner.now;
   const rows = [
     ["Total", time(frame.now), time(whole.total)],
-    ["Self", frame instanceof InvertedFrame ? "" : time(frame.selfNow), time(whole.self)],
+    ["Self", frame.self ? time(frame.self[0]) : "", time(whole.self)],
     ["Calls", "", formatCalls(whole)],
   ];
   if (whole.calls) {
@@ -31,11 +31,17 @@ function describeFrame(frame, model) {
 }
 
 function describeChange(frame, model) {
-  const row = (label, base, now, format) => [label, format(base), format(now), changeElement(base, now, format)];
+  const row = (label, base, now, format) => [
+    label,
+    format(base),
+    format(now),
+    changeElement(base, now, format),
+  ];
   const rows = [row("Total here", frame.base, frame.now, formatTime)];
   if (frame.isFunction) {
     const { base, now } = frame.owner;
-    if (!(frame instanceof InvertedFrame)) rows.push(row("Self here", frame.selfBase, frame.selfNow, formatTime));
+    if (frame.self) rows.push(row("Self here", frame.self[1], frame.self[0], formatTime));
+    rows.push(row("Function's self", base.self, now.self, formatTime));
     rows.push(row("Function's total", base.total, now.total, formatTime));
     rows.push(row("Function's calls", base.calls, now.calls, formatCount));
     rows.push(row("Total per call", base.perCall(base.total), now.perCall(now.total), formatTime));

@@ -35,7 +35,8 @@ class Viewer {
     const profile = model.sides.now;
     const hasTime = model.times.length > 0;
     this.showMessage(hasTime ? "" : `There is no ${metricName(profile)} time in this profile.`);
-    this.setTitle(model.isDiff && model.sides.base.name !== profile.name ? `${model.sides.base.name} → ${profile.name}` : profile.name);
+    const baseName = model.sides.base?.name ?? profile.name;
+    this.setTitle(baseName === profile.name ? profile.name : `${baseName} → ${profile.name}`);
     byId("summary").replaceChildren(...summarize(model).map((parts) => element("span", {}, ...parts)));
     byId("notes").replaceChildren(...notesOf(model).map((note) => element("li", {}, note)));
     this.graph.matches = this.findMatches();
@@ -85,7 +86,11 @@ class Viewer {
   showLegend() {
     if (!this.model) return;
     const entries = this.model.isDiff
-      ? [["grew", changeFill(0, 1, 0)], ["unchanged", changeFill(1, 1, 0)], ["shrank", changeFill(1, 0, 0)]]
+      ? [
+          ["grew", changeFill(0, 1, 0)],
+          ["unchanged", changeFill(1, 1, 0)],
+          ["shrank", changeFill(1, 0, 0)],
+        ]
       : this.model.busiestModules.slice(0, LEGEND_MODULES).map((module) => [module.name, moduleFill(module)]);
     const items = entries.map(([name, colour]) => {
       const swatch = element("span", { className: "swatch" });
@@ -193,7 +198,11 @@ function summarize(model) {
   if (model.isDiff) {
     const change = changeElement(model.total.base, model.total.now, formatTime);
     const unit = `${metricName(now)} time${model.perSecond ? " a second" : ""}`;
-    return [[time("base"), " → ", time("now"), ` of ${unit}: `, change], [`Base: ${stretch(base)}`], [`New: ${stretch(now)}`]];
+    return [
+      [time("base"), " → ", time("now"), ` of ${unit}: `, change],
+      [`Base: ${stretch(base)}`],
+      [`New: ${stretch(now)}`],
+    ];
   }
   return [
     [time("now"), ` of ${metricName(now)} time in `, bold(formatSpan((now.to_ns - now.from_ns) / SECOND))],
