@@ -13,10 +13,9 @@
 #define CURSOR_SLOTS 0x38
 #define CURSOR_MASK 0x40
 
-/* An arc's offset in its table: (u32)(caller * FIRST + callee) * SECOND >> SHIFT & mask. */
-#define ARC_HASH_FIRST 0x2c1b3c6d
-#define ARC_HASH_SECOND 0x4f1bbcdd
-#define ARC_HASH_SHIFT 20
+/* An arc's offset in its table is the sum of its two addresses times these, under the mask. */
+#define ARC_CALLER_FACTOR 0x4f1bbcdd
+#define ARC_CALLEE_FACTOR 8
 
 /* Stands in for the caller of a basic block. */
 #define ARC_BLOCK_CALLER 1

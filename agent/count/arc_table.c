@@ -12,7 +12,7 @@
 enum {
     FIRST_SLOTS = 256,
     MOST_SLOTS = 1 << 22,
-    ROOMY_SLOTS = 1 << 14, /* up to here a sparse table is worth its memory in avoided probes */
+    SPARSE_SLOTS = 1 << 14,
     GROWTH = 4,
     SPILL_BYTES = 4096,
 };
@@ -53,8 +53,8 @@ IN_HOOK static uintptr_t mask_of(const struct arc_table *table)
 IN_HOOK static bool count_in(struct arc_table *table, uintptr_t caller, uintptr_t callee,
                              size_t limit)
 {
-    uint64_t hash = (uint32_t)(caller * ARC_HASH_FIRST + callee) * (uint64_t)ARC_HASH_SECOND;
-    struct arc *arc = &table->slots[(hash >> ARC_HASH_SHIFT & mask_of(table)) / ARC_SIZE];
+    uint64_t hash = caller * ARC_CALLER_FACTOR + callee * ARC_CALLEE_FACTOR;
+    struct arc *arc = &table->slots[(hash & mask_of(table)) / ARC_SIZE];
 
     /* The last slot stays empty, to end the hook's probes. */
     for (; arc < arc_table_end(table) - 1; arc++) {
@@ -111,12 +111,18 @@ IN_HOOK static void point_hook_at(const struct thread *thread)
     sys_signal_mask(signals);
 }
 
+/* A probe is a mispredicted branch, so a table is kept sparse while that takes little memory. */
+IN_HOOK static size_t usual_limit(const struct arc_table *table)
+{
+    size_t slots = table->slot_count;
+    return slots / (slots <= SPARSE_SLOTS ? 8 : slots <= SPARSE_SLOTS * GROWTH ? 4 : 2);
+}
+
 IN_HOOK static bool count_for(struct thread *thread, uintptr_t caller, uintptr_t callee)
 {
     for (;;) {
         struct arc_table *table = thread->arcs;
-        if (table && count_in(table, caller, callee,
-                              table->slot_count / (table->slot_count <= ROOMY_SLOTS ? 4 : 2)))
+        if (table && count_in(table, caller, callee, usual_limit(table)))
             return true;
         if (!grow(thread, table))
             return table && count_in(table, caller, callee, table->slot_count / 4 * 3);

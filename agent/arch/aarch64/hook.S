@@ -46,14 +46,14 @@ count_arc:
     adrp x17, :gottprel:arc_cursor
     ldr x17, [x17, #:gottprel_lo12:arc_cursor]
     cbz x17, 5f
-    load_constant w1, ARC_HASH_FIRST
-    madd w0, w16, w1, w30
-    load_constant w1, ARC_HASH_SECOND
-    umull x0, w0, w1
+    load_constant w1, ARC_CALLER_FACTOR
+    mul w0, w16, w1
+    mov w1, #ARC_CALLEE_FACTOR
+    madd w0, w30, w1, w0
     mrs x1, tpidr_el0
     add x17, x17, x1
     ldr x1, [x17, #CURSOR_MASK]
-    and x0, x1, x0, lsr #ARC_HASH_SHIFT
+    and x0, x0, x1
     ldr x17, [x17, #CURSOR_SLOTS]
     cbz x17, 4f
     add x17, x17, x0

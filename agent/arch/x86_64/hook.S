@@ -8,58 +8,68 @@
 /* From the end of the call that agent/count/patch.c writes to its function's second byte. */
 #define PATCH_HOOK_OFFSET 5
 
-/* Counts one call. `load_caller` and `load_callee` each put an address in the register given. */
-.macro count_arc load_caller, load_callee
-    mov %rax, -8(%rsp)
-    mov %rcx, -16(%rsp)
-    \load_caller %rcx
-    \load_callee %rax
-    imul $ARC_HASH_FIRST, %ecx, %ecx
-    add %eax, %ecx
-    imul $ARC_HASH_SECOND, %rcx, %rcx
-    shr $ARC_HASH_SHIFT, %rcx
+.macro save register
+    push \register
+    .cfi_adjust_cfa_offset 8
+.endm
+
+.macro restore register
+    pop \register
+    .cfi_adjust_cfa_offset -8
+.endm
+
+.macro leave_hook
+    restore %rdx
+    restore %rcx
+    restore %rax
+    ret
+.endm
+
+/* The hook's return address and what lies above it, past the three saved registers. */
+#define RETURN_ADDRESS 24(%rsp)
+#define CALLER_ON_STACK 32(%rsp)
+
+.macro load_callee offset
+    mov RETURN_ADDRESS, %rdx
+    .if \offset
+    add $\offset, %rdx
+    .endif
+.endm
+
+/* Counts one call. Both addresses are compared under one branch, which measured faster than two
+ * even though it takes a third register. */
+.macro count_arc caller, callee_offset=0
+    save %rax
+    save %rcx
+    save %rdx
+    load_callee \callee_offset
+    imul $ARC_CALLER_FACTOR, \caller, %eax
+    lea (%rax, %rdx, ARC_CALLEE_FACTOR), %ecx
     mov arc_cursor@gottpoff(%rip), %rax
     and %fs:CURSOR_MASK(%rax), %rcx
     add %fs:CURSOR_SLOTS(%rax), %rcx
     jz 3f
-1:  \load_caller %rax
-    cmp %rax, ARC_CALLER(%rcx)
-    jne 2f
-    \load_callee %rax
-    cmp %rax, ARC_CALLEE(%rcx)
-    jne 2f
+1:  mov \caller, %rax
+    xor ARC_CALLER(%rcx), %rax
+    xor ARC_CALLEE(%rcx), %rdx
+    or %rdx, %rax
+    jnz 2f
     incq ARC_COUNT(%rcx)
-    mov -8(%rsp), %rax
-    mov -16(%rsp), %rcx
-    ret
-2:  cmpq $0, ARC_CALLER(%rcx)
+    .cfi_remember_state
+    leave_hook
+    .cfi_restore_state
+2:  load_callee \callee_offset
+    cmpq $0, ARC_CALLER(%rcx)
     lea ARC_SIZE(%rcx), %rcx
     jne 1b
-3:  \load_caller %rax
-    \load_callee %rcx
+3:  mov \caller, %rax
     jmp miss
 .endm
 
-.macro return_address register
-    mov (%rsp), \register
-.endm
-
-.macro caller_in_frame register
-    mov 8(%rbp), \register
-.endm
-
-.macro caller_on_stack register
-    mov 8(%rsp), \register
-.endm
-
-.macro patched_function register
-    mov (%rsp), \register
-    add $PATCH_HOOK_OFFSET, \register
-.endm
-
-.macro no_caller register
-    mov $ARC_BLOCK_CALLER, \register
-.endm
+    .section .rodata
+    .p2align 3
+no_caller:
+    .quad ARC_BLOCK_CALLER
 
     .section HOOK_SECTION, "ax", @progbits
 
@@ -69,18 +79,18 @@
     .type _mcount, @function
     .set _mcount, mcount
 EXPORTED(mcount)
-    count_arc caller_in_frame, return_address
+    count_arc 8(%rbp)
 END(mcount)
 
 /* Called before the prologue. */
     .p2align 6
 EXPORTED(__fentry__)
-    count_arc caller_on_stack, return_address
+    count_arc CALLER_ON_STACK
 END(__fentry__)
 
     .p2align 6
 INTERNAL(patch_hook)
-    count_arc caller_on_stack, patched_function
+    count_arc CALLER_ON_STACK, PATCH_HOOK_OFFSET
 END(patch_hook)
 
     .p2align 6
@@ -89,48 +99,40 @@ END(patch_hook)
 __sanitizer_cov_trace_pc:
     .cfi_startproc
     _CET_ENDBR
-    count_arc no_caller, return_address
+    count_arc no_caller(%rip)
 END(__sanitizer_cov_trace_pc)
 
-/* The caller is in %rax and the callee in %rcx, whose own values are below the stack pointer.
- * The C side is built without vector registers, so those need no saving. */
+/* The caller is in %rax and the callee in %rdx. The C side is built without vector registers, so
+ * those need no saving. */
     .type miss, @function
 miss:
     .cfi_startproc
-    cmpb $0, arcs_closed(%rip)
-    jne 2f
-    lea -24(%rsp), %rsp
     .cfi_adjust_cfa_offset 24
-    mov %rbp, (%rsp)
-    .cfi_offset %rbp, -32
+    cmpb $0, arcs_closed(%rip)
+    jne 3f
+    mov arc_cursor@gottpoff(%rip), %rcx
+    test %rcx, %rcx
+    jnz 1f
+    lock incq arcs_lost(%rip) /* The agent is not relocated yet. */
+    jmp 3f
+1:  .irp register, rsi, rdi, r8, r9, r10, r11, rbp
+    save %\register
+    .endr
+    .cfi_rel_offset %rbp, 0
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
-    .irp register, rdx, rsi, rdi, r8, r9, r10, r11
-    push %\register
-    .endr
     and $-16, %rsp
     mov %rax, %rdi
-    mov %rcx, %rsi
-    mov arc_cursor@gottpoff(%rip), %rax
-    test %rax, %rax
-    jz 3f
+    mov %rdx, %rsi
     call arc_table_miss
-1:  lea -56(%rbp), %rsp
-    .irp register, r11, r10, r9, r8, rdi, rsi, rdx
-    pop %\register
-    .endr
-    .cfi_remember_state
-    pop %rbp
-    .cfi_def_cfa %rsp, 24
+    mov %rbp, %rsp
+    .cfi_def_cfa_register %rsp
+    restore %rbp
     .cfi_restore %rbp
-    lea 16(%rsp), %rsp
-    .cfi_def_cfa_offset 8
-2:  mov -8(%rsp), %rax
-    mov -16(%rsp), %rcx
-    ret
-    .cfi_restore_state
-3:  lock incq arcs_lost(%rip) /* The agent is not relocated yet. */
-    jmp 1b
+    .irp register, r11, r10, r9, r8, rdi, rsi
+    restore %\register
+    .endr
+3:  leave_hook
 END(miss)
 
     .text
