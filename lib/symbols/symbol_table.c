@@ -27,6 +27,15 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
     return NULL;
 }
 
+const char *symbol_table_cure(const struct symbol_table *table)
+{
+    if (table->facts.flags & MODULE_HAS_STALE_DEBUG_FILE)
+        return "Its debug file is of another build: put the matching one in its place.";
+    if (*symbol_text(table, table->facts.build_id))
+        return "Install its debug package (-dbgsym or -debuginfo), or do not strip it.";
+    return "Do not strip it, or keep its symbols in a file that its .gnu_debuglink names.";
+}
+
 void symbol_table_encode(const struct symbol_table *table, struct buffer *out)
 {
     buffer_append(out, &table->facts, sizeof table->facts);

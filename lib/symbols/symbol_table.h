@@ -71,6 +71,9 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 /* How many symbols start at or before an address. */
 size_t symbol_table_rank(const struct symbol_table *table, uint64_t address);
 
+/* A sentence on how to get the names that the table lacks. */
+const char *symbol_table_cure(const struct symbol_table *table);
+
 /* The form in which a table leaves the helper. Decoding trusts nothing. */
 void symbol_table_encode(const struct symbol_table *table, struct buffer *out);
 bool symbol_table_decode(struct symbol_table *table, const struct buffer *bytes,

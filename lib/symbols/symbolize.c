@@ -132,14 +132,9 @@ static void note_missing_names(const struct module_namer *namer)
     const struct module_facts *facts = &namer->table->facts;
     if (!namer->lacks_names || (facts->flags & MODULE_IS_VDSO))
         return;
-    const char *cure =
-        facts->flags & MODULE_HAS_STALE_DEBUG_FILE
-            ? "Its debug file is of another build: put the matching one in its place."
-        : *symbol_text(namer->table, facts->build_id)
-            ? "Install its debug package (-dbgsym or -debuginfo) and ask again, or do not strip it."
-            : "Do not strip it, or keep its symbols in a file that its .gnu_debuglink names.";
     profile_note(namer->profile, "%s lacks symbols, so some functions show as %s. %s",
-                 module_path(namer), label_for(namer, "+0x...").text, cure);
+                 module_path(namer), label_for(namer, "+0x...").text,
+                 symbol_table_cure(namer->table));
 }
 
 static void name_from_table(struct module_namer *namer, unsigned detail)

@@ -38,5 +38,8 @@ bool line_table_read(struct line_table *table, const struct module_files *files,
     info.failed |= !ARRAY_PUSH(&table->functions, (struct source_function){0});
     ARRAY_EACH (address, &request->addresses)
         add_place(&info, *address);
+    if (request->blocks && !info.failed &&
+        !read_block_lines(&info, module.code, files, request, error))
+        return false;
     return info.failed || table->texts.failed ? error_no_memory(error) : true;
 }

@@ -188,7 +188,7 @@ static int compare_candidates(const void *left, const void *right)
         return COMPARE(a->demerits, b->demerits);
     if (a->name_length != b->name_length)
         return COMPARE(a->name_length, b->name_length);
-    return memcmp(a->name, b->name, a->name_length);
+    return COMPARE(a->arrival, b->arrival);
 }
 
 void candidates_sort(struct candidates *candidates)

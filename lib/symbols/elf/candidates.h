@@ -16,6 +16,7 @@ struct candidate {
     uint32_t unit_number; /* from 1, since two source files may have one name */
     uint32_t flags;       /* enum symbol_flag */
     uint32_t demerits;    /* of several names for one address, the one with least wins */
+    uint32_t arrival;     /* which breaks ties as stock gprof does */
     uint32_t symbol;      /* its position in the table, or its better alias's, or NO_ID */
     bool chosen;          /* it gave that symbol its name */
 };
@@ -32,6 +33,7 @@ void candidates_free(struct candidates *candidates);
 
 static inline void candidates_add(struct candidates *candidates, struct candidate candidate)
 {
+    candidate.arrival = (uint32_t)candidates->list.count;
     candidates->failed |= !ARRAY_PUSH(&candidates->list, candidate);
 }
 

@@ -94,18 +94,44 @@ const uint8_t *elf_file_bytes_at(Elf *elf, uint64_t address, uint64_t size)
     return NULL;
 }
 
+/* Finds the next entry of a kind, from `*position` on. */
+static bool next_dynamic(const struct section *dynamic, int64_t tag, int *position, uint64_t *value)
+{
+    Elf_Data *data = elf_getdata(dynamic->handle, NULL);
+    GElf_Dyn entry;
+    while (data && gelf_getdyn(data, (*position)++, &entry) && entry.d_tag != DT_NULL) {
+        *value = entry.d_un.d_val;
+        if (entry.d_tag == tag)
+            return true;
+    }
+    return false;
+}
+
 bool elf_file_has_dynamic_text(Elf *elf, int64_t tag, const char *prefix)
 {
-    struct section section;
-    Elf_Data *data = section_find(&section, elf, ".dynamic") ? elf_getdata(section.handle, 0) : 0;
-    GElf_Dyn entry;
-    for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
-        const char *text =
-            entry.d_tag == tag ? elf_strptr(elf, section.header.sh_link, entry.d_un.d_val) : NULL;
+    struct section dynamic;
+    if (!section_find(&dynamic, elf, ".dynamic"))
+        return false;
+    uint64_t value;
+    for (int position = 0; next_dynamic(&dynamic, tag, &position, &value);) {
+        const char *text = elf_strptr(elf, dynamic.header.sh_link, value);
         if (text && !strncmp(text, prefix, strlen(prefix)))
             return true;
     }
     return false;
+}
+
+uint64_t elf_file_entry(Elf *elf)
+{
+    GElf_Ehdr header;
+    if (gelf_getehdr(elf, &header) && header.e_entry)
+        return header.e_entry;
+    struct section dynamic;
+    uint64_t value;
+    return section_find(&dynamic, elf, ".dynamic") &&
+                   next_dynamic(&dynamic, DT_INIT, &(int){0}, &value)
+               ? value
+               : 0;
 }
 
 void build_id_to_text(const void *bytes, size_t size, char text[BUILD_ID_TEXT_SIZE])

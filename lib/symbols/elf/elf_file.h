@@ -49,6 +49,9 @@ void elf_file_build_id(Elf *elf, char text[BUILD_ID_TEXT_SIZE]);
 /* The path in .gnu_debugaltlink, with its build id, or NULL. */
 const char *elf_file_shared_debug(Elf *elf, char build_id[BUILD_ID_TEXT_SIZE]);
 
+/* Its entry point, or for a library with none its DT_INIT, or 0. */
+uint64_t elf_file_entry(Elf *elf);
+
 bool elf_file_has_dwarf(Elf *elf);
 unsigned elf_file_machine(Elf *elf);
 

@@ -65,15 +65,15 @@ static bool calls_hook(const struct hook *hook, const struct code *code)
     return false;
 }
 
-static void mark_hooked(struct symbol_table *table, Elf *elf)
+static void mark_callers(struct symbol_table *table, Elf *elf, enum hook_kind kind)
 {
     struct hook hook;
-    hook_find(&hook, HOOK_CALLS, elf, table);
+    hook_find(&hook, kind, elf, table);
     for (size_t i = 0; hook.count && i < table->symbols.count; i++) {
         struct code code = symbol_code(elf, &table->symbols.items[i]);
         if (calls_hook(&hook, &code)) {
-            table->symbols.items[i].flags |= SYMBOL_HOOKED;
-            table->facts.flags |= MODULE_CALLS_HOOK;
+            table->symbols.items[i].flags |= kind == HOOK_CALLS ? SYMBOL_HOOKED : 0;
+            table->facts.flags |= kind == HOOK_CALLS ? MODULE_CALLS_HOOK : MODULE_COUNTS_BLOCKS;
         }
     }
 }
@@ -117,10 +117,7 @@ static void mark_patchable(struct symbol_table *table, Elf *elf)
 
 void hooks_mark(struct symbol_table *table, Elf *code)
 {
-    mark_hooked(table, code);
+    mark_callers(table, code, HOOK_CALLS);
+    mark_callers(table, code, HOOK_BLOCKS);
     mark_patchable(table, code);
-    struct hook hook;
-    hook_find(&hook, HOOK_BLOCKS, code, table);
-    if (hook.count)
-        table->facts.flags |= MODULE_COUNTS_BLOCKS;
 }

@@ -150,8 +150,7 @@ static void read_facts(struct symbol_table *table, const struct elf_module *modu
 {
     struct module_facts *facts = &table->facts;
     read_text_span(facts, module->code);
-    GElf_Ehdr header;
-    facts->entry = gelf_getehdr(module->code, &header) ? header.e_entry : 0;
+    facts->entry = elf_file_entry(module->code);
     facts->flags =
         (module->dwarf ? MODULE_HAS_DWARF : 0) | (module->debug ? MODULE_USES_DEBUG_FILE : 0) |
         (module->stale_debug && !module->debug ? MODULE_HAS_STALE_DEBUG_FILE : 0) |

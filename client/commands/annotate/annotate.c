@@ -1,0 +1,119 @@
+/* gprofctl annotate: source with time, calls and executions beside each line. */
+#include <unistd.h>
+
+#include "client/commands/annotate/listing.h"
+#include "client/output.h"
+#include "client/query.h"
+#include "lib/base/scan.h"
+#include "lib/base/text.h"
+#include "lib/symbols/source_file.h"
+
+enum { MAX_NAMED_FILES = 3 };
+
+/* Figures with no source beside them are shown only for a file with this part of the time. */
+static const double BARE_SHARE = 0.05;
+
+struct annotation {
+    struct page *page;
+    const json_t *answer;
+    struct source_folders folders;
+    bool one_function;
+    size_t missing;
+    double missing_seconds;
+    struct buffer missing_names;
+};
+
+static void add_missing(struct annotation *a, const json_t *file)
+{
+    if (a->missing++ < MAX_NAMED_FILES)
+        buffer_printf(&a->missing_names, "%s%s", a->missing > 1 ? ", " : "",
+                      field_text(file, "path"));
+    a->missing_seconds += field_number(file, "self_seconds");
+}
+
+static void add_file(struct annotation *a, const json_t *file)
+{
+    const char *path = field_text(file, "path");
+    double self = field_number(file, "self_seconds");
+    double total = field_number(a->answer, "total_seconds");
+    AUTO_BUFFER struct buffer source = {0};
+    time_t modified = 0;
+    bool found = source_file_read(&source, path, a->folders, &modified);
+    if (!found)
+        add_missing(a, file);
+    if (!found && !a->one_function && self <= total * BARE_SHARE)
+        return;
+
+    page_say(a->page, "", "%s: %.2f s%s", path, self, found ? "" : " (source not found)");
+    if (modified > field_time(a->answer, "from") / BILLION)
+        page_say(a->page, "Warning: ", "this file is newer than the profile, so lines may be off.");
+    listing_add(a->page, file, found ? &source : NULL, total, a->one_function);
+    buffer_add(&a->page->text, "\n");
+}
+
+static void lay_out(struct annotation *a)
+{
+    struct page *page = a->page;
+    const json_t *files = json_object_get(a->answer, "files");
+    page_add_summary(page, a->answer);
+    for (size_t i = 0; i < json_array_size(files); i++)
+        add_file(a, json_array_get(files, i));
+    if (a->missing > MAX_NAMED_FILES)
+        buffer_printf(&a->missing_names, " and %zu more", a->missing - MAX_NAMED_FILES);
+    if (a->missing)
+        page_say(page, "",
+                 "No source was found for %s, with %.2f s of self time. If it has moved, name its "
+                 "folder with --source-dir.",
+                 buffer_text(&a->missing_names), a->missing_seconds);
+    else if (!json_array_size(files))
+        page_say(page, "", "Nothing that was recorded has a source line. Lines need -g.");
+    else
+        buffer_truncate(&page->text, page->text.size - 1);
+    page_add_notes(page, a->answer);
+    page->text.failed |= a->missing_names.failed;
+    buffer_free(&a->missing_names);
+}
+
+static bool run_annotate(struct invocation *invocation, struct error *error)
+{
+    const char *function = option_value(invocation, "function");
+    AUTO_ARRAY ARRAY(const char *) folders = {0};
+    ARRAY_EACH (given, &invocation->options)
+        if (given->option->name && !strcmp(given->option->name, "source-dir") &&
+            !ARRAY_PUSH(&folders, given->value))
+            return error_no_memory(error);
+    AUTO_PAGE struct page page = {0};
+    if ((function && !request_set(invocation, "function", text_to_json(function), error)) ||
+        !page_begin(&page, invocation, STDOUT_FILENO, 0, error))
+        return false;
+
+    json_auto_t *answer = query_answer(invocation, "annotate", error);
+    if (!answer)
+        return false;
+    if (invocation->json)
+        return output_json(answer, error);
+    lay_out(&(struct annotation){.page = &page,
+                                 .answer = answer,
+                                 .folders = {folders.items, folders.count},
+                                 .one_function = function});
+    return page_print(&page, error);
+}
+
+static const struct command_option options[] = {
+    {"function", 0, "NAME", "show only the functions with this name or glob, each whole"},
+    {"source-dir", 0, "DIR", "look for source files under DIR first; may be repeated"},
+    {0},
+};
+
+const struct command annotate_command = {
+    .name = "annotate",
+    .usage = "[TARGET] [SELECTION] [--function NAME] [--source-dir DIR] [--json]",
+    .summary = "show source with the time on each line",
+    .description = "Shows the source of code built with -g, busiest file first. Beside each line "
+                   "are its own time, and its total with all that it calls. A function's first "
+                   "line has its calls, if they are counted. With -fsanitize-coverage=trace-pc, "
+                   "each line also has the times that it ran.",
+    .options = options,
+    .flags = TAKES_TARGET | TAKES_SELECTION | TAKES_JSON,
+    .run = run_annotate,
+};

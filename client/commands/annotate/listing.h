@@ -1,0 +1,12 @@
+/* Lays out one file of an annotate answer beside its source. */
+#ifndef CLIENT_COMMANDS_ANNOTATE_LISTING_H
+#define CLIENT_COMMANDS_ANNOTATE_LISTING_H
+
+#include "client/render/page.h"
+
+/* `source` is the file's text, which this cuts into lines, or NULL to show the figures alone.
+ * It shows the lines that have figures with a few around them, or else whole functions. */
+void listing_add(struct page *page, const json_t *file, struct buffer *source, double total_seconds,
+                 bool whole_functions);
+
+#endif

@@ -1,0 +1,228 @@
+/* Says why a running process is not in the list. */
+#include <stdio.h>
+
+#include "client/commands/doctor/remedy.h"
+#include "client/connection.h"
+#include "lib/symbols/program.h"
+#include "wire.h"
+
+#define CAUSE "Cause:    "
+#define FIX "Fix:      "
+
+enum { LIST_TIMEOUT_MS = 10000 };
+
+struct examination {
+    struct page *page;
+    const struct setup *setup;
+    const struct patient *patient;
+};
+
+static bool run_has_process(const json_t *run, pid_t pid)
+{
+    const json_t *processes = json_object_get(run, "processes");
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        const json_t *process = json_array_get(processes, i);
+        if (field_integer(process, "pid") == pid && field_is_true(process, "live"))
+            return true;
+    }
+    return false;
+}
+
+static const json_t *run_of(const json_t *list, pid_t pid)
+{
+    const json_t *runs = json_object_get(list, "runs");
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        if (run_has_process(json_array_get(runs, i), pid))
+            return json_array_get(runs, i);
+    return NULL;
+}
+
+static json_t *ask_for_list(const struct setup *setup)
+{
+    struct error ignored;
+    json_auto_t *request = json_pack("{ss sb si}", "command", "list", "live", true, "points", 0);
+    return request && setup->connection >= 0
+               ? connection_ask(setup->connection, request, LIST_TIMEOUT_MS, &ignored)
+               : NULL;
+}
+
+/* As the agent reads a switch. */
+static bool switch_is(const struct patient *patient, const char *name, bool state)
+{
+    static const char *const words[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
+    const char *value = patient_variable(patient, name);
+    for (size_t i = state; value && i < LENGTH_OF(words); i += 2)
+        if (!strcasecmp(value, words[i]))
+            return true;
+    return false;
+}
+
+/* Each explain_ function is true if it found the cause. */
+static bool explain_unprofilable(const struct examination *e)
+{
+    const struct patient *patient = e->patient;
+    if (!patient->readable)
+        page_say(
+            e->page, CAUSE,
+            "It runs as uid %u, and you may not look into it. The list has only your own runs. "
+            "Ask again as root.",
+            patient->uid);
+    else if (patient->state == 'Z' && !patient->has_sender)
+        page_say(e->page, CAUSE, "It has exited, and its parent has not yet waited for it.");
+    else if (!patient->executable[0])
+        page_say(e->page, CAUSE, "It is a part of the kernel, which cannot be profiled from here.");
+    else if (patient->secure)
+        page_say(e->page, CAUSE,
+                 "It gained privileges as it started, by setuid, setgid or file capabilities, so "
+                 "the agent stays out of it. Start it as a user who has those already.");
+    else
+        return false;
+    return true;
+}
+
+/* The entry of LD_PRELOAD that names the agent, or "". */
+static void find_preload(const struct patient *patient, char path[PATH_MAX])
+{
+    const char *list = patient_variable(patient, "LD_PRELOAD");
+    for (size_t length; list && *list; list += length + (list[length] != '\0')) {
+        length = strcspn(list, ": ");
+        snprintf(path, PATH_MAX, "%.*s", (int)length, list);
+        if (strstr(path, "gprof-agent"))
+            return;
+    }
+    path[0] = '\0';
+}
+
+static bool explain_missing_agent(const struct examination *e, bool parent_is_listed)
+{
+    const struct patient *patient = e->patient;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/exe", (int)patient->pid);
+    struct program program;
+    struct error ignored;
+    bool inspected = program_inspect(&program, path, &ignored);
+    if (patient->maps_agent || patient->has_sender || (inspected && program.has_agent))
+        return false;
+
+    AUTO_BUFFER struct buffer obstacle = {0};
+    memcpy(program.path, patient->executable, sizeof program.path);
+    program.setuid = program.setgid = program.capabilities = false; /* `secure` has the truth */
+    if (inspected && program_obstacle(&program, &obstacle)) {
+        page_say(e->page, CAUSE, "%s", buffer_text(&obstacle));
+        return true;
+    }
+    find_preload(patient, path);
+    if (path[0])
+        page_say(e->page, CAUSE, "Its LD_PRELOAD names %s, which %s.", path,
+                 patient_stat(patient, path, &(struct stat){0})
+                     ? "the loader did not load: it may be unreadable or on a noexec mount"
+                     : "does not exist where the process runs");
+    else if (parent_is_listed)
+        page_say(
+            e->page, CAUSE,
+            "Its parent is profiled, but started it without LD_PRELOAD, or with --no-children.");
+    else
+        page_say(e->page, CAUSE,
+                 "It was started without the agent, which cannot be added to a running process.");
+    remedy_add(e->page, e->setup, patient);
+    return true;
+}
+
+static bool explain_inert_agent(const struct examination *e)
+{
+    const struct patient *patient = e->patient;
+    const char *run = patient_variable(patient, WIRE_RUN_VARIABLE);
+    if (patient->has_sender)
+        return false;
+    if (switch_is(patient, "GPROFD_DISABLE", true))
+        page_say(e->page, CAUSE, "It has the agent, but GPROFD_DISABLE is set. Start it without.");
+    else if (run && switch_is(patient, "GPROFD_CHILDREN", false))
+        page_say(e->page, CAUSE,
+                 "It has the agent, but its run was begun with --no-children (GPROFD_CHILDREN=0).");
+    else if (run && !strcmp(run, "off"))
+        page_say(e->page, CAUSE,
+                 "It has the agent, but descends from a process that was detached.");
+    else
+        page_say(e->page, CAUSE,
+                 "It has the agent, but the agent's thread is not running. Either it was detached, "
+                 "which is for good, or it may not start a thread%s.",
+                 patient->seccomp ? ", as under its seccomp filter" : "");
+    return true;
+}
+
+static void find_its_sockets(const struct patient *patient, char path[PATH_MAX])
+{
+    const char *chosen = patient_variable(patient, "GPROFD_SOCKET_DIR");
+    const char *run = patient_variable(patient, WIRE_RUN_VARIABLE);
+    const char *first = run ? strchr(run, ':') : NULL, *uid = first ? strchr(first + 1, ':') : NULL;
+    if (chosen || patient_stat(patient, SYSTEM_SOCKET_DIR, &(struct stat){0}))
+        snprintf(path, PATH_MAX, "%s", chosen ? chosen : SYSTEM_SOCKET_DIR);
+    else
+        snprintf(path, PATH_MAX, "/tmp/gprofd-%lu",
+                 uid ? strtoul(uid + 1, NULL, 10) : patient->uid);
+}
+
+static bool explain_other_sockets(const struct examination *e)
+{
+    const char *ours = e->setup->sockets.path;
+    char its[PATH_MAX], socket[PATH_MAX];
+    find_its_sockets(e->patient, its);
+    if (patient_sees(e->patient, its, ours) || (!strcmp(its, ours) && access(ours, F_OK) != 0))
+        return false;
+    snprintf(socket, sizeof socket, "%s/" AGENT_SOCKET_NAME, its);
+    if (patient_sees(e->patient, socket, socket)) {
+        page_say(e->page, CAUSE, "Its agent reports to %s, and you are asking in %s.", its, ours);
+        page_say(e->page, FIX, "Ask with GPROFD_SOCKET_DIR=%s.", its);
+        return true;
+    }
+    page_say(e->page, CAUSE,
+             "Its agent looks for the daemon in %s, and as the process sees it, that is not your "
+             "socket directory, %s.",
+             its, ours);
+    remedy_add(e->page, e->setup, e->patient);
+    return true;
+}
+
+static void explain_silence(const struct examination *e)
+{
+    const struct patient *patient = e->patient;
+    if (e->setup->connection < 0)
+        page_say(e->page, CAUSE,
+                 "Its agent is waiting for a daemon, and will connect as soon as one is running.");
+    else if (patient->state == 'T' || patient->state == 't')
+        page_say(e->page, CAUSE, "It is stopped, and will connect when it continues.");
+    else if (patient->uid != e->setup->daemon_uid && !e->setup->sockets.is_system)
+        page_say(
+            e->page, CAUSE,
+            "It runs as uid %u and the daemon as uid %u. A daemon serves other users only with "
+            "--system.",
+            patient->uid, e->setup->daemon_uid);
+    else
+        page_say(e->page, CAUSE,
+                 "Its agent is running and can see the daemon. It may have just started, or have "
+                 "done nothing measurable yet%s. If the daemon refused it, its log says why.",
+                 patient->seccomp ? ", or its seccomp filter may forbid Unix sockets" : "");
+}
+
+bool examine_process(struct page *page, const struct setup *setup, pid_t pid, struct error *error)
+{
+    AUTO_PATIENT struct patient patient = {0};
+    if (!patient_read(&patient, pid, error))
+        return false;
+    page_say(page, "Process:  ", "%d, %s%s%s", (int)patient.pid,
+             patient.executable[0] ? patient.executable : patient.name,
+             patient.unit[0] ? ", of " : "", patient.unit);
+    json_auto_t *list = ask_for_list(setup);
+    const json_t *run = run_of(list, patient.pid);
+    if (run) {
+        page_say(page, "Listed:   ", "Yes, in run @%lld, %s. Try: gprofctl flat %d",
+                 field_integer(run, "id"), field_text(run, "name"), (int)patient.pid);
+        return true;
+    }
+    page_say(page, "Listed:   ", "No.");
+    struct examination e = {page, setup, &patient};
+    if (!explain_unprofilable(&e) && !explain_missing_agent(&e, run_of(list, patient.parent)) &&
+        !explain_inert_agent(&e) && !explain_other_sockets(&e))
+        explain_silence(&e);
+    return true;
+}

@@ -1,0 +1,118 @@
+/* The answer annotate: time, calls and executions by source line. */
+#include "lib/analysis/answers.h"
+#include "lib/analysis/json_values.h"
+#include "lib/analysis/line_costs.h"
+#include "lib/base/cleanup.h"
+
+/* A library's lack of lines is worth a note when it has this part of the time. */
+enum { NOTED_SHARE = 20 };
+
+struct ranked_file {
+    const char *path;
+    const struct line_cost *first;
+    const struct line_cost *end;
+    uint64_t self_ns;
+};
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct line_cost *a = left, *b = right;
+    return a->key.file != b->key.file ? COMPARE(a->key.file, b->key.file)
+                                      : COMPARE(a->key.line, b->key.line);
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    const struct ranked_file *a = left, *b = right;
+    return a->self_ns != b->self_ns ? COMPARE(b->self_ns, a->self_ns) : strcmp(a->path, b->path);
+}
+
+static json_t *line_json(const struct profile *profile, const struct line_cost *line)
+{
+    /* clang-format off */
+    return json_pack("{sI so so so so so}",
+        "line", (json_int_t)line->key.line,
+        "executions", json_count_or_null(line->executions, line->has_executions),
+        "self_seconds", json_seconds(line->self_ns),
+        "total_seconds", json_seconds(line->total_ns),
+        "function", line->function == NO_ID ? json_null()
+                        : text_to_json(profile_function_name(profile, line->function)),
+        "calls", json_count_or_null(line->calls, line->has_calls));
+    /* clang-format on */
+}
+
+static json_t *file_json(const struct profile *profile, const struct ranked_file *file)
+{
+    json_t *lines = json_array();
+    for (const struct line_cost *line = file->first; line < file->end; line++)
+        json_list_add(&lines, line_json(profile, line));
+    return json_pack("{so so so}", "path", text_to_json(file->path), "self_seconds",
+                     json_seconds(file->self_ns), "lines", lines);
+}
+
+/* Sorts the lines, which spoils their table's index. */
+static json_t *files_json(const struct profile *profile, struct line_costs *costs)
+{
+    size_t used = 0;
+    ARRAY_EACH (line, &costs->lines)
+        if (line->total_ns || line->has_executions || line->function != NO_ID)
+            costs->lines.items[used++] = *line;
+    costs->lines.count = used;
+    ARRAY_SORT(&costs->lines, compare_lines);
+
+    AUTO_ARRAY ARRAY(struct ranked_file) files = {0};
+    ARRAY_EACH (line, &costs->lines) {
+        struct ranked_file file = {.path = profile_text(profile, line->key.file), .first = line};
+        if ((!files.count || line[-1].key.file != line->key.file) && !ARRAY_PUSH(&files, file))
+            return NULL;
+        files.items[files.count - 1].end = line + 1;
+        files.items[files.count - 1].self_ns += line->self_ns;
+    }
+    ARRAY_SORT(&files, compare_files);
+    json_t *list = json_array();
+    ARRAY_EACH (file, &files)
+        json_list_add(&list, file_json(profile, file));
+    return list;
+}
+
+static bool note_missing_lines(json_t *notes, const struct profile *profile,
+                               const struct line_costs *costs)
+{
+    ARRAY_EACH (module, &costs->modules) {
+        const char *path = profile_text(profile, module->key);
+        bool matters = module->executable || module->unplaced_ns * NOTED_SHARE > costs->self_ns;
+        if (module->has_lines || !matters || path[0] != '/')
+            continue;
+        AUTO_BUFFER struct buffer note = {0};
+        buffer_printf(&note,
+                      "%s has no line information, so its %.2f s are on no line. Build it with -g, "
+                      "or install its debug package.",
+                      path, seconds_of(module->unplaced_ns));
+        if (note.failed || json_array_append_new(notes, text_to_json(note.data)) != 0)
+            return false;
+    }
+    return true;
+}
+
+json_t *answer_annotate(const struct profile *profile, const json_t *request, struct error *error)
+{
+    const json_t *given = json_object_get(request, "function");
+    const char *pattern = json_string_value(given);
+    if (given && !pattern) {
+        error_format(error, ERROR_USAGE, "\"function\" must be a string: a name or a glob");
+        return NULL;
+    }
+    CLEANUP(line_costs_free) struct line_costs costs = {0};
+    if (!line_costs_build(&costs, profile, pattern))
+        return json_no_memory(error);
+    if (pattern && !costs.matched) {
+        error_format(error, ERROR_NOT_FOUND,
+                     "no function in this profile matches \"%s\"; gprofctl flat lists them",
+                     pattern);
+        return NULL;
+    }
+    json_auto_t *summary = answer_summary(profile);
+    if (!summary || !note_missing_lines(json_object_get(summary, "notes"), profile, &costs))
+        return json_no_memory(error);
+    return json_answer_with(TAKE(summary), "files", files_json(profile, &costs), error);
+}
