@@ -1,0 +1,87 @@
+"""What is released: the tarball, and the Debian packages made from it."""
+
+import shutil
+
+import pytest
+
+from harness import CHECKOUT
+from harness.sources import assert_does_the_main_job, build, clone
+
+# Run in a new mount namespace, where whatever dpkg changes lands on a tmpfs.
+INSTALL_PRIVATELY = """
+mkdir layers && mount -t tmpfs layers layers && mount -t tmpfs run /run
+for top in etc usr var; do
+    layer=$PWD/layers/$top
+    mkdir $layer $layer.work
+    mount -t overlay $top -o lowerdir=/$top,upperdir=$layer,workdir=$layer.work /$top
+done
+dpkg --install "$@" >&2
+mount -t tmpfs hidden "$CHECKOUT"
+echo installed
+exec cat
+"""
+
+
+@pytest.fixture(scope="module")
+def tarball(module_rig):
+    source = clone(module_rig)
+    build(module_rig, source, "./autogen.sh && ./configure && make dist && mv gprofd-*.tar.gz ..")
+    made, = module_rig.dir.glob("gprofd-*.tar.gz")
+    tracked = module_rig.run("git", "ls-files", cwd=source).stdout.splitlines()
+    (module_rig.dir / "tracked").write_text("\n".join(tracked))
+    shutil.rmtree(source)
+    return made
+
+
+def unpack(rig, tarball):
+    rig.run("tar", "xf", tarball)
+    return rig.dir / tarball.name.removesuffix(".tar.gz")
+
+
+@pytest.fixture(scope="module")
+def packages(module_rig, tarball):
+    source = unpack(module_rig, tarball)
+    build(module_rig, source, "DEB_BUILD_OPTIONS='nocheck noautodbgsym' dpkg-buildpackage --no-sign")
+    shutil.rmtree(source)
+    return sorted(module_rig.dir.glob("*.deb"))
+
+
+def test_the_tarball_holds_every_file_in_git(rig, tarball):
+    packed = {name.partition("/")[2] for name in rig.run("tar", "tf", tarball).stdout.splitlines()}
+    tracked = set((tarball.parent / "tracked").read_text().splitlines())
+    assert tracked - packed <= {".gitignore"}
+
+
+def test_an_install_outlives_its_tarball(rig, tarball):
+    source = unpack(rig, tarball)
+    prefix = rig.dir / "installed"
+    build(rig, source, f"mkdir out && cd out && ../configure --prefix={prefix} CFLAGS=-O0 && make install")
+    shutil.rmtree(source)
+    assert_does_the_main_job(rig, prefix / "bin/gprofctl")
+
+
+def test_lintian_finds_no_errors(rig, packages):
+    changes, = packages[0].parent.glob("*.changes")
+    rig.run("lintian", "--fail-on", "error", changes, timeout=600)
+
+
+def test_the_packages_have_the_version_of_the_programs(rig, packages):
+    versions = {rig.run("dpkg-deb", "--field", package, "Version").stdout.strip() for package in packages}
+    assert versions == {rig.ctl("--version").stdout.split()[1]}
+
+
+@pytest.mark.root
+def test_the_packages_do_the_main_job(rig, packages):
+    holder = rig.start("unshare", "--mount", "sh", "-ec", INSTALL_PRIVATELY, "sh", *packages,
+                       env={"CHECKOUT": CHECKOUT})
+    assert holder.read_line(timeout=300) == "installed"
+    inside = ["nsenter", f"--target={holder.pid}", "--mount", "--wd"]
+    assert_does_the_main_job(rig, *inside, "/usr/bin/gprofctl")
+
+    shutil.copy(CHECKOUT / "examples/service.c", rig.dir / "example.c")
+    rig.run(*inside, "sh", "-c", "gcc example.c $(pkg-config --cflags --libs gprof-agent)",
+            env={"PKG_CONFIG_PATH": None})
+    assert "libgprof-agent.so.0 => /" in rig.run(*inside, "ldd", "a.out").stdout
+    enabled = rig.run(*inside, "systemctl", "--root=/", "is-enabled", "gprofd.socket", "gprofd-agent.socket")
+    assert enabled.stdout.split() == ["enabled", "enabled"]
+    rig.run(*inside, "/usr/bin/gprofd", "--config", "/etc/gprofd.conf", "--check")
