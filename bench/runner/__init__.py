@@ -1,12 +1,13 @@
 """What benchmarks are written with. bench/modules/__init__.py says how to add one."""
 
 from .bench import CHECKOUT, PROGRAMS, Bench, Daemon
-from .figures import Series, interleave
+from .figures import Series, interleave, interleave_peers
 from .processes import (BenchError, Outcome, Process, cpu_seconds, memory_bytes, thread_cpu_seconds,
                         unused_port, wait_for)
 from .report import Report
 
 __all__ = [
     "CHECKOUT", "PROGRAMS", "Bench", "BenchError", "Daemon", "Outcome", "Process", "Report", "Series",
-    "cpu_seconds", "interleave", "memory_bytes", "thread_cpu_seconds", "unused_port", "wait_for",
+    "cpu_seconds", "interleave", "interleave_peers", "memory_bytes", "thread_cpu_seconds", "unused_port",
+    "wait_for",
 ]

@@ -5,7 +5,10 @@ from __future__ import annotations
 import math
 import statistics
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TypeVar
+
+from .processes import BenchError
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -20,6 +23,22 @@ def interleave(rounds: int, contenders: Mapping[Key, Callable[[], Value]]) -> di
             name = names[(done + place) % len(names)]
             results[name].append(contenders[name]())
     return results
+
+
+def interleave_peers(rounds: int, contenders: Mapping[Key, Callable[[], Value]]
+                     ) -> tuple[dict[Key, list[Value]], dict[Key, str]]:
+    """The same, but a contender that fails drops out. Also returns what to print in place of each."""
+    excuses: dict[Key, str] = {}
+
+    def attempt(name: Key) -> list[Value]:
+        try:
+            return [] if name in excuses else [contenders[name]()]
+        except BenchError as error:
+            excuses[name] = f"could not run here: {error}"
+            return []
+
+    results = interleave(rounds, {name: partial(attempt, name) for name in contenders})
+    return {name: sum(results[name], []) for name in results if name not in excuses}, excuses
 
 
 def show_number(value: float, like: float | None = None) -> str:

@@ -1,0 +1,131 @@
+"""Sampling servers and other programs at 100 Hz, beside gperftools, gprofng and perf."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from bench.runner import Bench, BenchError, Report, Series, cpu_seconds, interleave_peers, memory_bytes
+from bench.samplers import PEER_PACKAGES, PEERS, RATE, Gprofd, Sampler, size_on_disk
+from bench.workloads import SERVER_PACKAGES, Service, duktape, memcached, nginx, program_service, redis
+
+PACKAGES = [*PEER_PACKAGES, *SERVER_PACKAGES, "duktape-dev"]
+
+SERVERS = ("redis", "nginx", "memcached")
+MB = 1 << 20
+
+
+@dataclass
+class Trial:
+    """Seconds are of CPU while the load lasted."""
+
+    host: float
+    recorder: float
+    sender: float
+    handler: float
+    signals: int
+    requests: int
+    memory: int
+    written: int
+
+
+class Contest:
+    """One service under each tool. Only a tool's first trial is reported on, since that is slow."""
+
+    def __init__(self, bench: Bench, service: Service, signal_seconds: float) -> None:
+        self.bench, self.service, self.signal_seconds = bench, service, signal_seconds
+        self.reports: dict[type[Sampler], tuple[float, float]] = {}
+        contenders = {tool: partial(self._run, tool) for tool in (Sampler, Gprofd, *PEERS)}
+        self.trials, self.excuses = interleave_peers(bench.size(3, 1), contenders)
+        for tool in (Sampler, Gprofd):
+            if tool in self.excuses:
+                raise BenchError(f"{service.command[0]}, {tool.name}: {self.excuses[tool]}")
+
+    def _run(self, tool: type[Sampler]) -> Trial:
+        sampler = tool(self.bench, self.service)
+
+        def spent() -> tuple[float, ...]:
+            return cpu_seconds(sampler.host.pid), sampler.recorder_seconds(), sampler.sender_seconds()
+
+        before = spent()
+        requests = self.service.load(sampler.host)
+        host, recorder, sender = (now - then for now, then in zip(spent(), before))
+        signals, handler = sampler.handler_totals()
+        memory = memory_bytes(sampler.host.pid) + sampler.recorder_memory()
+        if tool is Sampler or tool in self.reports:
+            sampler.stop()
+        else:
+            seconds, shares = sampler.report()
+            self.reports[tool] = seconds, shares.whole
+        return Trial(host, recorder, sender, handler, signals, requests, memory, size_on_disk(sampler.output))
+
+    def series(self, tool: type[Sampler], field: str) -> Series:
+        return Series(getattr(trial, field) for trial in self.trials[tool])
+
+    def total_percent(self, tool: type[Sampler]) -> Series:
+        def per_request(each: type[Sampler]) -> Series:
+            return (self.series(each, "host") + self.series(each, "recorder")) / self.series(each, "requests")
+
+        return (per_request(tool) / per_request(Sampler) - 1) * 100
+
+    def in_samples(self, tool: type[Sampler]) -> Series:
+        return self.series(tool, "handler") + self.series(tool, "signals") * self.signal_seconds
+
+    def percent(self, tool: type[Sampler], seconds: Series) -> Series:
+        return seconds / self.series(tool, "host") * 100
+
+    def parts_percent(self, tool: type[Sampler]) -> Series:
+        return self.percent(tool, self.in_samples(tool) + self.series(tool, "sender") +
+                            self.series(tool, "recorder"))
+
+    def sample_microseconds(self) -> Series:
+        return self.in_samples(Gprofd) / self.series(Gprofd, "signals") * 1e6
+
+    def row(self, tool: type[Sampler]) -> list[object]:
+        if tool in self.excuses:
+            return [tool.name, self.excuses[tool]]
+        seconds, whole = self.reports[tool]
+        return [tool.name, self.parts_percent(tool), self.total_percent(tool),
+                (self.series(tool, "memory") - self.series(Sampler, "memory")) / MB,
+                self.series(tool, "written") / 1024, f"{seconds:.2f}", f"{whole:.1%}"]
+
+
+def note_targets(report: Report, name: str, contest: Contest) -> None:
+    ours = contest.parts_percent(Gprofd)
+    report.target(f"Sampling {name}, the daemon included", ours, "%", at_most=0.5)
+    report.target(f"Whole stacks on {name}", contest.reports[Gprofd][1] * 100, "%", at_least=99)
+    rivals = {tool.name: contest.parts_percent(tool) for tool in PEERS
+              if tool in contest.trials and contest.reports[tool][1] >= 0.99}
+    if rivals:
+        best = min(rivals, key=lambda rival: rivals[rival].median)
+        report.verdict(f"Sampling {name}, against the cheapest peer with whole stacks", ours.show("%"),
+                       f"below {best}'s {rivals[best].show('%')}", ours.median < rivals[best].median)
+
+
+def measure(bench: Bench, report: Report) -> None:
+    signal_seconds = max(0.0, float(bench.run(bench.compile("signal_cost.c")).output))
+    shrink = bench.size(1, 8)
+    services = {
+        "redis": redis(bench),
+        "nginx": nginx(bench),
+        "memcached": memcached(bench),
+        "Duktape": program_service(duktape(bench), 150 // shrink),
+        "deep stacks": program_service(bench.compile("deep_stacks.c"), 32_000 // shrink),
+        "stdio and malloc": program_service(bench.compile("stdio_malloc.c"), 16_000_000 // shrink),
+    }
+    contests = {name: Contest(bench, service, signal_seconds) for name, service in services.items()}
+
+    report.heading(f"Sampling at {RATE} Hz")
+    report.text("*Parts* adds up the signal handler, the kernel's delivery of each signal "
+                f"({signal_seconds * 1e6:.1f} µs), and the CPU time of the tool's own thread and recorder. It "
+                "leaves out what perf does inside the kernel. *Total* is the difference from an unprofiled "
+                "run, which leaves out nothing but is as noisy as the machine. Memory includes the recorder.")
+    report.table(["Program", "Tool", "CPU, parts (%)", "CPU, total (%)", "Memory (MB)", "Written (KB)",
+                  "First report (s)", "Whole stacks"],
+                 [[name, *contest.row(tool)] for name, contest in contests.items() for tool in (Gprofd, *PEERS)])
+    report.text("gprofd's parts:")
+    report.table(["Program", "A sample (µs)", "Samples (%)", "Sender (%)", "Daemon (%)"],
+                 [[name, contest.sample_microseconds(), contest.percent(Gprofd, contest.in_samples(Gprofd)),
+                   *(contest.percent(Gprofd, contest.series(Gprofd, part)) for part in ("sender", "recorder"))]
+                  for name, contest in contests.items()])
+    for name in SERVERS:
+        note_targets(report, name, contests[name])
+    report.target("A whole sample on Duktape", contests["Duktape"].sample_microseconds(), "µs", at_most=15)

@@ -1,0 +1,101 @@
+"""The programs and servers that benchmarks profile, and the load that each is given."""
+
+import re
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.runner import Bench, BenchError, Outcome, Process, unused_port, wait_for
+
+DUKTAPE = Path("/usr/share/duktape")
+SERVER_PACKAGES = ["redis-server", "redis-tools", "nginx-light", "wrk", "memcached"]
+
+NGINX_CONFIG = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {}
+http {
+    access_log off;
+    client_body_temp_path spool; proxy_temp_path spool; fastcgi_temp_path spool;
+    scgi_temp_path spool; uwsgi_temp_path spool;
+    server { listen 127.0.0.1:%d; root .; }
+}
+"""
+
+
+def duktape(bench: Bench, *flags: str, link: tuple[str, ...] = ()) -> Path:
+    engine = bench.compile(DUKTAPE / "duktape.c", "-c", "-g0", *flags)
+    return bench.compile("javascript.c", f"-I{DUKTAPE}", engine, *flags, *link, "-lm")
+
+
+@dataclass
+class Service:
+    """`load` keeps it busy for a while, and returns the number of requests that it served."""
+
+    command: list[object]
+    wait_until_ready: Callable[[Process], object]
+    load: Callable[[Process], int]
+    stop: Callable[[Process], Outcome]
+
+
+def _server(port: int, command: list[object], load: Callable[[], int]) -> Service:
+    def listens() -> bool:
+        with socket.socket() as peer:
+            return peer.connect_ex(("127.0.0.1", port)) == 0
+
+    return Service(command, lambda _: wait_for(listens, f"{command[0]} to listen"), lambda _: load(),
+                   Process.stop)
+
+
+def redis(bench: Bench) -> Service:
+    port, each, kinds = unused_port(), bench.size(200_000, 10_000), ["set", "get", "incr", "hset", "zadd"]
+
+    def load() -> int:
+        bench.run("redis-benchmark", "-p", port, "-q", "-n", each, "-P", 8, "-r", 5000, "-t", ",".join(kinds))
+        return each * len(kinds)
+
+    return _server(port, ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], load)
+
+
+def nginx(bench: Bench) -> Service:
+    port = unused_port()
+    (bench.dir / "page.html").write_text("<p>A page of a usual size.</p>\n" * 100)
+    (bench.dir / "nginx.conf").write_text(NGINX_CONFIG % port)
+
+    def load() -> int:
+        summary = bench.run("wrk", "-t1", "-c32", f"-d{bench.size(2, 1)}s", f"http://127.0.0.1:{port}/page.html")
+        served = re.search(r"(\d+) requests in", summary.output)
+        if not served or "Non-2xx" in summary.output:
+            raise BenchError(f"wrk said: {summary.output}")
+        return int(served[1])
+
+    return _server(port, ["nginx", "-p", bench.dir, "-c", "nginx.conf", "-e", "error.log"], load)
+
+
+def memcached(bench: Bench) -> Service:
+    port, rounds, keys = unused_port(), bench.size(800, 40), range(500)
+    requests = b"".join(b"set key%d 0 0 8\r\n%08d\r\nget key%d\r\n" % (key, key, key) for key in keys)
+    answers = b"".join(b"STORED\r\nVALUE key%d 0 8\r\n%08d\r\nEND\r\n" % (key, key) for key in keys)
+
+    def load() -> int:
+        with socket.create_connection(("127.0.0.1", port), timeout=30) as peer, peer.makefile("rb") as replies:
+            for _ in range(rounds):
+                peer.sendall(requests)
+                if replies.read(len(answers)) != answers:
+                    raise BenchError("memcached answered wrongly")
+        return 2 * rounds * len(keys)
+
+    return _server(port, ["memcached", "-l", "127.0.0.1", "-p", port, "-U", 0, "-t", 2, "-u", "root"], load)
+
+
+def program_service(program: Path, size: int) -> Service:
+    """A program written with workload.h."""
+    def load(process: Process) -> int:
+        done = process.output.count("done")
+        process.write_line("")
+        wait_for(lambda: process.output.count("done") > done, f"{program.name} to do its work", 120)
+        return size
+
+    return Service([program, 0, size], lambda process: process.wait_for_output("ready"), load, Process.finish)

@@ -1,0 +1,117 @@
+"""A program behaves under the profiler as it does alone. Each scene checks its own world."""
+
+import platform
+import signal
+import time
+
+import pytest
+
+from harness import about, eventually
+
+WORK_SECONDS = 0.2
+FAST = ("--rate", "1000")
+MFENTRY = ["-mfentry"] if platform.machine() == "x86_64" else []
+
+
+def behaves_alike(rig, program, *arguments, run_options=FAST, sampled=True):
+    alone = rig.run(program, *arguments, timeout=60)
+    profiled = rig.profile(program, *arguments, run_options=run_options, timeout=60)
+    assert (profiled.stdout, profiled.stderr) == (alone.stdout, alone.stderr)
+    if sampled:
+        assert rig.functions()["work"]["total_seconds"] == about(WORK_SECONDS)
+
+
+@pytest.mark.parametrize("source, scene", [
+    ("signals", "resets_and_execs"),
+    ("signals", "profiles_itself"),
+    ("signals", "waits_for_signals"),
+    ("signals", "blocks_all_in_workers"),
+    ("signals", "cancels_threads"),
+    ("signals", "dies_of_sigpipe"),
+    ("processes", "main_leaves_first"),
+    ("processes", "takes_every_descriptor"),
+    ("processes", "shows_descriptors"),
+    ("processes", "closes_a_pipe"),
+    ("processes", "spawns"),
+    ("stacks", "small_signal_stack"),
+    ("stacks", "works_on_signal_stack"),
+    ("stacks", "small_thread_stack"),
+    ("stacks", "switches_stacks"),
+    ("stacks", "jumps_out_of_handlers"),
+    ("stacks", "runs_misleading_code"),
+    ("allocator", "allocates"),
+    *(pytest.param("privileges", scene, marks=pytest.mark.root) for scene in [
+        "changes_namespaces", "starts_a_pid_namespace", "keeps_capabilities", "drops_root_everywhere",
+        "changes_uid_while_busy", "forks_in_a_jail"]),
+])
+def test_program_is_unharmed_and_sampled(rig, source, scene):
+    behaves_alike(rig, rig.compile(f"hazards/{source}.c"), scene)
+
+
+@pytest.mark.parametrize("source, scene", [
+    ("processes", "main_leaves_c11_thread"),
+    ("processes", "runs_out_of_everything"),
+    ("privileges", "filters_one_thread"),
+    ("privileges", "filters_all_threads"),
+])
+def test_program_is_unharmed_where_samples_may_be_lost(rig, source, scene):
+    behaves_alike(rig, rig.compile(f"hazards/{source}.c"), scene, sampled=False)
+
+
+@pytest.mark.parametrize("compiler, flags", [("gcc", []), ("gcc", MFENTRY), ("clang", [])])
+def test_hook_keeps_arguments_and_errno(rig, compiler, flags):
+    program = rig.compile("hazards/registers.c", "-O1", "-pg", *flags, compiler=compiler)
+    rig.profile(program, "passes_arguments")
+    rows = rig.functions()
+    assert (rows["with_varargs"]["calls"], rows["realigned"]["calls"]) == (1000, 10)
+
+
+@pytest.mark.parametrize("mode", [(), ("--wall",)], ids=["cpu", "wall"])
+def test_no_call_is_interrupted(rig, mode):
+    child = rig.start_profiled(rig.compile("hazards/signals.c"), "never_retries", run_options=FAST + mode)
+    assert child.read_line() == "ready"
+    for command in ("flat", "pause", "resume", "set --rate 500", "set --wall on", "flat --for 300ms", "detach"):
+        rig.ctl(*command.split())
+    child.finish()
+
+
+def test_own_malloc_built_with_pg(rig):
+    rig.profile(rig.compile("hazards/allocator.c", "-pg"), "allocates", run_options=FAST)
+    assert 400_000 <= rig.calls("take") < 400_100
+
+
+def test_sampling_inside_every_lock(rig):
+    library = rig.compile("hazards/plugin.c", "-shared", "-fPIC")
+    behaves_alike(rig, rig.compile("hazards/locks.cc"), "takes_every_lock", library)
+
+
+def test_huge_static_tls(rig):
+    behaves_alike(rig, rig.compile("hazards/stacks.c", "-DHUGE_TLS"), "only_works")
+
+
+def test_dlopen_searches_from_its_caller(rig):
+    (rig.dir / "plugins/private").mkdir(parents=True)
+    for name, flags in [("first.so", ["-Wl,-rpath,$ORIGIN/private"]), ("private/second.so", [])]:
+        rig.compile("hazards/plugin.c", "-shared", "-fPIC", *flags, name=f"plugins/{name}")
+    behaves_alike(rig, rig.compile("hazards/libraries.c"), "searches_by_origin")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_sanitizer_builds_run(rig, compiler, sanitizer):
+    program = rig.compile("hazards/signals.c", f"-fsanitize={sanitizer}", compiler=compiler)
+    behaves_alike(rig, program, "blocks_all_in_workers")
+
+
+@pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL], ids=["stopped", "killed"])
+def test_program_outlives_its_daemon(rig, fate):
+    daemon = rig.start_daemon()
+    service = rig.start_service(*FAST, restore_signals=True)
+    service.do("ping 3", "flush")
+    daemon.send_signal(fate)
+    service.do("grind 0.6", "fork ping 1", "thread helper grind 0.1")
+    service.child.stdin.close()
+    began = time.monotonic()
+    eventually(lambda: service.child.poll() is not None)
+    assert service.child.returncode == 0
+    assert time.monotonic() - began < 5, "its exit may wait a second, and the machine may be busy"
