@@ -1,6 +1,7 @@
 """gprofd and its peers behind one face: each samples a service at 100 Hz, and reports shares."""
 
 import os
+import platform
 import re
 import shutil
 import signal
@@ -11,8 +12,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.runner import (Bench, BenchError, Process, cpu_seconds, memory_bytes, thread_cpu_seconds,
-                          wait_for)
+from bench.runner import (CHECKOUT, Bench, BenchError, Process, cpu_seconds, memory_bytes,
+                          thread_cpu_seconds, wait_for)
 from bench.workloads import Service
 
 RATE = 100
@@ -64,7 +65,8 @@ class Sampler:
         self.recorder: Process | None = None
         self._times = bench.dir / "handler-times"
         self._times.write_bytes(bytes(24))
-        self._timer = bench.compile("handler_timer.c", "-shared", "-fPIC")
+        self._timer = bench.compile("handler_timer.c", "-shared", "-fPIC",
+                                    f"-I{CHECKOUT}/agent/arch/{platform.machine()}")
         shutil.rmtree(self.output, ignore_errors=True)
         self.output.unlink(missing_ok=True)
         self.host = self._start()
@@ -122,7 +124,7 @@ class Gprofd(Sampler):
         return self._launch(**self.bench.with_agent("service", rate=RATE))
 
     def _attach(self) -> None:
-        wait_for(lambda: self.bench.json("status")["agents"], "the agent to connect")
+        wait_for(lambda: bool(self.bench.json("status")["agents"]), "the agent to connect")
 
     def stop(self) -> None:
         super().stop()
@@ -144,7 +146,8 @@ class Gperftools(Sampler):
 
     def _list_functions(self) -> None:
         program = shutil.which(str(self.service.command[0]), path=self.bench.env["PATH"]) or ""
-        self._folded = self.bench.run("google-pprof", "--collapsed", Path(program).resolve(), self.output).output
+        command = ("google-pprof", "--collapsed", Path(program).resolve(), self.output)
+        self._folded = self.bench.run(*command).output
 
     def _shares(self) -> Shares:
         return shares_of(read_folded(re.sub(r"<[0-9a-f]+>|\[inline\]", "", self._folded)))
@@ -175,9 +178,9 @@ class Perf(Sampler):
     name = "perf"
 
     def _attach(self) -> None:
-        self.recorder = self.bench.start("perf", "record", "-e", "cpu-clock", "-F", RATE, "--call-graph", "dwarf",
-                                         "--no-buildid-cache", "--no-bpf-event", "--max-size", "500M",
-                                         "-o", self.output, "-p", self.host.pid)
+        self.recorder = self.bench.start("perf", "record", "-e", "cpu-clock", "-F", RATE,
+                                         "--call-graph", "dwarf", "--no-buildid-cache", "--no-bpf-event",
+                                         "--max-size", "500M", "-o", self.output, "-p", self.host.pid)
         try:
             wait_for(lambda: self.output.exists() and self.output.stat().st_size, "perf to start", 5)
         except BenchError:
@@ -202,3 +205,4 @@ class Perf(Sampler):
 
 
 PEERS: list[type[Sampler]] = [Gperftools, Gprofng, Perf]
+TOOLS: list[type[Sampler]] = [Gprofd, *PEERS]

@@ -65,7 +65,8 @@ def nginx(bench: Bench) -> Service:
     (bench.dir / "nginx.conf").write_text(NGINX_CONFIG % port)
 
     def load() -> int:
-        summary = bench.run("wrk", "-t1", "-c32", f"-d{bench.size(2, 1)}s", f"http://127.0.0.1:{port}/page.html")
+        url = f"http://127.0.0.1:{port}/page.html"
+        summary = bench.run("wrk", "-t1", "-c32", f"-d{bench.size(2, 1)}s", url)
         served = re.search(r"(\d+) requests in", summary.output)
         if not served or "Non-2xx" in summary.output:
             raise BenchError(f"wrk said: {summary.output}")
@@ -80,7 +81,7 @@ def memcached(bench: Bench) -> Service:
     answers = b"".join(b"STORED\r\nVALUE key%d 0 8\r\n%08d\r\nEND\r\n" % (key, key) for key in keys)
 
     def load() -> int:
-        with socket.create_connection(("127.0.0.1", port), timeout=30) as peer, peer.makefile("rb") as replies:
+        with socket.create_connection(("127.0.0.1", port), 30) as peer, peer.makefile("rb") as replies:
             for _ in range(rounds):
                 peer.sendall(requests)
                 if replies.read(len(answers)) != answers:

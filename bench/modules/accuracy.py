@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from bench.runner import Bench, Report, Series, interleave_peers
-from bench.samplers import PEER_PACKAGES, PEERS, RATE, Gprofd, Sampler, Shares
+from bench.samplers import PEER_PACKAGES, RATE, TOOLS, Sampler, Shares
 from bench.workloads import program_service
 
 PACKAGES = PEER_PACKAGES
@@ -40,7 +40,7 @@ def try_gprof(bench: Bench, milliseconds: int) -> tuple[float, float]:
 def measure(bench: Bench, report: Report) -> None:
     milliseconds = bench.size(3000, 300)
     contenders: dict[str, Callable[[], tuple[float, float]]] = {
-        tool.name: partial(try_sampler, bench, tool, milliseconds) for tool in (Gprofd, *PEERS)}
+        tool.name: partial(try_sampler, bench, tool, milliseconds) for tool in TOOLS}
     contenders["glibc and gprof"] = partial(try_gprof, bench, milliseconds)
     results, excuses = interleave_peers(bench.size(3, 1), contenders)
 

@@ -12,7 +12,7 @@ from bench.workloads import duktape
 
 PACKAGES = ["duktape-dev", "g++", "uftrace"]
 
-PLAIN, EMPTY, OURS, GLIBC, UFTRACE = "no `-pg`", "empty hook", "gprofd", "glibc", "uftrace"
+TOOLS = PLAIN, EMPTY, OURS, GLIBC, UFTRACE = "no `-pg`", "empty hook", "gprofd", "glibc", "uftrace"
 TIGHT, DUKTAPE, VIRTUAL, ARCS = "tight loop", "Duktape", "virtual calls", "100,000 arcs"
 UFTRACE_SHARE = 25  # It writes 32 bytes for each call, so it gets this many times less work.
 
@@ -62,15 +62,19 @@ class Contest:
 
 
 def compare(contest: Contest, name: str, cores: int, rows: list[list[object]]) -> Cost:
-    keys = [(threads, tool) for threads in sorted({1, cores}) for tool in (PLAIN, EMPTY, OURS, GLIBC, UFTRACE)]
-    results, excuses = interleave_peers(contest.bench.size(7, 1), {key: partial(contest.run, *key) for key in keys})
+    keys = [(threads, tool) for threads in sorted({1, cores}) for tool in TOOLS]
+    contenders = {key: partial(contest.run, *key) for key in keys}
+    results, excuses = interleave_peers(contest.bench.size(7, 1), contenders)
     cost = {key: Series(values) for key, values in results.items()}
     for key in keys:
         threads, tool = key
         if key in excuses and tool != UFTRACE:
             raise BenchError(f"{name}, {tool}: {excuses[key]}")
-        figures = [excuses[key]] if key in excuses else [cost[key], cost[key] / cost[threads, PLAIN]]
-        rows.append([name, threads, tool, *figures, *(f"{count:,}" for count in contest.counts.get(key, ()))])
+        if key in excuses:
+            rows.append([name, threads, tool, excuses[key]])
+        else:
+            rows.append([name, threads, tool, cost[key], cost[key] / cost[threads, PLAIN],
+                         *(f"{count:,}" for count in contest.counts.get(key, ()))])
     return cost
 
 

@@ -20,4 +20,4 @@ def measure(bench: Bench, report: Report) -> None:
                      f"{errors[-1]:+.2f}%"])
     report.heading("Totals at every rate")
     report.table(["Rate (Hz)", "The kernel's seconds", "Reported", "Of which `[unsampled]`", "Error"], rows)
-    report.target("The largest error of a total", max(map(abs, errors)), "%", at_most=2)
+    report.target("The largest error of a total", max(max(errors), -min(errors)), "%", at_most=2)

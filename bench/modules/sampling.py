@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bench.runner import Bench, BenchError, Report, Series, cpu_seconds, interleave_peers, memory_bytes
-from bench.samplers import PEER_PACKAGES, PEERS, RATE, Gprofd, Sampler, size_on_disk
+from bench.samplers import PEER_PACKAGES, PEERS, RATE, TOOLS, Gprofd, Sampler, size_on_disk
 from bench.workloads import SERVER_PACKAGES, Service, duktape, memcached, nginx, program_service, redis
 
 PACKAGES = [*PEER_PACKAGES, *SERVER_PACKAGES, "duktape-dev"]
@@ -33,7 +33,7 @@ class Contest:
     def __init__(self, bench: Bench, service: Service, signal_seconds: float) -> None:
         self.bench, self.service, self.signal_seconds = bench, service, signal_seconds
         self.reports: dict[type[Sampler], tuple[float, float]] = {}
-        contenders = {tool: partial(self._run, tool) for tool in (Sampler, Gprofd, *PEERS)}
+        contenders = {tool: partial(self._run, tool) for tool in [Sampler, *TOOLS]}
         self.trials, self.excuses = interleave_peers(bench.size(3, 1), contenders)
         for tool in (Sampler, Gprofd):
             if tool in self.excuses:
@@ -115,16 +115,18 @@ def measure(bench: Bench, report: Report) -> None:
 
     report.heading(f"Sampling at {RATE} Hz")
     report.text("*Parts* adds up the signal handler, the kernel's delivery of each signal "
-                f"({signal_seconds * 1e6:.1f} µs), and the CPU time of the tool's own thread and recorder. It "
-                "leaves out what perf does inside the kernel. *Total* is the difference from an unprofiled "
-                "run, which leaves out nothing but is as noisy as the machine. Memory includes the recorder.")
+                f"({signal_seconds * 1e6:.1f} µs), and the CPU time of the tool's own thread and recorder. "
+                "It leaves out what perf does inside the kernel. *Total* is the difference from an "
+                "unprofiled run, which leaves out nothing but is as noisy as the machine. Memory includes "
+                "the recorder.")
     report.table(["Program", "Tool", "CPU, parts (%)", "CPU, total (%)", "Memory (MB)", "Written (KB)",
                   "First report (s)", "Whole stacks"],
-                 [[name, *contest.row(tool)] for name, contest in contests.items() for tool in (Gprofd, *PEERS)])
+                 [[name, *contest.row(tool)] for name, contest in contests.items() for tool in TOOLS])
     report.text("gprofd's parts:")
     report.table(["Program", "A sample (µs)", "Samples (%)", "Sender (%)", "Daemon (%)"],
                  [[name, contest.sample_microseconds(), contest.percent(Gprofd, contest.in_samples(Gprofd)),
-                   *(contest.percent(Gprofd, contest.series(Gprofd, part)) for part in ("sender", "recorder"))]
+                   contest.percent(Gprofd, contest.series(Gprofd, "sender")),
+                   contest.percent(Gprofd, contest.series(Gprofd, "recorder"))]
                   for name, contest in contests.items()])
     for name in SERVERS:
         note_targets(report, name, contests[name])

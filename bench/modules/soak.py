@@ -35,7 +35,7 @@ def measure(bench: Bench, report: Report) -> None:
                      len(os.listdir(f"/proc/{daemon.pid}/fd"))])
 
     report.heading("Soak")
-    report.table(["Seconds", "Unprofiled redis (KB)", "Profiled redis (KB)", "gprofd (KB)", "Its descriptors"],
+    report.table(["Seconds", "Unprofiled redis (KB)", "Profiled redis (KB)", "gprofd (KB)", "Its files"],
                  rows)
     added = [row[2] - row[1] for row in rows]
     half = READINGS // 2

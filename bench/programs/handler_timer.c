@@ -7,21 +7,13 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { AGENT_SIGNAL = 33 };
+#include "agent/base/sys.h"
+#include "agent/sample/sampler.h"
 
-/* As the kernel has it. libc refuses signal 33, and some profilers wrap sigaction. */
-struct raw_action {
-    void (*handler)(int, siginfo_t *, void *);
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
-static struct raw_action wrapped[AGENT_SIGNAL + 1];
+static struct kernel_sigaction wrapped[SAMPLE_SIGNAL + 1];
 
 static struct {
     _Atomic uint64_t is_timing, calls, ns;
@@ -47,22 +39,23 @@ static void time_handler(int number, siginfo_t *info, void *context)
     }
 }
 
+/* By raw system call, since profilers wrap sigaction and syscall. */
 static void wrap(int number)
 {
-    struct raw_action action = {0};
-    syscall(SYS_rt_sigaction, number, NULL, &action, sizeof(action.mask));
+    struct kernel_sigaction action = {0};
+    sys_call(SYS_rt_sigaction, number, NULL, &action, sizeof(action.mask));
     if ((uintptr_t)action.handler <= (uintptr_t)SIG_IGN || action.handler == time_handler)
         return;
     wrapped[number] = action;
     action.handler = time_handler;
     action.flags |= SA_SIGINFO;
-    syscall(SYS_rt_sigaction, number, &action, NULL, sizeof(action.mask));
+    sys_call(SYS_rt_sigaction, number, &action, NULL, sizeof(action.mask));
 }
 
 static void start_timing(int number)
 {
     wrap(SIGPROF);
-    wrap(AGENT_SIGNAL);
+    wrap(SAMPLE_SIGNAL);
     totals->is_timing = number != 0;
 }
 

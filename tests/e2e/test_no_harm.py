@@ -33,6 +33,9 @@ def behaves_alike(rig, program, *arguments, run_options=FAST, sampled=True):
     ("processes", "shows_descriptors"),
     ("processes", "closes_a_pipe"),
     ("processes", "spawns"),
+    ("processes", "execs_from_a_thread"),
+    ("processes", "exits_while_forking"),
+    ("processes", "main_leaves_c11_thread"),
     ("stacks", "small_signal_stack"),
     ("stacks", "works_on_signal_stack"),
     ("stacks", "small_thread_stack"),
@@ -49,7 +52,8 @@ def test_program_is_unharmed_and_sampled(rig, source, scene):
 
 
 @pytest.mark.parametrize("source, scene", [
-    ("processes", "main_leaves_c11_thread"),
+    ("signals", "uses_a_timer_thread"),
+    ("stacks", "unusable_signal_stack"),
     ("processes", "runs_out_of_everything"),
     ("privileges", "filters_one_thread"),
     ("privileges", "filters_all_threads"),
@@ -70,7 +74,7 @@ def test_hook_keeps_arguments_and_errno(rig, compiler, flags):
 def test_no_call_is_interrupted(rig, mode):
     child = rig.start_profiled(rig.compile("hazards/signals.c"), "never_retries", run_options=FAST + mode)
     assert child.read_line() == "ready"
-    for command in ("flat", "pause", "resume", "set --rate 500", "set --wall on", "flat --for 300ms", "detach"):
+    for command in ("pause", "resume", "set --rate 500", "set --wall on", "flat --for 300ms", "detach"):
         rig.ctl(*command.split())
     child.finish()
 

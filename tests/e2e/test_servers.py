@@ -35,17 +35,18 @@ def test_redis(rig):
     server = rig.start_profiled("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "",
                                 "--logfile", "redis.log", run_options=FAST)
     eventually(lambda: accepts_connections(port))
-    rounds = []
+    increments = []
 
     def ask(*words):
         return rig.run("redis-cli", "-p", port, *words).stdout.strip()
 
     def load():
-        rounds.append(rig.run("redis-benchmark", "-p", port, "-q", "-n", 20000, "-P", 8, "-t", "set,incr,zadd"))
+        rig.run("redis-benchmark", "-p", port, "-q", "-n", 20000, "-P", 8, "-t", "set,incr,zadd")
+        increments.append(20000)
         assert ask("eval", "local s = 0 for i = 1, 3e6 do s = s + i % 2 end return s", 0) == "1500000"
 
     load_and_check(rig, [server.pid], load, "aeMain")
-    assert int(ask("get", "counter:__rand_int__")) == 20000 * len(rounds)
+    assert int(ask("get", "counter:__rand_int__")) == sum(increments)
     ask("bgsave")
     eventually(lambda: "Background saving terminated with success" in (rig.dir / "redis.log").read_text())
     assert server.stop() == 0
@@ -105,7 +106,7 @@ def test_memcached(rig):
     answers = b"".join(b"STORED\r\nVALUE k%d 0 5\r\n%05d\r\nEND\r\n" % (n, n) for n in range(500))
 
     def load():
-        with socket.create_connection(("127.0.0.1", port), timeout=60) as peer, peer.makefile("rb") as replies:
+        with socket.create_connection(("127.0.0.1", port), 60) as peer, peer.makefile("rb") as replies:
             for _ in range(20):
                 peer.sendall(requests)
                 assert replies.read(len(answers)) == answers

@@ -142,5 +142,31 @@ static void runs_out_of_everything(void)
     work_briefly();
 }
 
-SCENES(SCENE(main_leaves_first), SCENE(main_leaves_c11_thread), SCENE(takes_every_descriptor),
-       SCENE(shows_descriptors), SCENE(closes_a_pipe), SCENE(spawns), SCENE(runs_out_of_everything))
+static void *exec_from_thread(void *unused)
+{
+    work();
+    execlp("echo", "echo", "replaced", NULL);
+    return unused;
+}
+
+static void execs_from_a_thread(void)
+{
+    pthread_join(start_thread(exec_from_thread, NULL), NULL);
+}
+
+static void *fork_for_ever(void *unused)
+{
+    for (;;)
+        in_child(do_nothing);
+    return unused;
+}
+
+static void exits_while_forking(void)
+{
+    start_thread(fork_for_ever, NULL);
+    work();
+}
+
+SCENES(SCENE(execs_from_a_thread), SCENE(exits_while_forking), SCENE(main_leaves_first),
+       SCENE(main_leaves_c11_thread), SCENE(takes_every_descriptor), SCENE(shows_descriptors),
+       SCENE(closes_a_pipe), SCENE(spawns), SCENE(runs_out_of_everything))

@@ -158,6 +158,26 @@ static void dies_of_sigpipe(void)
     work();
 }
 
-SCENES(SCENE(never_retries), SCENE(resets_and_execs), SCENE(profiles_itself),
-       SCENE(waits_for_signals), SCENE(blocks_all_in_workers), SCENE(cancels_threads),
-       SCENE(dies_of_sigpipe))
+static void work_on_timer(union sigval done)
+{
+    work();
+    sem_post(done.sival_ptr);
+}
+
+/* libc starts this thread itself, and then installs its own handler for signal 33. */
+static void uses_a_timer_thread(void)
+{
+    sem_t done;
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD,
+                             .sigev_notify_function = work_on_timer,
+                             .sigev_value.sival_ptr = &done};
+    sem_init(&done, 0, 0);
+    REQUIRE(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    REQUIRE(timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL) == 0);
+    REQUIRE(sem_wait(&done) == 0 && setgid(getgid()) == 0);
+}
+
+SCENES(SCENE(uses_a_timer_thread), SCENE(never_retries), SCENE(resets_and_execs),
+       SCENE(profiles_itself), SCENE(waits_for_signals), SCENE(blocks_all_in_workers),
+       SCENE(cancels_threads), SCENE(dies_of_sigpipe))

@@ -11,6 +11,12 @@
 #include "../unwind/generated.h"
 #include "scene.h"
 
+#ifdef __aarch64__
+enum { OLD_LEAST_SIGNAL_STACK = 5120 };
+#else
+enum { OLD_LEAST_SIGNAL_STACK = 2048 };
+#endif
+
 #ifdef HUGE_TLS
 _Thread_local char huge[6 << 20];
 #endif
@@ -41,6 +47,13 @@ static void small_signal_stack(void)
     stack_t before;
     REQUIRE(sigaltstack(NULL, &before) == 0 && before.ss_flags == SS_DISABLE);
     use_signal_stack(least_signal_stack());
+    work();
+}
+
+/* The old MINSIGSTKSZ, which the kernel accepts though a signal's frame may not fit in it. */
+static void unusable_signal_stack(void)
+{
+    use_signal_stack(OLD_LEAST_SIGNAL_STACK);
     work();
 }
 
@@ -153,6 +166,7 @@ static void recurses(void)
     descend(strtol(arguments[2], NULL, 10));
 }
 
-SCENES(SCENE(small_signal_stack), SCENE(works_on_signal_stack), SCENE(small_thread_stack),
-       SCENE(only_works), SCENE(switches_stacks), SCENE(jumps_out_of_handlers),
-       SCENE(runs_generated_code), SCENE(runs_misleading_code), SCENE(recurses))
+SCENES(SCENE(small_signal_stack), SCENE(unusable_signal_stack), SCENE(works_on_signal_stack),
+       SCENE(small_thread_stack), SCENE(only_works), SCENE(switches_stacks),
+       SCENE(jumps_out_of_handlers), SCENE(runs_generated_code), SCENE(runs_misleading_code),
+       SCENE(recurses))
