@@ -20,9 +20,11 @@ struct Input : Node {
     }
 };
 
-template <int kind> struct Operation : Node {
+template <int kind> class Operation : public Node
+{
     std::unique_ptr<Node> left, right;
 
+  public:
     Operation(Node *first, Node *second) : left(first), right(second)
     {
     }

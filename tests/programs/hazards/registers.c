@@ -43,6 +43,7 @@ DISTINCT static bool realigned(size_t size, long b, long c, long d, long e, long
     return b + c + d + e + f == 20 && on_stack == 7;
 }
 
+/* NOLINTNEXTLINE(readability-function-size) */
 WIDE static void pass_vectors(void)
 {
     wide v = {1, 2, 3, 4};

@@ -72,7 +72,7 @@ static void only_plain_rows_are_shortened(void **state)
 {
     (void)state;
     struct cfi_row row;
-    struct rule rule;
+    struct rule rule = {0};
     assert_true(row_at(0, &row, BYTES(0x80 | REGISTER_FP, 2)) && rule_from_row(&row, &rule));
     assert_int_equal(rule.kind, RULE_PLAIN);
     assert_true(row_at(0, &row, BYTES(0x07, REGISTER_RETURN)) && rule_from_row(&row, &rule));
