@@ -84,9 +84,11 @@ static bool parser_init(struct parser *parser, const struct command *command)
 
 static const struct command_option *option_with_code(const struct parser *parser, int code)
 {
-    for (size_t i = 0; code && i < parser->options.all.count; i++)
-        if (code == FIRST_LONG_CODE + (int)i || code == parser->options.all.items[i]->letter)
-            return parser->options.all.items[i];
+    if (code >= FIRST_LONG_CODE)
+        return parser->options.all.items[code - FIRST_LONG_CODE];
+    ARRAY_EACH (option, &parser->options.all)
+        if (code && code == (*option)->letter)
+            return *option;
     return NULL;
 }
 

@@ -62,7 +62,7 @@ struct invocation {
 };
 
 /* Ended by NULL. */
-extern const struct command *commands[];
+extern const struct command *const commands[];
 
 const struct command *command_find(const char *name);
 

@@ -1,25 +1,38 @@
 /* The table of commands, in the order that help lists them. */
 #include "client/command.h"
 
-#define EACH_COMMAND(X)                                                                            \
-    X(run)                                                                                         \
-    X(list) X(flat) X(graph) X(threads) X(annotate) X(top) X(report) X(diff) X(snapshot) X(save)   \
-        X(flame) X(export) X(pause) X(resume) X(reset) X(set) X(count) X(detach) X(forget)         \
-            X(status) X(shutdown) X(doctor)
+extern const struct command annotate_command;
+extern const struct command count_command;
+extern const struct command detach_command;
+extern const struct command diff_command;
+extern const struct command doctor_command;
+extern const struct command export_command;
+extern const struct command flame_command;
+extern const struct command flat_command;
+extern const struct command forget_command;
+extern const struct command graph_command;
+extern const struct command list_command;
+extern const struct command pause_command;
+extern const struct command report_command;
+extern const struct command reset_command;
+extern const struct command resume_command;
+extern const struct command run_command;
+extern const struct command save_command;
+extern const struct command set_command;
+extern const struct command shutdown_command;
+extern const struct command snapshot_command;
+extern const struct command status_command;
+extern const struct command threads_command;
+extern const struct command top_command;
 
-#define DECLARE(name) extern const struct command name##_command __attribute__((weak));
-#define ADDRESS(name) &name##_command,
-EACH_COMMAND(DECLARE)
-
-static const struct command *const listed[] = {EACH_COMMAND(ADDRESS)};
-const struct command *commands[LENGTH_OF(listed) + 1];
-
-__attribute__((constructor)) static void skip_absent_commands(void)
-{
-    for (size_t i = 0, count = 0; i < LENGTH_OF(listed); i++)
-        if (listed[i])
-            commands[count++] = listed[i];
-}
+const struct command *const commands[] = {
+    &run_command,     &list_command,     &flat_command,   &graph_command,
+    &threads_command, &annotate_command, &top_command,    &report_command,
+    &diff_command,    &snapshot_command, &save_command,   &flame_command,
+    &export_command,  &pause_command,    &resume_command, &reset_command,
+    &set_command,     &count_command,    &detach_command, &forget_command,
+    &status_command,  &shutdown_command, &doctor_command, NULL,
+};
 
 const struct command *command_find(const char *name)
 {

@@ -7,8 +7,6 @@
 #include "lib/saved/saved.h"
 #include "lib/symbols/symbolize.h"
 
-#pragma weak answer_annotate
-
 static json_t *answer_profile(const struct profile *profile, const json_t *request,
                               struct error *error)
 {
@@ -30,7 +28,7 @@ static const struct answer answers[] = {
 const struct answer *answer_find(const char *name)
 {
     for (size_t i = 0; i < LENGTH_OF(answers); i++)
-        if (answers[i].build && !strcmp(answers[i].name, name))
+        if (!strcmp(answers[i].name, name))
             return &answers[i];
     return NULL;
 }

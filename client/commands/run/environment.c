@@ -1,9 +1,11 @@
 /* The environment through which a program gets the agent and its settings. */
 #include <stdio.h>
+#include <time.h>
 
 #include "client/autostart.h"
 #include "client/commands/run/launch.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/scan.h"
 #include "lib/base/socket_dir.h"
 
 #define PRELOAD_SEPARATORS " :"
@@ -70,8 +72,10 @@ bool launch_set_environment(const struct launch *launch, struct error *error)
 
 int launch_exec(const struct launch *launch)
 {
+    /* The CPU time used so far is ours, not the program's. */
     char run[128];
-    snprintf(run, sizeof run, "%s:%d:%u", launch->token, (int)getpid(), (unsigned)geteuid());
+    snprintf(run, sizeof run, "%s:%d:%u:%d:%lld", launch->token, (int)getpid(), (unsigned)geteuid(),
+             (int)getpid(), (long long)clock() * (BILLION / CLOCKS_PER_SEC));
     if (set_if(launch->agent, WIRE_RUN_VARIABLE, run))
         execvp(launch->argv[0], launch->argv);
     return errno;

@@ -11,6 +11,7 @@
 #include "client/render/flat_profile.h"
 #include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/scan.h"
 #include "lib/base/socket_dir.h"
 #include "lib/symbols/program.h"
 
@@ -141,7 +142,7 @@ static bool begin_run(struct launch *launch, bool waits, struct error *error)
 static bool is_disabled(void)
 {
     const char *setting = getenv("GPROFD_DISABLE");
-    return setting && *setting && strcmp(setting, "0") != 0;
+    return setting && (!strcmp(setting, "1") || scan_word(&setting, "on yes true"));
 }
 
 static bool prepare_profiling(struct launch *launch, const struct program *program, bool waits,

@@ -6,7 +6,7 @@
 static struct error error;
 
 /* Whether `value` has at least what `wanted` has, with lists in the same order. */
-static bool covers(json_t *value, json_t *wanted) /* NOLINT(misc-no-recursion): a few levels */
+static bool covers(json_t *value, json_t *wanted)
 {
     if (json_is_number(wanted))
         return json_is_number(value) &&

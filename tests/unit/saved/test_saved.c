@@ -25,7 +25,7 @@ static void expect_refusal(const void *bytes, size_t size, const char *reason)
 
 TEST(a_profile_gives_the_same_answers_after_saving)
 {
-    static const char *const names[] = {"graph", "threads", "profile"};
+    static const char *const names[] = {"graph", "threads", "annotate", "profile"};
     for (uint64_t seed = 0; seed < 50; seed++) {
         AUTO_PROFILE struct profile *before = sketch_random(seed);
         sketch_select(before,
