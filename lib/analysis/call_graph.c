@@ -84,40 +84,33 @@ void call_tree_free(struct call_tree *tree)
     ARRAY_FREE(&tree->node_of_stack);
 }
 
-/* The time of the stacks that pass through a stack. */
+/* The stacks that pass through a stack, and have time. */
 struct subtree {
     uint64_t ns;
-    uint64_t samples;
-    uint32_t first_child; /* this and the next are ids plus one, so that zero is none */
-    uint32_t next_sibling;
+    uint32_t size;
+    uint32_t next_place; /* in `order`, for its next child */
 };
 
-/* A frame on the path from the root to the stack being visited. */
-struct step {
-    uint32_t function;
-    uint32_t edge; /* by which it was reached, or NO_ID */
-};
-
-/* A walk of the tree of stacks. A function or an edge is given a subtree's time only where it is
- * not on the path already, which counts each sample once. */
+/* A walk of the stacks in depth-first order, in which each subtree is one stretch. A function or an
+ * edge is given the time of a subtree unless it is inside one that it has had already, which counts
+ * each sample once. So each needs only to know where its latest subtree ends. */
 struct walk {
     const struct profile *profile;
     struct call_graph *graph;
-    bool with_edges;
     struct subtree *subtrees; /* by stack id, and one more that is the parent of the roots */
-    uint64_t *self_ns;        /* by stack id, given with_edges */
-    uint32_t *function_depths;
-    ARRAY(uint32_t) edge_depths;
-    ARRAY(struct step) path;
+    uint32_t *order;
+    uint32_t *function_ends;
+    ARRAY(uint32_t) edge_ends;
+    uint64_t *self_ns; /* by stack id; NULL when no edges are wanted */
 };
 
 static void walk_free(struct walk *walk)
 {
     free(walk->subtrees);
+    free(walk->order);
+    free(walk->function_ends);
+    ARRAY_FREE(&walk->edge_ends);
     free(walk->self_ns);
-    free(walk->function_depths);
-    ARRAY_FREE(&walk->edge_depths);
-    ARRAY_FREE(&walk->path);
 }
 
 static uint32_t innermost_function(const struct profile *profile, uint32_t location)
@@ -126,105 +119,100 @@ static uint32_t innermost_function(const struct profile *profile, uint32_t locat
     return shown_frames(profile, location, &count)->function;
 }
 
+static uint32_t leaf_function(const struct profile *profile, uint32_t stack)
+{
+    return innermost_function(profile, profile->stacks.items[stack].key.location);
+}
+
 static void add_self_times(struct walk *walk)
 {
-    const struct profile *profile = walk->profile;
-    ARRAY_EACH (sample, &profile->samples) {
-        if (!has_time(profile, sample))
+    struct call_graph *graph = walk->graph;
+    ARRAY_EACH (sample, &walk->profile->samples) {
+        if (!has_time(walk->profile, sample))
             continue;
-        uint32_t stack = sample->key.stack, leaf = profile->stacks.items[stack].key.location;
-        struct call_row *row = &walk->graph->rows.items[innermost_function(profile, leaf)];
+        uint32_t stack = sample->key.stack;
+        struct call_row *row = &graph->rows.items[leaf_function(walk->profile, stack)];
         row->self_ns += sample->ns;
         row->self_samples += sample->count;
+        graph->total_ns += sample->ns;
+        graph->samples += sample->count;
         walk->subtrees[stack].ns += sample->ns;
-        walk->subtrees[stack].samples += sample->count;
+        walk->subtrees[stack].size = 1;
         if (walk->self_ns)
             walk->self_ns[stack] += sample->ns;
     }
 }
 
-static void link_subtrees(struct walk *walk)
+static struct subtree *parent_subtree(const struct walk *walk, size_t stack)
 {
-    uint32_t top = (uint32_t)walk->profile->stacks.count;
-    for (uint32_t stack = top; stack-- > 0;) {
-        struct subtree *child = &walk->subtrees[stack];
-        if (!child->ns && !child->samples)
-            continue;
-        uint32_t parent_id = walk->profile->stacks.items[stack].key.parent;
-        struct subtree *parent = &walk->subtrees[parent_id == NO_ID ? top : parent_id];
+    uint32_t parent = walk->profile->stacks.items[stack].key.parent;
+    return &walk->subtrees[parent == NO_ID ? walk->profile->stacks.count : parent];
+}
+
+/* Returns how many stacks it put in order. */
+static uint32_t order_stacks(struct walk *walk)
+{
+    size_t count = walk->profile->stacks.count;
+    for (size_t stack = count; stack-- > 0;) {
+        const struct subtree *child = &walk->subtrees[stack];
+        struct subtree *parent = parent_subtree(walk, stack);
         parent->ns += child->ns;
-        parent->samples += child->samples;
-        child->next_sibling = parent->first_child;
-        parent->first_child = stack + 1;
+        parent->size += child->size + (child->size && !parent->size);
     }
-    walk->graph->total_ns = walk->subtrees[top].ns;
-    walk->graph->samples = walk->subtrees[top].samples;
+    for (uint32_t stack = 0; stack < count; stack++) {
+        struct subtree *child = &walk->subtrees[stack], *parent = parent_subtree(walk, stack);
+        if (!child->size)
+            continue;
+        walk->order[parent->next_place] = stack;
+        child->next_place = parent->next_place + 1;
+        parent->next_place += child->size;
+    }
+    return walk->subtrees[count].next_place;
 }
 
-static bool enter_edge(struct walk *walk, struct step *step, uint64_t ns)
+/* The subtree's time if `latest_end` does not cover its place, and else 0. */
+static uint64_t claim(uint32_t *latest_end, uint32_t place, const struct subtree *subtree)
 {
-    struct call_edge_key key = {walk->path.items[walk->path.count - 1].function, step->function};
-    struct call_edge *edge = TABLE_INTERN(&walk->graph->edges, &key);
-    if (!edge)
-        return false;
-    step->edge = TABLE_ID(&walk->graph->edges, edge);
-    if (step->edge == walk->edge_depths.count && !ARRAY_PUSH(&walk->edge_depths, 0))
-        return false;
-    if (!walk->edge_depths.items[step->edge]++)
-        edge->total_ns += ns;
-    return true;
+    if (place < *latest_end)
+        return 0;
+    *latest_end = place + subtree->size;
+    return subtree->ns;
 }
 
-static bool enter_stack(struct walk *walk, uint32_t stack)
+static bool add_edge_times(struct walk *walk, uint32_t place)
 {
-    const struct subtree *subtree = &walk->subtrees[stack];
-    uint32_t location = walk->profile->stacks.items[stack].key.location, count;
-    const struct profile_frame *frames = shown_frames(walk->profile, location, &count);
-    struct step step = {.edge = NO_ID};
-    while (count--) {
-        step = (struct step){frames[count].function, NO_ID};
-        if (!walk->function_depths[step.function]++) {
-            struct call_row *row = &walk->graph->rows.items[step.function];
-            row->total_ns += subtree->ns;
-            row->total_samples += subtree->samples;
-            row->used = true;
-        }
-        if (walk->with_edges && walk->path.count && !enter_edge(walk, &step, subtree->ns))
+    uint32_t stack = walk->order[place], count;
+    struct stack_key at = walk->profile->stacks.items[stack].key;
+    const struct profile_frame *frames = shown_frames(walk->profile, at.location, &count);
+    uint32_t caller = at.parent == NO_ID ? NO_ID : leaf_function(walk->profile, at.parent);
+    for (; count--; caller = frames[count].function) {
+        if (caller == NO_ID)
+            continue;
+        struct call_edge_key key = {caller, frames[count].function};
+        struct call_edge *edge = TABLE_INTERN(&walk->graph->edges, &key);
+        uint32_t id = TABLE_ID(&walk->graph->edges, edge);
+        if (!edge || (id == walk->edge_ends.count && !ARRAY_PUSH(&walk->edge_ends, 0)))
             return false;
-        if (!ARRAY_PUSH(&walk->path, step))
-            return false;
+        edge->total_ns += claim(&walk->edge_ends.items[id], place, &walk->subtrees[stack]);
+        edge->self_ns += count ? 0 : walk->self_ns[stack];
     }
-    if (step.edge != NO_ID)
-        walk->graph->edges.items[step.edge].self_ns += walk->self_ns[stack];
     return true;
-}
-
-static void leave_stack(struct walk *walk, uint32_t stack)
-{
-    uint32_t count;
-    shown_frames(walk->profile, walk->profile->stacks.items[stack].key.location, &count);
-    while (count--) {
-        struct step step = walk->path.items[--walk->path.count];
-        walk->function_depths[step.function]--;
-        if (step.edge != NO_ID)
-            walk->edge_depths.items[step.edge]--;
-    }
 }
 
 static bool add_total_times(struct walk *walk)
 {
-    uint32_t current = NO_ID, next = walk->subtrees[walk->profile->stacks.count].first_child;
-    while (next || current != NO_ID) {
-        if (next) {
-            current = next - 1;
-            if (!enter_stack(walk, current))
-                return false;
-            next = walk->subtrees[current].first_child;
-        } else {
-            leave_stack(walk, current);
-            next = walk->subtrees[current].next_sibling;
-            current = walk->profile->stacks.items[current].key.parent;
+    for (uint32_t place = 0, places = order_stacks(walk); place < places; place++) {
+        uint32_t stack = walk->order[place], count;
+        const struct profile_frame *frames =
+            shown_frames(walk->profile, walk->profile->stacks.items[stack].key.location, &count);
+        while (count--) {
+            uint32_t function = frames[count].function;
+            struct call_row *row = &walk->graph->rows.items[function];
+            row->total_ns += claim(&walk->function_ends[function], place, &walk->subtrees[stack]);
+            row->used = true;
         }
+        if (walk->self_ns && !add_edge_times(walk, place))
+            return false;
     }
     return true;
 }
@@ -262,19 +250,18 @@ static bool build(struct call_graph *graph, const struct profile *profile, bool 
     struct walk walk = {
         .profile = profile,
         .graph = graph,
-        .with_edges = with_edges,
         .subtrees = calloc(stacks + 1, sizeof *walk.subtrees),
         .self_ns = with_edges ? calloc(stacks + 1, sizeof *walk.self_ns) : NULL,
-        .function_depths = calloc(functions + 1, sizeof *walk.function_depths),
+        .order = calloc(stacks + 1, sizeof *walk.order),
+        .function_ends = calloc(functions + 1, sizeof *walk.function_ends),
     };
-    if (!walk.subtrees || (with_edges && !walk.self_ns) || !walk.function_depths ||
+    if (!walk.subtrees || (with_edges && !walk.self_ns) || !walk.order || !walk.function_ends ||
         !ARRAY_RESERVE(&graph->rows, functions + 1))
         return false;
     ARRAY_EACH (function, &profile->functions)
         graph->rows.items[graph->rows.count++] = (struct call_row){.counted = function->counted};
 
     add_self_times(&walk);
-    link_subtrees(&walk);
     return add_total_times(&walk) && add_calls(graph, profile, with_edges);
 }
 

@@ -27,7 +27,6 @@ struct call_row {
     uint64_t self_ns;
     uint64_t total_ns; /* a sample counts once, however often the function is on its stack */
     uint64_t self_samples;
-    uint64_t total_samples;
     uint64_t calls; /* without direct recursion */
     uint64_t recursive_calls;
     bool counted; /* else the calls are unknown */
