@@ -77,7 +77,7 @@ struct report {
     bool measured; /* from stacks, not spread by call counts */
     double ticks_per_second;
     double sample_seconds;
-    unsigned bin_bytes;
+    uint64_t bin_bytes;
     double flat_total;
     double graph_total;
     bool sampled; /* there was at least one sample */

@@ -50,7 +50,7 @@ static void add_samples(struct report *report, const struct code_map *map, const
     const struct gmon_histogram *histograms = gmon->histograms.items;
     report->ticks_per_second = histograms ? histograms->key.rate_hz : 100;
     report->sample_seconds = 1 / report->ticks_per_second;
-    report->bin_bytes = histograms ? (unsigned)gmon_bin_width(&histograms->key) * GMON_UNIT : 0;
+    report->bin_bytes = histograms ? (uint64_t)gmon_bin_width(&histograms->key) * GMON_UNIT : 0;
     report->sampled = gmon->bins.count;
     for (size_t i = 0; histograms && i < gmon->bins.count; i++) {
         const struct gmon_bin *bin = &gmon->bins.items[i];

@@ -186,7 +186,8 @@ static void print_heading(const struct report *report, struct buffer *out)
                report->measured
                    ? "Each caller's share of time is measured from stacks.\n"
                    : "Each caller's share of time is an estimate, propagated by call counts.\n");
-    buffer_printf(out, "granularity: each sample hit covers %u byte(s)", report->bin_bytes);
+    buffer_printf(out, "granularity: each sample hit covers %" PRIu64 " byte(s)",
+                  report->bin_bytes);
     double seconds = report->graph_total / report->ticks_per_second;
     if (seconds > 0)
         buffer_printf(out, " for %.2f%% of %.2f seconds\n\n",
