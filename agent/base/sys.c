@@ -46,7 +46,11 @@ int64_t sys_clock(int clock)
 
 int64_t sys_now(void)
 {
-    return sys_clock(CLOCK_MONOTONIC);
+    static _Atomic int64_t imagined = IMAGINED_TIME;
+    int64_t now = sys_clock(CLOCK_MONOTONIC);
+    if (now < 0)
+        now = imagined += 100 * NS_PER_MS;
+    return now;
 }
 
 int sys_pid(void)
@@ -64,7 +68,7 @@ bool sys_wait(const _Atomic uint32_t *word, uint32_t value, int64_t deadline)
     struct timespec until = {deadline / NS_PER_SECOND, deadline % NS_PER_SECOND};
     long result = sys_call(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value, &until, 0,
                            FUTEX_BITSET_MATCH_ANY);
-    return result == 0 || result == -EAGAIN || result == -EINTR;
+    return (result == 0 || result == -EAGAIN || result == -EINTR) && deadline < IMAGINED_TIME;
 }
 
 void sys_wake(const _Atomic uint32_t *word)

@@ -43,7 +43,9 @@ void sys_unmap(void *memory, size_t size);
 /* Nanoseconds, or a negative number for a clock that cannot be read. */
 int64_t sys_clock(int clock);
 
-/* CLOCK_MONOTONIC. */
+/* CLOCK_MONOTONIC. If a sandbox forbids that, time flies on from IMAGINED_TIME, so that every wait
+ * still ends. */
+#define IMAGINED_TIME (INT64_MAX / 2)
 int64_t sys_now(void);
 
 int sys_pid(void);

@@ -150,8 +150,8 @@ void ledger_settle(enum settling settling)
     report(0, WIRE_MARKER_UNSAMPLED, 0, withdraw(&ledger.stray_ns, in_full ? 1 : 2 * period));
 
     int64_t own_ns = ledger.sender_owed_ns;
-    if (settling != SETTLE_FINAL || !in_full)
-        own_ns -= own_ns % period;
+    if (own_ns < period && (settling != SETTLE_FINAL || !in_full))
+        own_ns = 0;
     ledger.sender_owed_ns -= own_ns;
     report(0, WIRE_MARKER_PROFILER, 0, own_ns);
 }

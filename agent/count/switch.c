@@ -29,17 +29,17 @@ static bool is_chosen(uintptr_t function, void *context)
     return choice->all;
 }
 
-/* A module that also has -pg would be counted twice. One that the loader has not finished with
- * still holds unrelocated sites, which the patcher ignores, so it stays due. */
+/* A module that also has -pg would be counted twice. */
 static long apply_to(struct module *module, struct choice choice)
 {
-    if (!module->loaded || !module->patch.site_count || (module->wire.flags & WIRE_MODULE_HOOKED))
+    if (!module->patch.site_count || (module->wire.flags & WIRE_MODULE_HOOKED) ||
+        !modules_is_settled(module))
         return 0;
     choice.module = module;
     long counted = patch_apply(&module->patch, is_chosen, &choice);
     if (counted >= 0)
         module->counted = counted;
-    module->patch_due = counted == 0;
+    module->patch_due = false;
     return counted;
 }
 

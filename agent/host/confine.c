@@ -30,6 +30,7 @@ void confine_follow_credentials(void)
     }
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
 #define FOLLOW(name, parameters, arguments)                                                        \
     WRAP(name);                                                                                    \
     int WRAPPER(name) parameters                                                                   \
@@ -39,6 +40,7 @@ void confine_follow_credentials(void)
             confine_follow_credentials();                                                          \
         return result;                                                                             \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 FOLLOW(setuid, (uid_t id), (id))
 FOLLOW(setgid, (gid_t id), (id))

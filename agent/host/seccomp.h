@@ -6,9 +6,9 @@
 
 #include "agent/base/sys.h"
 
-/* Before seccomp(operation, flags, program). If the filter would punish what the agent does in the
+/* Before seccomp(operation, flags, address). If the filter would punish what the agent does in the
  * threads that it binds, the agent detaches. */
-void seccomp_prepare(unsigned long operation, unsigned long flags, uintptr_t program);
+void seccomp_prepare(unsigned long operation, unsigned long flags, uintptr_t address);
 
 /* Whether some arguments to that call make the filter kill or trap. A filter that is not understood
  * is taken to. */

@@ -27,10 +27,10 @@ struct real_function {
 /* dlsym takes a lock, so all are looked up at start-up, and here only if needed before that. */
 void *real_address(struct real_function *function);
 
-#define WRAPPER(name) name
+#define WRAPPER(name) wrap_##name
 #define REAL(name) (__extension__(__typeof__(name) *) real_address(&real_##name))
 #define HAS_REAL(name) (real_##name.address != NULL)
-#define DECLARE_WRAPPER(name) EXPORT __typeof__(name) name
+#define DECLARE_WRAPPER(name) EXPORT __typeof__(name) wrap_##name __asm__(#name)
 #define DECLARE_REAL(name)                                                                         \
     static struct real_function real_##name                                                        \
         __attribute__((used, section("gprof_agent_real"), aligned(16))) = {#name, NULL}

@@ -118,8 +118,8 @@ static void note_section(struct module *module, const Elf64_Shdr *section, const
 {
     if (text_equal(name, ".gnu_debuglink") && module->debug_file < 0) {
         char link[NAME_MAX + 1];
+        bytes_zero(link, sizeof link);
         size_t size = LESSER(section->sh_size, sizeof link - 1);
-        link[size] = '\0';
         if (read_at(module->file, link, size, section->sh_offset))
             module->debug_file = open_debug_file(module->path, link);
     }

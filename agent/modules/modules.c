@@ -379,6 +379,11 @@ struct module *modules_find(uintptr_t address)
     return module;
 }
 
+bool modules_is_settled(const struct module *module)
+{
+    return module->loaded && (!loader_answers() || ask_loader(module->patch.text_start, NULL));
+}
+
 void modules_forget_files(void)
 {
     MODULES_EACH (module) {

@@ -25,6 +25,9 @@ void modules_end_round(uint64_t batch);
 /* NULL for code in no module. Looks for new modules if need be. */
 struct module *modules_find(uintptr_t address);
 
+/* Whether the loader has finished with it, so that it is relocated and will not vanish unseen. */
+bool modules_is_settled(const struct module *module);
+
 /* The address as it travels, or WIRE_MARKER_UNKNOWN. */
 static inline uint64_t module_address(const struct module *module, uintptr_t address)
 {

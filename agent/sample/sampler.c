@@ -20,6 +20,9 @@ void signal_return(void);
 _Atomic uint32_t sampler_hz;
 static struct kernel_sigaction next_action;
 
+/* Go's stacks have no room for a signal frame, hence SA_ONSTACK. */
+static _Atomic unsigned long flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER;
+
 void sampler_take(struct thread *thread, const siginfo_t *info, const ucontext_t *context)
 {
     uint32_t hz = thread->timer_hz;
@@ -68,19 +71,22 @@ void sampler_pass_on(int number, siginfo_t *info, void *context)
 
 bool sampler_claim_signal(void)
 {
-    struct kernel_sigaction installed = {0};
+    /* Everything is blocked so that no handler of the host's runs on our small stack. */
+    struct kernel_sigaction installed = {0},
+                            ours = {signal_entry, flags, signal_return, UINT64_MAX};
     if (swap_action(NULL, &installed) < 0)
         return false;
-    if (installed.handler == signal_entry)
+    if (installed.handler != signal_entry)
+        next_action = installed;
+    else if (installed.flags == ours.flags)
         return true;
-    next_action = installed;
-
-    /* Go's stacks have no room for a signal frame, hence SA_ONSTACK. Everything is blocked so that
-     * no handler of the host's runs on our small stack. */
-    struct kernel_sigaction ours = {signal_entry,
-                                    SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
-                                    signal_return, UINT64_MAX};
     return swap_action(&ours, NULL) == 0;
+}
+
+void sampler_shun_alternate_stacks(void)
+{
+    flags &= ~(unsigned long)SA_ONSTACK;
+    sampler_claim_signal();
 }
 
 void sampler_swap_action(const struct kernel_sigaction *action, struct kernel_sigaction *old)

@@ -24,6 +24,9 @@ extern _Atomic uint32_t sampler_hz;
  * first thread is created. False if that is not allowed. */
 bool sampler_claim_signal(void);
 
+/* Host thread. From now on our signal arrives on a thread's own stack. */
+void sampler_shun_alternate_stacks(void);
+
 /* Host thread. A raw rt_sigaction for our signal, which changes only what we pass on to. */
 void sampler_swap_action(const struct kernel_sigaction *action, struct kernel_sigaction *old);
 

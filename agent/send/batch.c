@@ -325,7 +325,7 @@ bool batch_seal(void)
     header.end_realtime_ns = sys_clock(CLOCK_REALTIME);
     header.rate_hz = mode.rate_hz;
     header.flags |= mode_flags();
-    if (backlog_is_full() || !write_batch(&header))
+    if (header.end_ns >= IMAGINED_TIME || backlog_is_full() || !write_batch(&header))
         return false;
     backlog.sealed = header.number;
 

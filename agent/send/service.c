@@ -22,6 +22,7 @@ enum {
     TICK_NS = 250 * NS_PER_MS,
     IDLE_TICKS = 20, /* the clocks can hide a few microseconds of work, so look now and then */
     BUSY_WAIT_NS = 5 * NS_PER_MS,
+    BLIND_WAIT_NS = 20 * NS_PER_MS,
     FAREWELL_NS = 500 * NS_PER_MS,
 };
 
@@ -79,6 +80,10 @@ static void tick(int64_t now)
 static void do_what_is_due(void)
 {
     int64_t now = sys_now();
+    if (now >= IMAGINED_TIME) {
+        actions_detach(NULL);
+        return;
+    }
     bool hurried = atomic_exchange(&service_hurried, false);
     if (now >= service.next_tick) {
         tick(now);
@@ -92,15 +97,21 @@ static void do_what_is_due(void)
     }
 }
 
+/* In a sandbox, or under a limit of no descriptors at all. */
+static void sleep_without_poll(void)
+{
+    struct timespec briefly = {0, BLIND_WAIT_NS};
+    if (sys_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &briefly, NULL) < 0 && !actions.detached)
+        actions_detach("profiling stopped, since a sandbox leaves the agent no way to sleep");
+}
+
 static void wait_until(int64_t deadline, int wake_fd)
 {
     struct pollfd events[] = {link_events(), {wake_fd, POLLIN, 0}};
     int64_t wait = GREATER(deadline - sys_now(), 0);
     struct timespec timeout = {wait / NS_PER_SECOND, wait % NS_PER_SECOND};
     if (sys_call(SYS_ppoll, events, LENGTH_OF(events), &timeout, NULL, 0) < 0) {
-        /* A sandbox, or a limit of no descriptors at all. */
-        static const _Atomic uint32_t never;
-        sys_wait(&never, 0, LESSER(deadline, sys_now() + BUSY_WAIT_NS));
+        sleep_without_poll();
         events[0].revents = POLLIN;
     }
     if (events[1].revents) {
