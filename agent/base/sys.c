@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -48,9 +49,7 @@ int64_t sys_now(void)
 {
     static _Atomic int64_t imagined = IMAGINED_TIME;
     int64_t now = sys_clock(CLOCK_MONOTONIC);
-    if (now < 0)
-        now = imagined += 100 * NS_PER_MS;
-    return now;
+    return now >= 0 ? now : atomic_fetch_add(&imagined, 100 * NS_PER_MS);
 }
 
 int sys_pid(void)
