@@ -1,10 +1,4 @@
 /* Tests the pprof writer for what Parca and Pyroscope demand beyond go tool pprof. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <zlib.h>
 
 #include "lib/analysis/call_graph.h"
@@ -12,6 +6,7 @@
 #include "lib/formats/pprof.h"
 #include "lib/formats/pprof_rows.h"
 #include "tests/unit/formats/random_profile.h"
+#include "tests/unit/support/unit.h"
 
 enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, LISTS };
 
@@ -123,9 +118,8 @@ static void check_totals(const struct decoded *decoded, const struct profile *pr
     assert_int_equal(total_of(decoded, profile->metric ? "wall" : "cpu"), graph.total_ns);
 }
 
-static void ids_are_sequential_and_totals_agree(void **state)
+TEST(ids_are_sequential_and_totals_agree)
 {
-    (void)state;
     for (unsigned seed = 0; seed < 20; seed++) {
         AUTO_PROFILE struct profile *profile =
             random_profile((struct profile_shape){seed, 3 + seed, 100, 10});
@@ -148,9 +142,8 @@ static size_t count_labels(const struct decoded *decoded, struct reader sample, 
     return count;
 }
 
-static void a_scrape_has_one_metric_and_valid_distinct_labels(void **state)
+TEST(a_scrape_has_one_metric_and_valid_distinct_labels)
 {
-    (void)state;
     AUTO_PROFILE struct profile *profile = random_profile((struct profile_shape){1, 10, 100, 10});
     AUTO_BUFFER struct buffer file = {0};
     AUTO_DECODED struct decoded decoded = {0};
@@ -168,9 +161,8 @@ static void a_scrape_has_one_metric_and_valid_distinct_labels(void **state)
     assert_true(labelled > 0);
 }
 
-static void a_scrape_keeps_within_limits_and_keeps_its_totals(void **state)
+TEST(a_scrape_keeps_within_limits_and_keeps_its_totals)
 {
-    (void)state;
     const struct profile_shape shapes[] = {
         {.functions = 500, .samples = 30000, .max_depth = 4},   /* too many samples */
         {.functions = 20000, .samples = 30000, .max_depth = 2}, /* too many leaves as well */
@@ -190,9 +182,8 @@ static void a_scrape_keeps_within_limits_and_keeps_its_totals(void **state)
     }
 }
 
-static void thinning_keeps_each_functions_self_time(void **state)
+TEST(thinning_keeps_each_functions_self_time)
 {
-    (void)state;
     enum { FUNCTIONS = 20, LIMIT = 200 };
     AUTO_PROFILE struct profile *profile =
         random_profile((struct profile_shape){1, FUNCTIONS, 2000, 10});

@@ -1,16 +1,10 @@
 /* Tests folded stacks and the callgrind format against the call graph of seeded profiles. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "lib/analysis/call_graph.h"
 #include "lib/formats/callgrind.h"
 #include "lib/formats/folded.h"
 #include "lib/formats/label_name.h"
 #include "tests/unit/formats/random_profile.h"
+#include "tests/unit/support/unit.h"
 
 enum { SEEDS = 40, FUNCTIONS = 12 };
 
@@ -27,9 +21,8 @@ static uint64_t number_at(const char *text)
     return strtoull(text, NULL, 10);
 }
 
-static void folded_counts_add_up_to_the_total(void **state)
+TEST(folded_counts_add_up_to_the_total)
 {
-    (void)state;
     for (unsigned seed = 0; seed < SEEDS; seed++) {
         AUTO_PROFILE struct profile *profile = small_profile(seed);
         profile->rate_hz = 1 + seed * 25;
@@ -58,9 +51,8 @@ static struct profile *profile_of_one(const char *name, unsigned depth, uint64_t
     return profile;
 }
 
-static void folded_names_stay_one_frame(void **state)
+TEST(folded_names_stay_one_frame)
 {
-    (void)state;
     const char *cases[][2] = {
         {"<[u8; 32]>::eq", "f0;<[u8: 32]>::eq 1\n"},
         {"a\nb\033\377", "f0;a\\x0ab\\x1b\\xff 1\n"},
@@ -76,9 +68,8 @@ static void folded_names_stay_one_frame(void **state)
     }
 }
 
-static void folded_takes_years_of_time_and_any_depth(void **state)
+TEST(folded_takes_years_of_time_and_any_depth)
 {
-    (void)state;
     enum { DEPTH = 200000 };
     AUTO_PROFILE struct profile *profile = profile_of_one("leaf", DEPTH, UINT64_C(1) << 62);
     profile->rate_hz = 1000;
@@ -116,9 +107,8 @@ static void read_callgrind(char *text, struct costs costs[FUNCTIONS + 1])
     }
 }
 
-static void callgrind_agrees_with_the_call_graph(void **state)
+TEST(callgrind_agrees_with_the_call_graph)
 {
-    (void)state;
     for (unsigned seed = 0; seed < SEEDS; seed++) {
         AUTO_PROFILE struct profile *profile = small_profile(seed);
         AUTO_CALL_GRAPH struct call_graph graph = {0};
@@ -137,9 +127,8 @@ static void callgrind_agrees_with_the_call_graph(void **state)
     }
 }
 
-static void label_names_fit_prometheus(void **state)
+TEST(label_names_fit_prometheus)
 {
-    (void)state;
     const char *cases[][2] = {
         {"route", "route"},   {"app.kubernetes.io/name", "app_kubernetes_io_name"},
         {"5xx", "label_5xx"}, {"__address__", "label___address__"},
