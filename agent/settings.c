@@ -191,9 +191,19 @@ static void begin_run(void)
     add_to_environment(entry);
 }
 
+/* It would report each of the unwinder's probes as an error of the host's. */
+static bool is_under_valgrind(void)
+{
+    for (const char *rest = settings_variable("LD_PRELOAD"); rest && *rest; rest++)
+        if (text_after(rest, "/vgpreload_"))
+            return true;
+    return false;
+}
+
 bool settings_load(void)
 {
-    if (&WIRE_INERT_SYMBOL || getauxval(AT_SECURE) || read_switch("GPROFD_DISABLE", false))
+    if (&WIRE_INERT_SYMBOL || getauxval(AT_SECURE) || is_under_valgrind() ||
+        read_switch("GPROFD_DISABLE", false))
         return false;
     const char *run = settings_variable(WIRE_RUN_VARIABLE);
     if (run && text_equal(run, "off"))

@@ -6,10 +6,11 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/uio.h>
 #include <time.h>
 
-enum { NAP_NS = 20000 };
+enum { NAP_NS = 20000, SMALLEST_PAGE = 4096 };
 
 typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
 
@@ -88,21 +89,42 @@ uint64_t sys_signal_mask(uint64_t mask)
     return old;
 }
 
+static bool peek_through_pipe(char *to, uintptr_t from, size_t size)
+{
+    int ends[2] = {-1, -1};
+    bool copied = sys_call(SYS_pipe2, ends, O_CLOEXEC | O_NONBLOCK) == 0;
+    for (size_t done = 0; copied && done < size; done += SMALLEST_PAGE) {
+        long part = (long)LESSER(size - done, SMALLEST_PAGE);
+        copied = sys_call(SYS_write, ends[1], from + done, part) == part &&
+                 sys_call(SYS_read, ends[0], to + done, part) == part;
+    }
+    sys_close(ends[0]);
+    sys_close(ends[1]);
+    return copied;
+}
+
 bool sys_peek(void *to, uintptr_t from, size_t size)
 {
+    /* Sandboxes class process_vm_readv with debuggers, and some kill for it. The thread's id works
+     * even after the main thread has left. */
     struct iovec local = {to, size}, remote = {(void *)from, size};
-    long copied = sys_call(SYS_process_vm_readv, sys_tid(), &local, 1, &remote, 1, 0);
-    if (copied != -ENOSYS && copied != -EPERM)
-        return copied == (long)size;
+    long copied = sys_call(SYS_prctl, PR_GET_SECCOMP) > 0
+                      ? -EPERM
+                      : sys_call(SYS_process_vm_readv, sys_tid(), &local, 1, &remote, 1, 0);
+    return copied < 0 && copied != -EFAULT ? peek_through_pipe(to, from, size)
+                                           : copied == (long)size;
+}
 
-    /* A sandbox or an emulator. The kernel reads a signal mask before it rejects a bad `how`. */
-    enum { SMALLEST_PAGE = 4096, BAD_HOW = -1 };
-    for (uintptr_t page = from & -(uintptr_t)SMALLEST_PAGE; page < from + size;
+bool sys_is_readable(const void *address, size_t size)
+{
+    /* The kernel fetches a signal mask before it rejects the operation. */
+    enum { NO_OPERATION = -1 };
+    uintptr_t start = (uintptr_t)address;
+    for (uintptr_t page = start & -(uintptr_t)SMALLEST_PAGE; page < start + size;
          page += SMALLEST_PAGE)
-        if (sys_call(SYS_rt_sigprocmask, BAD_HOW, page, 0, sizeof(uint64_t)) != -EINVAL)
+        if (!page || sys_call(SYS_rt_sigprocmask, NO_OPERATION, page, 0, sizeof page) != -EINVAL)
             return false;
-    bytes_copy(to, (const void *)from, size);
-    return true;
+    return start + size >= start;
 }
 
 int sys_open(int directory, const char *path)

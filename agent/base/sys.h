@@ -61,7 +61,10 @@ void sys_nap(void);
 /* Sets this thread's signal mask, glibc's internal signals included, and returns the old one. */
 uint64_t sys_signal_mask(uint64_t mask);
 
-/* Copies from our own memory. False, with no fault, if some of it is not mapped. */
+/* Whether memory can be read at this moment. For a pointer that the host passed in. */
+bool sys_is_readable(const void *address, size_t size);
+
+/* Sender only, as it may open a pipe. Copies memory that can be unmapped meanwhile, or is false. */
 bool sys_peek(void *to, uintptr_t from, size_t size);
 
 /* Read-only, close-on-exec and non-blocking. */

@@ -46,11 +46,10 @@ int WRAPPER(chroot)(const char *path)
  * used again. dlopen is left alone, since a wrapper would change whose RUNPATH it searches. */
 int WRAPPER(dlclose)(void *handle)
 {
-    uintptr_t inside = 0;
-    if (!agent_is_active() ||
-        !sys_peek(&inside, (uintptr_t)handle + offsetof(struct link_map, l_ld), sizeof inside))
+    const struct link_map *library = handle;
+    if (!agent_is_active() || !sys_is_readable(library, sizeof *library))
         return REAL(dlclose)(handle);
-    sender_request(REQUEST_UNLOAD_BEGIN, inside, REQUEST_LIMIT_MS);
+    sender_request(REQUEST_UNLOAD_BEGIN, (uintptr_t)library->l_ld, REQUEST_LIMIT_MS);
     unwind_begin_unload();
     int result = REAL(dlclose)(handle);
     unwind_end_unload();

@@ -12,7 +12,7 @@ enum { CLOSE_RANGE = 436, MOST_STEPS = 1 << 16, MOST_FORKS = 64 };
 static const uint16_t host_thread_calls[] = {
     SYS_clock_gettime, SYS_futex,  SYS_getpid,       SYS_gettid,        SYS_madvise,
     SYS_mmap,          SYS_munmap, SYS_prctl,        SYS_rt_sigaction,  SYS_rt_sigprocmask,
-    SYS_rt_sigreturn,  SYS_tgkill, SYS_timer_create, SYS_timer_settime, SYS_process_vm_readv,
+    SYS_rt_sigreturn,  SYS_tgkill, SYS_timer_create, SYS_timer_settime,
 };
 
 static const uint16_t sender_calls[] = {
@@ -98,25 +98,22 @@ static bool punishes_any(const struct sock_fprog *program, const uint16_t *calls
 }
 
 /* Libraries probe for features with pointers that the kernel is meant to refuse. */
-static bool read_program(uintptr_t address, struct sock_fprog *program)
+static bool is_readable(const struct sock_fprog *program)
 {
-    struct sock_filter step;
-    return sys_peek(program, address, sizeof *program) && program->len &&
-           program->len <= BPF_MAXINSNS &&
-           sys_peek(&step, (uintptr_t)program->filter, sizeof step) &&
-           sys_peek(&step, (uintptr_t)(program->filter + program->len - 1), sizeof step);
+    return sys_is_readable(program, sizeof *program) && program->len &&
+           sys_is_readable(program->filter, program->len * sizeof *program->filter);
 }
 
 void seccomp_prepare(unsigned long operation, unsigned long flags, uintptr_t address)
 {
-    struct sock_fprog program = {0};
+    const struct sock_fprog *program = (const void *)address;
     bool strict = operation == SECCOMP_SET_MODE_STRICT && !flags && !address;
     bool filters = operation == SECCOMP_SET_MODE_FILTER;
-    if (!(strict || filters) || !agent_is_active() || (filters && !read_program(address, &program)))
+    if (!(strict || filters) || !agent_is_active() || (filters && !is_readable(program)))
         return;
     bool hurts_here =
-        strict || punishes_any(&program, host_thread_calls, LENGTH_OF(host_thread_calls));
-    if (!hurts_here && !punishes_any(&program, sender_calls, LENGTH_OF(sender_calls)))
+        strict || punishes_any(program, host_thread_calls, LENGTH_OF(host_thread_calls));
+    if (!hurts_here && !punishes_any(program, sender_calls, LENGTH_OF(sender_calls)))
         return;
 
     /* A child's sender would be born under the filter. Ours is bound only by TSYNC. */

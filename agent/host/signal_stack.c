@@ -45,10 +45,9 @@ static void make_room(size_t size)
 
 int WRAPPER(sigaltstack)(const stack_t *stack, stack_t *old)
 {
-    stack_t wanted = {0};
-    if (stack && agent_is_active() && sys_peek(&wanted, (uintptr_t)stack, sizeof wanted) &&
-        !(wanted.ss_flags & SS_DISABLE))
-        make_room(wanted.ss_size);
+    if (agent_is_active() && sys_is_readable(stack, sizeof *stack) &&
+        !(stack->ss_flags & SS_DISABLE))
+        make_room(stack->ss_size);
     return REAL(sigaltstack)(stack, old);
 }
 

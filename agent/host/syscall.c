@@ -54,6 +54,11 @@ static long call_and_follow(long number, long a, long b, long c)
     return result;
 }
 
+static bool is_action(long address)
+{
+    return !address || sys_is_readable((const void *)address, sizeof(struct kernel_sigaction));
+}
+
 static long intercept(long number, long a, long b, long c, long d, long e, long f)
 {
     switch (number) {
@@ -73,7 +78,7 @@ static long intercept(long number, long a, long b, long c, long d, long e, long 
     case SYS_capset:
         return call_and_follow(number, a, b, c);
     case SYS_rt_sigaction:
-        if (a != SAMPLE_SIGNAL || !agent_is_active())
+        if (a != SAMPLE_SIGNAL || !agent_is_active() || !is_action(b) || !is_action(c))
             break;
         sampler_swap_action((const void *)b, (void *)c);
         return 0;
