@@ -85,10 +85,10 @@ class Sampler:
     def _attach(self) -> None:
         """For a tool that joins a running process."""
 
-    def handler_totals(self) -> tuple[int, float]:
-        """How often the signal handler has run, and for how many seconds."""
+    def handler_seconds(self) -> float:
+        """The mean time in the signal handler, or 0 for a tool that has none."""
         _, calls, nanoseconds = struct.unpack("3Q", self._times.read_bytes())
-        return calls, nanoseconds / 1e9
+        return float(nanoseconds / calls / 1e9) if calls else 0
 
     def recorder_seconds(self) -> float:
         return cpu_seconds(self.recorder.pid) if self.recorder else 0
@@ -154,10 +154,12 @@ class Gperftools(Sampler):
 
 
 class Gprofng(Sampler):
+    """Its default period is 10 ms."""
+
     name = "gprofng"
 
     def _start(self) -> Process:
-        return self._launch("gprofng", "collect", "app", "-p", 1000 // RATE, "-a", "off", "-S", "off",
+        return self._launch("gprofng", "collect", "app", "-p", "on", "-a", "off", "-S", "off",
                             "-O", self.output)
 
     def _list_functions(self) -> None:
@@ -168,7 +170,8 @@ class Gprofng(Sampler):
         rows = re.findall(r"^ *(\d+\.\d*) +(\d+\.\d*) +(\S.*)$", self._table, re.M)
         total = max((float(seconds) for _, seconds, _ in rows), default=0)
         if not total:
-            raise BenchError("it took no samples")
+            header = self.bench.run("gprofng", "display", "text", "-header", self.output).output
+            raise BenchError(" ".join(re.findall(r"\*\*\* (.*)", header)) or "it took no samples")
         inclusive = {name: float(seconds) / total for _, seconds, name in rows}
         cut = sum(inclusive.get(name, 0) for name in ("<Truncated-stack>", "<Stack-unwind-failed>"))
         return Shares({name: float(seconds) / total for seconds, _, name in rows}, inclusive, 1 - cut)

@@ -85,7 +85,8 @@ static bool lies_in_text(const struct patch_module *module, uintptr_t site)
 /* Returns how many functions will be counted. */
 static long make_plans(struct job *job, patch_filter *wanted, void *context, bool planned[])
 {
-    struct memory code = {0, 0, NULL};
+    struct memory code;
+    memory_open(&code, NULL);
     long counted = 0;
     for (size_t i = 0; i < job->module->site_count; i++) {
         if (!lies_in_text(job->module, job->module->sites[i]))

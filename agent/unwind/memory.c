@@ -22,6 +22,12 @@ void memory_init(void)
     sigprocmask_probes = probe(-(uintptr_t)MEMORY_BLOCK) == -EFAULT;
 }
 
+void memory_open(struct memory *memory, uint8_t *copy)
+{
+    bytes_zero(memory, sizeof(*memory));
+    memory->copy = copy;
+}
+
 static long copy_from_self(void *to, uintptr_t from, size_t size)
 {
     struct iovec local = {to, size}, remote = {(void *)from, size};
@@ -50,17 +56,21 @@ static bool copy_block(uint8_t *to, uintptr_t block)
     return copied == MEMORY_BLOCK;
 }
 
-static bool is_readable(uintptr_t block)
+static bool is_readable(struct memory *memory, uintptr_t block)
 {
+    uintptr_t *probed = &memory->probed[block / MEMORY_BLOCK % PROBES_KEPT];
     char byte;
-    return sigprocmask_probes ? probe(block) == -EINVAL : copy_from_self(&byte, block, 1) == 1;
+    if (*probed != block &&
+        (sigprocmask_probes ? probe(block) == -EINVAL : copy_from_self(&byte, block, 1) == 1))
+        *probed = block;
+    return *probed == block;
 }
 
 static bool move_window(struct memory *memory, uintptr_t address)
 {
     uintptr_t block = address & -(uintptr_t)MEMORY_BLOCK;
     memory->size = 0;
-    if (!block || !(memory->copy ? copy_block(memory->copy, block) : is_readable(block)))
+    if (!block || !(memory->copy ? copy_block(memory->copy, block) : is_readable(memory, block)))
         return false;
     memory->start = block;
     memory->size = MEMORY_BLOCK;

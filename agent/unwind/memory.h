@@ -9,13 +9,17 @@
 /* No page is smaller, so one readable byte vouches for its whole block. */
 enum { MEMORY_BLOCK = 4096 };
 
+enum { PROBES_KEPT = 8 };
+
 /* A window on the address space, which moves to wherever it is asked to read. With a `copy` of
  * MEMORY_BLOCK bytes the kernel does the reading, which is safe even while the memory is being
- * unmapped. Without one, each block is probed and then read in place. */
+ * unmapped. Without one, each block is probed and then read in place. What it has learnt
+ * goes stale, so it lasts for one walk. */
 struct memory {
     uintptr_t start;
     uintptr_t size;
     uint8_t *copy;
+    uintptr_t probed[PROBES_KEPT]; /* so that going back costs no second probe */
 };
 
 /* Reads a stream of DWARF data. After a failure every read gives 0, so check `failed` once. */
@@ -28,6 +32,9 @@ struct cursor {
 
 /* Once, before any read. */
 void memory_init(void);
+
+/* `copy` may be NULL. A zeroed struct memory is ready for use too. */
+void memory_open(struct memory *memory, uint8_t *copy);
 
 /* An unsigned little-endian number of 1 to 8 bytes. */
 bool memory_read(struct memory *memory, uintptr_t address, size_t size, uint64_t *value);

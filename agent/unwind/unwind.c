@@ -185,9 +185,12 @@ void unwind_interrupted(const ucontext_t *context, const struct stack_bounds *bo
 
     struct walk walk;
     uintptr_t sp = frame.values[REGISTER_SP];
-    bool on_own_stack = sp >= bounds->low && sp < bounds->high;
-    walk.space.stack = (struct memory){sp, on_own_stack ? bounds->high - sp : 0, NULL};
-    walk.space.code = (struct memory){0, 0, NULL};
+    memory_open(&walk.space.stack, NULL);
+    memory_open(&walk.space.code, NULL);
+    if (sp >= bounds->low && sp < bounds->high) {
+        walk.space.stack.start = sp;
+        walk.space.stack.size = bounds->high - sp;
+    }
     walk_stack(&walk, &frame, result);
 }
 
@@ -201,7 +204,7 @@ void unwind_blocked(uintptr_t pc, uintptr_t sp, struct unwind_result *result)
     frame_set(&frame, REGISTER_SP, sp);
 
     struct walk walk;
-    walk.space.stack = (struct memory){0, 0, stack_copy};
-    walk.space.code = (struct memory){0, 0, code_copy};
+    memory_open(&walk.space.stack, stack_copy);
+    memory_open(&walk.space.code, code_copy);
     walk_stack(&walk, &frame, result);
 }

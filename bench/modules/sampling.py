@@ -20,8 +20,7 @@ class Trial:
     host: float
     recorder: float
     sender: float
-    handler: float
-    signals: int
+    one_sample: float
     requests: int
     memory: int
     written: int
@@ -48,14 +47,15 @@ class Contest:
         before = spent()
         requests = self.service.load(sampler.host)
         host, recorder, sender = (now - then for now, then in zip(spent(), before))
-        signals, handler = sampler.handler_totals()
+        handler = sampler.handler_seconds()
+        one_sample = handler + self.signal_seconds if handler else 0
         memory = memory_bytes(sampler.host.pid) + sampler.recorder_memory()
         if tool is Sampler or tool in self.reports:
             sampler.stop()
         else:
             seconds, shares = sampler.report()
             self.reports[tool] = seconds, shares.whole
-        return Trial(host, recorder, sender, handler, signals, requests, memory, size_on_disk(sampler.output))
+        return Trial(host, recorder, sender, one_sample, requests, memory, size_on_disk(sampler.output))
 
     def series(self, tool: type[Sampler], field: str) -> Series:
         return Series(getattr(trial, field) for trial in self.trials[tool])
@@ -67,7 +67,7 @@ class Contest:
         return (per_request(tool) / per_request(Sampler) - 1) * 100
 
     def in_samples(self, tool: type[Sampler]) -> Series:
-        return self.series(tool, "handler") + self.series(tool, "signals") * self.signal_seconds
+        return self.series(tool, "one_sample") * self.series(tool, "host") * RATE
 
     def percent(self, tool: type[Sampler], seconds: Series) -> Series:
         return seconds / self.series(tool, "host") * 100
@@ -77,7 +77,7 @@ class Contest:
                             self.series(tool, "recorder"))
 
     def sample_microseconds(self) -> Series:
-        return self.in_samples(Gprofd) / self.series(Gprofd, "signals") * 1e6
+        return self.series(Gprofd, "one_sample") * 1e6
 
     def row(self, tool: type[Sampler]) -> list[object]:
         if tool in self.excuses:

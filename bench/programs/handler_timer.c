@@ -13,6 +13,8 @@
 #include "agent/base/sys.h"
 #include "agent/sample/sampler.h"
 
+enum { REWRAP_NS = 100000000 };
+
 static struct kernel_sigaction wrapped[SAMPLE_SIGNAL + 1];
 
 static struct {
@@ -56,7 +58,12 @@ static void start_timing(int number)
 {
     wrap(SIGPROF);
     wrap(SAMPLE_SIGNAL);
-    totals->is_timing = number != 0;
+    /* The agent takes its signal back four times a second, so some samples go untimed. */
+    timer_t timer;
+    struct sigevent again = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
+    if (!totals->is_timing && timer_create(CLOCK_MONOTONIC, &again, &timer) == 0)
+        timer_settime(timer, 0, &(struct itimerspec){{0, REWRAP_NS}, {0, REWRAP_NS}}, NULL);
+    totals->is_timing = true;
 }
 
 __attribute__((constructor)) static void prepare(void)

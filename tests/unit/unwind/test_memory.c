@@ -31,6 +31,7 @@ static void reads_stop_at_a_hole(void **state)
     assert_false(memory_read(&memory, 0, 8, &value));
     assert_false(memory_read(&memory, UINTPTR_MAX - 3, 8, &value));
     assert_int_equal(munmap(pages, 3 * page), 0);
+    memory_open(&memory, *state);
     assert_false(memory_read(&memory, middle, 1, &value));
 }
 
