@@ -159,7 +159,7 @@ class Gprofng(Sampler):
     name = "gprofng"
 
     def _start(self) -> Process:
-        return self._launch("gprofng", "collect", "app", "-p", "on", "-a", "off", "-S", "off",
+        return self._launch("gprofng", "collect", "app", "-p", "on", "-a", "off",
                             "-O", self.output)
 
     def _list_functions(self) -> None:
