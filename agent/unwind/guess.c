@@ -118,6 +118,10 @@ enum guess guess_caller(struct address_space *space, struct frame *frame)
     const struct return_guess *chosen = NULL;
     size_t count = machine_guess_returns(space, frame, guesses);
     for (size_t i = 0; i < count; i++) {
+        /* Most of these words are no address at all, and a probe that fails is slow. */
+        uintptr_t header;
+        if (!guesses[i].certain && best != FIT_NONE && !code_map_find(guesses[i].pc, &header))
+            continue;
         enum fit fit = fit_of(&space->code, guesses[i].pc, frame->pc);
         if (guesses[i].certain ? fit != FIT_NONE : fit >= FIT_POSSIBLE && fit > best) {
             chosen = &guesses[i];

@@ -105,6 +105,8 @@ static bool read_bytewise(struct memory *memory, uintptr_t address, size_t size,
 
 bool memory_read(struct memory *memory, uintptr_t address, size_t size, uint64_t *value)
 {
+    if (!in_window(memory, address, 1) && !move_window(memory, address))
+        return false;
     if (!in_window(memory, address, sizeof(any_word)))
         return read_bytewise(memory, address, size, value);
     *value = load(memory, address, true) & (UINT64_MAX >> (64 - 8 * size));

@@ -48,6 +48,18 @@ bool machine_find_call(struct memory *code, uintptr_t return_address, struct cal
     return (instruction & 0xfefff000) == 0xd63f0000; /* blr, with or without authentication */
 }
 
+/* Whether the code is about to return, or is in a PLT stub, which ends with br x17. */
+static bool link_is_current(struct memory *code, uintptr_t pc)
+{
+    enum { LONGEST_STUB = 6 };
+    if (memory_peek(code, pc, INSTRUCTION_SIZE) == 0xd65f03c0)
+        return true;
+    for (uintptr_t at = pc; at < pc + LONGEST_STUB * INSTRUCTION_SIZE; at += INSTRUCTION_SIZE)
+        if (memory_peek(code, at, INSTRUCTION_SIZE) == 0xd61f0220)
+            return true;
+    return false;
+}
+
 size_t machine_guess_returns(struct address_space *space, const struct frame *frame,
                              struct return_guess *guesses)
 {
@@ -55,8 +67,8 @@ size_t machine_guess_returns(struct address_space *space, const struct frame *fr
     if (!frame->interrupted || !frame_get(frame, &space->stack, REGISTER_RETURN, &link) ||
         !frame_get(frame, &space->stack, REGISTER_SP, &sp))
         return 0;
-    bool returning = memory_peek(&space->code, frame->pc, INSTRUCTION_SIZE) == 0xd65f03c0;
-    guesses[0] = (struct return_guess){strip_return_address(link), sp, returning};
+    bool certain = link_is_current(&space->code, frame->pc);
+    guesses[0] = (struct return_guess){strip_return_address(link), sp, certain};
     return 1;
 }
 
