@@ -79,7 +79,7 @@ static void keep(struct shortener *s, size_t length)
 
 static bool follows(const struct shortener *s, const char *letters)
 {
-    return s->next == s->text || strchr(letters, s->next[-1]);
+    return !s->in_operator && (s->next == s->text || strchr(letters, s->next[-1]));
 }
 
 static void at_parenthesis(struct shortener *s)

@@ -33,11 +33,16 @@ static void grouping_free(struct grouping *grouping)
 }
 
 /* Clones of a C++ inline function are local to each file that has one, yet are one function. */
-static uint32_t scope_of(const struct candidate *candidate)
+static bool may_have_namesakes(const struct candidate *candidate)
 {
     const char *name = candidate->name;
-    bool shared = !strncmp(name, "_Z", 2) && name[2] != 'L' && !strstr(name, "_GLOBAL__N_");
-    return candidate->unit && !shared ? candidate->unit_number : 0;
+    return (candidate->flags & SYMBOL_LOCAL) &&
+           (strncmp(name, "_Z", 2) != 0 || name[2] == 'L' || strstr(name, "_GLOBAL__N_"));
+}
+
+static uint32_t scope_of(const struct candidate *candidate)
+{
+    return candidate->unit && may_have_namesakes(candidate) ? candidate->unit_number : 0;
 }
 
 static uint32_t intern_base(struct grouping *grouping, const struct candidate *candidate)
@@ -62,7 +67,10 @@ static bool join(struct grouping *grouping, const struct candidate *candidate)
         known = TABLE_FIND(&grouping->names, &((struct scoped_key){key.base, 0}));
     struct symbol *symbols = grouping->table->symbols.items;
     if (known) {
-        if (candidate->chosen)
+        if (candidate->chosen && !(candidate->flags & SYMBOL_CLONE) &&
+            may_have_namesakes(candidate))
+            grouping->holders.items[key.base]++; /* the linker has left out their files */
+        else if (candidate->chosen)
             symbols[candidate->symbol].function = symbols[known->symbol].function;
         return true;
     }
@@ -75,12 +83,12 @@ static bool join(struct grouping *grouping, const struct candidate *candidate)
 }
 
 /* In this order, so that a function's main symbol is its plain one, or failing that a hot one. */
-enum pass { PASS_PLAIN, PASS_CLONES, PASS_COLD, PASS_COUNT };
+enum pass { PASS_PLAIN, PASS_ALIASES, PASS_CLONES, PASS_COLD, PASS_COUNT };
 
 static enum pass pass_of(const struct candidate *candidate)
 {
     if (!(candidate->flags & SYMBOL_CLONE))
-        return PASS_PLAIN;
+        return candidate->chosen ? PASS_PLAIN : PASS_ALIASES;
     return strstr(candidate->name, ".cold") ? PASS_COLD : PASS_CLONES;
 }
 
@@ -114,6 +122,16 @@ static bool add_unit(struct grouping *grouping, const char *unit)
     return true;
 }
 
+/* What sets a function apart from its namesakes. NULL for the one that keeps the plain name. */
+static const char *distinction(const struct grouping *grouping, const struct candidate *candidate,
+                               uint32_t base)
+{
+    if (scope_of(candidate))
+        return candidate->unit;
+    const struct scoped_name *first = TABLE_FIND(&grouping->names, &((struct scoped_key){base, 0}));
+    return first && first->symbol != candidate->symbol ? "another" : NULL;
+}
+
 static bool give_name(struct grouping *grouping, const struct candidate *candidate)
 {
     uint32_t base = intern_base(grouping, candidate);
@@ -122,10 +140,12 @@ static bool give_name(struct grouping *grouping, const struct candidate *candida
     struct buffer *name = &grouping->scratch;
     buffer_truncate(name, 0);
     name_demangle(name, grouping->bases.entries.items[base].bytes);
+    const char *unit = NULL;
     if (candidate->flags & SYMBOL_STUB)
         buffer_add(name, name->size ? "@plt" : "[plt]");
-    else if (grouping->holders.items[base] > 1 && scope_of(candidate) &&
-             !add_unit(grouping, candidate->unit))
+    else if (grouping->holders.items[base] > 1)
+        unit = distinction(grouping, candidate, base);
+    if (unit && !add_unit(grouping, unit))
         return false;
 
     struct symbol_table *table = grouping->table;
