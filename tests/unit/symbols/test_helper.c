@@ -1,6 +1,7 @@
 /* The helper process. This program is its own helper, and misbehaves when the job says so. */
 #include "tests/unit/symbols/self.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
