@@ -23,9 +23,7 @@ def figures(rig, key, word, *arguments):
 
 
 def profile_blocks(rig, compiler, *flags):
-    library = rig.install.prefix / "lib"
-    rig.profile(rig.compile(SOURCE, *flags, f"-L{library}", f"-Wl,-rpath,{library}", "-lgprof-agent",
-                            compiler=compiler))
+    rig.profile(rig.compile(SOURCE, *flags, *rig.install.link_flags, compiler=compiler))
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,10 @@
 
 enum { MAX_TERMS_OF_SUM = 1024, MAX_TERMS = 4 << 20, MAX_TIMES = 64, MAX_ROUNDS = 200 };
 
+/* The best comes first. What ran before a block is surer than what runs after it, which may not
+ * have happened yet, and a difference is of use only if it cancels out. */
+enum rule { RULE_FORWARDS, RULE_BACKWARDS, RULE_SUBTRACT };
+
 /* The sum that is being built lies at the end of the graph's terms. */
 static void add_sum(struct flow_graph *graph, struct flow_sum *sum, struct flow_sum more, int sign)
 {
@@ -42,44 +46,37 @@ static struct flow_sum sum_of_side(struct flow_graph *graph, struct flow_sum bas
 }
 
 /* Of a block and the edges on one side of it, all but one give the last. */
-static bool deduce(struct flow_graph *graph, uint32_t id, enum flow_side side)
+static bool deduce(struct flow_graph *graph, uint32_t id, enum flow_side side, enum rule rule)
 {
     struct flow_block *block = &graph->blocks.items[id];
     if (block->open[side] || block->first_edge[side] == NO_ID)
         return false;
-    struct flow_sum *missing = block->count.known ? NULL : &block->count;
-    FLOW_EACH_EDGE(edge, graph, id, side)
-    {
-        if (graph->edges.items[edge].count.known)
-            continue;
-        if (missing)
+    bool known = block->count.known, others = false;
+    struct flow_sum *missing = known ? NULL : &block->count;
+    FLOW_EACH_EDGE(edge, graph, id, side) {
+        struct flow_sum *count = &graph->edges.items[edge].count;
+        if (missing && !count->known)
             return false;
-        missing = &graph->edges.items[edge].count;
+        others |= count->known;
+        missing = count->known ? missing : count;
     }
-    if (missing)
-        *missing = sum_of_side(graph, block->count, id, side, block->count.known ? -1 : 1);
-    return missing && missing->known;
+    enum rule needed = known && others                ? RULE_SUBTRACT
+                       : known == (side == FLOW_OUT) ? RULE_FORWARDS
+                                                      : RULE_BACKWARDS;
+    if (!missing || needed > rule)
+        return false;
+    *missing = sum_of_side(graph, block->count, id, side, known ? -1 : 1);
+    return missing->known;
 }
 
-/* A count that follows from what ran before a block is preferred to one that follows from what ran
- * after it, which may not have happened yet. */
-static bool deduce_forwards(struct flow_graph *graph)
+static bool deduce_all(struct flow_graph *graph, enum rule rule)
 {
     bool progress = false;
-    for (uint32_t id = 0; id < graph->blocks.count; id++) {
-        progress |= deduce(graph, id, FLOW_IN) && graph->blocks.items[id].count.known;
-        if (graph->blocks.items[id].count.known)
-            progress |= deduce(graph, id, FLOW_OUT);
-    }
-    return progress;
-}
-
-static bool deduce_backwards(struct flow_graph *graph)
-{
-    bool progress = false;
-    for (uint32_t id = (uint32_t)graph->blocks.count; id--;) {
-        progress |= deduce(graph, id, FLOW_OUT);
-        progress |= deduce(graph, id, FLOW_IN);
+    for (uint32_t i = 0, count = (uint32_t)graph->blocks.count; i < count; i++) {
+        uint32_t id = rule == RULE_BACKWARDS ? count - 1 - i : i;
+        enum flow_side first = rule == RULE_BACKWARDS ? FLOW_OUT : FLOW_IN;
+        progress |= deduce(graph, id, first, rule);
+        progress |= deduce(graph, id, first == FLOW_IN ? FLOW_OUT : FLOW_IN, rule);
     }
     return progress;
 }
@@ -96,6 +93,6 @@ void flow_graph_solve(struct flow_graph *graph)
             (struct flow_sum){(uint32_t)graph->terms.count - 1, 1, true};
     }
     for (int round = 0; round < MAX_ROUNDS; round++)
-        if (!deduce_forwards(graph) && !deduce_backwards(graph))
+        if (!deduce_all(graph, RULE_FORWARDS) && !deduce_all(graph, RULE_BACKWARDS) && !deduce_all(graph, RULE_SUBTRACT))
             return;
 }

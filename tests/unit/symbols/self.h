@@ -4,12 +4,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 
-#include <cmocka.h>
+#include "tests/unit/support/unit.h"
 
 #define SELF "/proc/self/exe"
 

@@ -60,9 +60,8 @@ static void check_failure(const char *job, int seconds, const char *words)
     assert_int_equal(waitpid(-1, NULL, WNOHANG), -1); /* no child is left */
 }
 
-static void a_crash_a_hang_and_a_flood_are_errors(void **state)
+TEST(a_crash_a_hang_and_a_flood_are_errors)
 {
-    (void)state;
     check_failure("crash", 60, "died");
     check_failure("hang", 1, "more than 1 s");
     check_failure("hide", 60, "died");
@@ -70,18 +69,16 @@ static void a_crash_a_hang_and_a_flood_are_errors(void **state)
     check_failure(HELPER_JOB_SYMBOLS, 60, "not an ELF file");
 }
 
-static void it_keeps_no_privileges(void **state)
+TEST(it_keeps_no_privileges)
 {
-    (void)state;
     struct error error;
     AUTO_BUFFER struct buffer answer = {0};
     assert_false(helper_call("try", &MODULE_FILES_NONE, &(struct buffer){0}, 60, &answer, &error));
     assert_string_equal(error.message, "confined");
 }
 
-static void it_gives_the_tables_that_this_process_reads(void **state)
+TEST(it_gives_the_tables_that_this_process_reads)
 {
-    (void)state;
     struct error error;
     AUTO_MODULE_FILES struct module_files files = MODULE_FILES_NONE;
     AUTO_SYMBOL_TABLE struct symbol_table ours = {0}, its = {0};

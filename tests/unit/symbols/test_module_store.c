@@ -326,18 +326,18 @@ static void a_glob_gives_its_functions_code(void **state)
 int main(int argc, char **argv)
 {
     module_helper_main(argc, argv);
-#define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
+#define WORLD_TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
     const struct CMUnitTest tests[] = {
-        TEST(names_outlive_the_file_and_the_daemon),
-        TEST(an_owner_has_each_content_once),
-        TEST(what_is_not_the_file_is_refused),
-        TEST(a_file_that_shrinks_while_it_is_copied_is_an_error),
-        TEST(another_build_gives_no_names),
-        TEST(past_the_quota_names_last_until_a_restart),
-        TEST(a_failed_copy_is_made_once_there_is_room),
-        TEST(a_sweep_keeps_what_is_listed_or_new),
-        TEST(what_a_crash_leaves_is_cleared),
-        TEST(a_glob_gives_its_functions_code),
+        WORLD_TEST(names_outlive_the_file_and_the_daemon),
+        WORLD_TEST(an_owner_has_each_content_once),
+        WORLD_TEST(what_is_not_the_file_is_refused),
+        WORLD_TEST(a_file_that_shrinks_while_it_is_copied_is_an_error),
+        WORLD_TEST(another_build_gives_no_names),
+        WORLD_TEST(past_the_quota_names_last_until_a_restart),
+        WORLD_TEST(a_failed_copy_is_made_once_there_is_room),
+        WORLD_TEST(a_sweep_keeps_what_is_listed_or_new),
+        WORLD_TEST(what_a_crash_leaves_is_cleared),
+        WORLD_TEST(a_glob_gives_its_functions_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

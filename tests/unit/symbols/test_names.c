@@ -1,9 +1,5 @@
 /* Demangling, clone suffixes and short names. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
+#include "tests/unit/support/unit.h"
 
 #include "lib/base/array.h"
 #include "lib/symbols/names.h"
@@ -19,9 +15,8 @@ static void check_pairs(void (*convert)(struct buffer *, const char *),
     }
 }
 
-static void demangles_cxx_and_both_kinds_of_rust(void **state)
+TEST(demangles_cxx_and_both_kinds_of_rust)
 {
-    (void)state;
     static const char *const pairs[][2] = {
         {"main", "main"},
         {"i", "i"},
@@ -34,9 +29,8 @@ static void demangles_cxx_and_both_kinds_of_rust(void **state)
     check_pairs(name_demangle, pairs, LENGTH_OF(pairs));
 }
 
-static void leaves_a_name_that_explodes_mangled(void **state)
+TEST(leaves_a_name_that_explodes_mangled)
 {
-    (void)state;
     AUTO_BUFFER struct buffer name = {0}, out = {0};
     buffer_add(&name, "_Z1f1pIiiE"); /* each parameter is a pair of the one before */
     for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
@@ -45,9 +39,8 @@ static void leaves_a_name_that_explodes_mangled(void **state)
     assert_string_equal(out.data, name.data);
 }
 
-static void survives_the_deepest_nesting(void **state)
+TEST(survives_the_deepest_nesting)
 {
-    (void)state;
     for (size_t depth = 1000; depth < 70000; depth *= 2) {
         AUTO_BUFFER struct buffer name = {0}, out = {0};
         buffer_add(&name, "_Z1f");
@@ -63,9 +56,8 @@ static void add_without_clone(struct buffer *out, const char *name)
     buffer_append(out, name, name_length_without_clone(name));
 }
 
-static void drops_clone_suffixes_and_no_others(void **state)
+TEST(drops_clone_suffixes_and_no_others)
 {
-    (void)state;
     static const char *const pairs[][2] = {
         {"f.isra.0", "f"},
         {"f.part.12.constprop.3.cold", "f"},
@@ -81,9 +73,8 @@ static void drops_clone_suffixes_and_no_others(void **state)
     check_pairs(add_without_clone, pairs, LENGTH_OF(pairs));
 }
 
-static void shortens(void **state)
+TEST(shortens)
 {
-    (void)state;
     static const char *const pairs[][2] = {
         {"plain", "plain"},
         {"[lib(1).so+0x10]", "[lib(1).so+0x10]"},
@@ -113,9 +104,8 @@ static void shortens(void **state)
     check_pairs(name_shorten, pairs, LENGTH_OF(pairs));
 }
 
-static void shortening_any_text_gives_no_more_and_not_nothing(void **state)
+TEST(shortening_any_text_gives_no_more_and_not_nothing)
 {
-    (void)state;
     static const char *const parts[] = {"<", ">",        "(",      ")",     "[", "]",
                                         "{", "}",        " ",      "::",    "-", "*",
                                         "a", "operator", " const", "[abi:", "."};
@@ -129,9 +119,8 @@ static void shortening_any_text_gives_no_more_and_not_nothing(void **state)
     }
 }
 
-static void patterns_match_either_form(void **state)
+TEST(patterns_match_either_form)
 {
-    (void)state;
     assert_true(name_matches("A::f", "void A<int>::f<2>(char)"));
     assert_true(name_matches("*(char)", "void A<int>::f<2>(char)"));
     assert_true(name_matches("A::operator[]", "A::operator[](int)"));

@@ -52,9 +52,8 @@ static const char *name_at(const struct symbol_table *table, uint64_t address)
     return symbol ? symbol_text(table, symbol->name) : "(none)";
 }
 
-static void every_byte_goes_to_the_right_function(void **state)
+TEST(every_byte_goes_to_the_right_function)
 {
-    (void)state;
     AUTO_SYMBOL_TABLE struct symbol_table table = {0};
     read_table(&table, SELF);
     uint64_t base = FILE_ADDRESS(outer);
@@ -73,9 +72,8 @@ static const char *libc_path(void)
     return object_at((uintptr_t)dlsym(RTLD_DEFAULT, "gnu_get_libc_version"))->l_name;
 }
 
-static void libc_has_the_names_that_people_call(void **state)
+TEST(libc_has_the_names_that_people_call)
 {
-    (void)state;
     AUTO_SYMBOL_TABLE struct symbol_table table = {0};
     read_table(&table, libc_path());
     assert_true(table.facts.flags & MODULE_USES_DEBUG_FILE); /* install libc6-dbg */
@@ -89,9 +87,8 @@ static void libc_has_the_names_that_people_call(void **state)
 }
 
 /* A wrong length would put the decoder out of step with the targets of jumps, or with the end. */
-static void all_of_libc_decodes(void **state)
+TEST(all_of_libc_decodes)
 {
-    (void)state;
     struct error error;
     AUTO_SYMBOL_TABLE struct symbol_table table = {0};
     AUTO_MODULE_FILES struct module_files files = MODULE_FILES_NONE;
@@ -167,9 +164,8 @@ static struct profile *profile_of_self(void)
     return profile;
 }
 
-static void a_damaged_table_is_refused_or_harmless(void **state)
+TEST(a_damaged_table_is_refused_or_harmless)
 {
-    (void)state;
     struct error error;
     struct damaged_source source = {.seed = 7};
     assert_true(module_files_open(&source.files, SELF, &error));
@@ -196,9 +192,8 @@ static const char *function_at(const struct profile *profile, uint32_t location)
     return profile_function_name(profile, profile_outer_frame(profile, location)->function);
 }
 
-static void what_is_not_a_function_is_in_brackets(void **state)
+TEST(what_is_not_a_function_is_in_brackets)
 {
-    (void)state;
     AUTO_PROFILE struct profile *profile = profile_of_self();
     uint32_t gone = profile_module(profile, &(struct module_key){{2}}, "/no/such/libgone.so");
     uint64_t base = FILE_ADDRESS(outer);
