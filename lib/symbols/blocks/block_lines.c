@@ -14,6 +14,7 @@ struct mention {
     struct source_frame frame;
     uint32_t scope;
     uint32_t block;
+    bool only_jumps;
 };
 
 struct site_count {
@@ -87,6 +88,9 @@ static void add_mentions(struct counter *counter, const struct code *code)
                                   .block = flow_graph_find(&counter->graph, address)};
         if (!statement || !mention.frame.line || mention.block == NO_ID)
             continue;
+        const struct flow_block *block = &counter->graph.blocks.items[mention.block];
+        mention.only_jumps =
+            block->last.flow == FLOW_JUMP && address + block->last.size == block->end;
         mention.scope = scope_of_line(info, unit_scope(unit, address), mention.frame);
         mention.frame.function = scope_function(info, mention.scope);
         mention.frame.inlined =
@@ -104,7 +108,10 @@ static int compare_lines(const struct mention *a, const struct mention *b)
 static int compare_mentions(const void *left, const void *right)
 {
     const struct mention *a = left, *b = right;
-    return compare_lines(a, b) ? compare_lines(a, b) : COMPARE(a->block, b->block);
+    int order = compare_lines(a, b);
+    if (!order)
+        order = COMPARE(a->only_jumps, b->only_jumps);
+    return order ? order : COMPARE(a->block, b->block);
 }
 
 static void reach(struct counter *counter, uint32_t block)
@@ -189,13 +196,20 @@ static void count_line(struct counter *counter, const struct mention *first,
             add_block_lines(counter, mention);
 }
 
+/* A mere jump counts only if the line has nothing else: `} else if` also ends the arm before it. */
+static bool adds_nothing(const struct mention *mention, const struct mention *kept)
+{
+    return !compare_lines(mention, kept) &&
+           (mention->block == kept->block || mention->only_jumps > kept->only_jumps);
+}
+
 static void count_lines(struct counter *counter)
 {
     struct mention *mentions = counter->mentions.items;
     ARRAY_SORT(&counter->mentions, compare_mentions);
     size_t count = 0;
     ARRAY_EACH (mention, &counter->mentions)
-        if (!count || compare_mentions(&mentions[count - 1], mention))
+        if (!count || !adds_nothing(mention, &mentions[count - 1]))
             mentions[count++] = *mention;
     for (size_t first = 0, end; first < count; first = end) {
         for (end = first + 1; end < count && !compare_lines(&mentions[first], &mentions[end]);)

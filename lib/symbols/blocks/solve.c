@@ -53,16 +53,17 @@ static bool deduce(struct flow_graph *graph, uint32_t id, enum flow_side side, e
         return false;
     bool known = block->count.known, others = false;
     struct flow_sum *missing = known ? NULL : &block->count;
-    FLOW_EACH_EDGE(edge, graph, id, side) {
+    FLOW_EACH_EDGE(edge, graph, id, side)
+    {
         struct flow_sum *count = &graph->edges.items[edge].count;
         if (missing && !count->known)
             return false;
         others |= count->known;
         missing = count->known ? missing : count;
     }
-    enum rule needed = known && others                ? RULE_SUBTRACT
+    enum rule needed = known && others               ? RULE_SUBTRACT
                        : known == (side == FLOW_OUT) ? RULE_FORWARDS
-                                                      : RULE_BACKWARDS;
+                                                     : RULE_BACKWARDS;
     if (!missing || needed > rule)
         return false;
     *missing = sum_of_side(graph, block->count, id, side, known ? -1 : 1);
@@ -93,6 +94,7 @@ void flow_graph_solve(struct flow_graph *graph)
             (struct flow_sum){(uint32_t)graph->terms.count - 1, 1, true};
     }
     for (int round = 0; round < MAX_ROUNDS; round++)
-        if (!deduce_all(graph, RULE_FORWARDS) && !deduce_all(graph, RULE_BACKWARDS) && !deduce_all(graph, RULE_SUBTRACT))
+        if (!deduce_all(graph, RULE_FORWARDS) && !deduce_all(graph, RULE_BACKWARDS) &&
+            !deduce_all(graph, RULE_SUBTRACT))
             return;
 }
