@@ -81,7 +81,7 @@ size_t machine_context_offset(unsigned number);
 /* The address to which a function started by makecontext returns. */
 uintptr_t machine_coroutine_return(const ucontext_t *made);
 
-/* If `pc` is a signal's return trampoline, gives the address of its ucontext_t, else 0. */
+/* If `pc` is in a signal's return trampoline, gives the address of its ucontext_t, else 0. */
 uintptr_t machine_signal_context(struct memory *code, uintptr_t pc, uintptr_t sp);
 
 bool machine_find_call(struct memory *code, uintptr_t return_address, struct call *call);

@@ -19,6 +19,7 @@ uintptr_t machine_coroutine_return(const ucontext_t *made)
 uintptr_t machine_signal_context(struct memory *code, uintptr_t pc, uintptr_t sp)
 {
     /* mov x8, #SYS_rt_sigreturn; svc #0 */
+    pc -= memory_peek(code, pc, INSTRUCTION_SIZE) == 0xd4000001 ? INSTRUCTION_SIZE : 0;
     return memory_peek(code, pc, 8) == 0xd4000001d2801168 ? sp + sizeof(siginfo_t) : 0;
 }
 

@@ -34,6 +34,7 @@ uintptr_t machine_coroutine_return(const ucontext_t *made)
 uintptr_t machine_signal_context(struct memory *code, uintptr_t pc, uintptr_t sp)
 {
     /* mov $SYS_rt_sigreturn, %rax; syscall */
+    pc -= memory_peek(code, pc, 2) == 0x050f ? 7 : 0;
     bool returns = memory_peek(code, pc, 7) == 0x0fc0c748 && memory_peek(code, pc + 7, 2) == 0x050f;
     return returns ? sp : 0;
 }
