@@ -6,23 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.runner import Bench, BenchError, Outcome, Process, unused_port, wait_for
+from bench.runner import CHECKOUT, Bench, BenchError, Outcome, Process, unused_port, wait_for
 
 DUKTAPE = Path("/usr/share/duktape")
 SERVER_PACKAGES = ["redis-server", "redis-tools", "nginx-light", "wrk", "memcached"]
-
-NGINX_CONFIG = """
-daemon off;
-master_process off;
-pid nginx.pid;
-events {}
-http {
-    access_log off;
-    client_body_temp_path spool; proxy_temp_path spool; fastcgi_temp_path spool;
-    scgi_temp_path spool; uwsgi_temp_path spool;
-    server { listen 127.0.0.1:%d; root .; }
-}
-"""
+NGINX_TEMPLATE = CHECKOUT / "tests/programs/nginx.template"
 
 
 def duktape(bench: Bench, *flags: str, link: tuple[str, ...] = ()) -> Path:
@@ -62,7 +50,7 @@ def redis(bench: Bench) -> Service:
 def nginx(bench: Bench) -> Service:
     port = unused_port()
     (bench.dir / "page.html").write_text("<p>A page of a usual size.</p>\n" * 100)
-    (bench.dir / "nginx.conf").write_text(NGINX_CONFIG % port)
+    (bench.dir / "nginx.conf").write_text(NGINX_TEMPLATE.read_text().replace("PORT", str(port)))
 
     def load() -> int:
         url = f"http://127.0.0.1:{port}/page.html"
@@ -72,7 +60,8 @@ def nginx(bench: Bench) -> Service:
             raise BenchError(f"wrk said: {summary.output}")
         return int(served[1])
 
-    return _server(port, ["nginx", "-p", bench.dir, "-c", "nginx.conf", "-e", "error.log"], load)
+    one_process = "daemon off; master_process off;"  # Not every peer follows a fork.
+    return _server(port, ["nginx", "-p", bench.dir, "-c", "nginx.conf", "-e", "log", "-g", one_process], load)
 
 
 def memcached(bench: Bench) -> Service:

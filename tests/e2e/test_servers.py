@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import accepts_connections, eventually, is_running, process_cpu_seconds, unused_port
+from harness import PROGRAMS, accepts_connections, eventually, is_running, process_cpu_seconds, unused_port
 
 ENOUGH_SECONDS = 1.5
 FAST = ("--rate", 250)
@@ -52,26 +52,12 @@ def test_redis(rig):
     assert server.stop() == 0
 
 
-NGINX_CONFIG = """
-worker_processes 2;
-pid nginx.pid;
-events {}
-http {
-    access_log off;
-    client_body_temp_path spool; proxy_temp_path spool; fastcgi_temp_path spool;
-    scgi_temp_path spool; uwsgi_temp_path spool;
-    gzip on;
-    server { listen 127.0.0.1:%d; root .; }
-}
-"""
-
-
 def test_nginx(rig):
     port = unused_port()
     url = f"http://127.0.0.1:{port}/page.html"
     page = "".join(f"<p>{number}</p>" for number in range(500))
     (rig.dir / "page.html").write_text(page)
-    (rig.dir / "nginx.conf").write_text(NGINX_CONFIG % port)
+    (rig.dir / "nginx.conf").write_text((PROGRAMS / "nginx.template").read_text().replace("PORT", str(port)))
     rig.profile("/usr/sbin/nginx", "-p", rig.dir, "-c", "nginx.conf", "-e", "error.log", run_options=FAST)
     pid_file = rig.dir / "nginx.pid"
     master = int(eventually(lambda: pid_file.exists() and pid_file.read_text()))
