@@ -31,6 +31,14 @@ static inline int64_t monotonic_ns(void)
     return clock_ns(CLOCK_MONOTONIC);
 }
 
+/* The most that a CPU timer can fire in a second. */
+static inline int kernel_tick_hz(void)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return tick.tv_nsec > 0 ? (int)((SECOND + tick.tv_nsec / 2) / tick.tv_nsec) : 0;
+}
+
 static inline int64_t earlier(int64_t a, int64_t b)
 {
     return a < b ? a : b;

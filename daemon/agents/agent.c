@@ -1,0 +1,319 @@
+/* Moves bytes and descriptors between agents and the daemon, and cuts the bytes into frames. */
+#include "daemon/agents/agent.h"
+
+#include <poll.h>
+
+#include "daemon/agents/dispatch.h"
+#include "daemon/agents/order.h"
+#include "daemon/base/log.h"
+#include "daemon/daemon.h"
+#include "daemon/runs/stream.h"
+#include "lib/base/cleanup.h"
+
+enum {
+    READ_SIZE = 256 << 10,
+    /* More than a socket holds, so that draining sees all that was sent, and yet ends. */
+    MAX_DRAINED_SIZE = 4 << 20,
+    MAX_DRAINING_READS = 4096,
+};
+
+bool agents_init(struct agents *agents, struct error *error)
+{
+    TAILQ_INIT(&agents->all);
+    agents->read_buffer = malloc(READ_SIZE);
+    return agents->read_buffer || error_no_memory(error);
+}
+
+int agent_take_file(struct agent *agent)
+{
+    if (!agent->file_count)
+        return -1;
+    int fd = agent->files[0];
+    memmove(agent->files, agent->files + 1, --agent->file_count * sizeof fd);
+    return fd;
+}
+
+static void leave_stream(struct agent *agent)
+{
+    stream_disconnect(TAKE(agent->stream));
+    agent->user->agents--;
+    agent->user->strangers++;
+}
+
+static void close_agent(struct agent *agent)
+{
+    struct daemon *daemon = agent->daemon;
+    if (agent->stream)
+        leave_stream(agent);
+    agent->user->strangers--;
+    user_hold(agent->user, &agent->held_size, 0);
+    timer_stop(&agent->deadline);
+    event_del(&agent->readable);
+    event_del(&agent->writable);
+    close(agent->fd);
+    while (agent->file_count)
+        close(agent_take_file(agent));
+    module_map_free(&agent->modules);
+    buffer_free(&agent->input);
+    buffer_free(&agent->output);
+    TAILQ_REMOVE(&daemon->agents.all, agent, link);
+    daemon->agents.count--;
+    free(agent);
+    daemon_connection_closed(daemon);
+}
+
+static void refuse(struct agent *agent, const char *reason)
+{
+    log_peer("closed the connection of pid %d (user %u): %s", (int)agent->peer.pid,
+             (unsigned)agent->peer.uid, reason);
+    agent->daemon->listeners.refused++;
+    close_agent(agent);
+}
+
+void agent_supersede(struct agent *agent)
+{
+    /* Whatever it has not delivered, the agent sends again on the new connection. */
+    leave_stream(agent);
+    agent->is_superseded = true;
+    shutdown(agent->fd, SHUT_RDWR);
+}
+
+static void write_output(struct agent *agent)
+{
+    struct buffer *output = &agent->output;
+    ssize_t sent = output->failed ? -1 : send(agent->fd, output->data, output->size, MSG_NOSIGNAL);
+    bool is_broken = output->failed || (sent < 0 && errno != EAGAIN);
+    if (sent > 0) {
+        memmove(output->data, output->data + sent, output->size - (size_t)sent);
+        output->size -= (size_t)sent;
+    }
+    if (!is_broken && output->size)
+        is_broken = output->size > MAX_AGENT_OUTPUT || event_add(&agent->writable, NULL) != 0;
+    /* What the agent has sent can still be read, and then the connection ends. */
+    if (is_broken)
+        shutdown(agent->fd, SHUT_RDWR);
+    if (is_broken || !output->size)
+        buffer_free(output);
+}
+
+void agent_send(struct agent *agent, enum wire_type type, const void *fixed, size_t fixed_size,
+                struct bytes tail)
+{
+    struct wire_frame header = {(uint32_t)(fixed_size + tail.size), type, (uint16_t)fixed_size};
+    buffer_append(&agent->output, &header, sizeof header);
+    buffer_append(&agent->output, fixed, fixed_size);
+    buffer_append(&agent->output, tail.data, tail.size);
+    buffer_repeat(&agent->output, 0, frame_span(&header) - sizeof header - header.size);
+    write_output(agent);
+}
+
+void agent_acknowledge(struct agent *agent)
+{
+    struct wire_ack ack = {agent->stream->row.batch, agent->stream->stored_batch};
+    agent_send(agent, WIRE_ACK, &ack, sizeof ack, (struct bytes){0});
+}
+
+static void keep_files(struct agent *agent, struct msghdr *message)
+{
+    for (struct cmsghdr *control = CMSG_FIRSTHDR(message); control;
+         control = CMSG_NXTHDR(message, control)) {
+        if (control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_RIGHTS)
+            continue;
+        struct reader in = reader_of(CMSG_DATA(control), control->cmsg_len - CMSG_LEN(0));
+        for (int fd; in.left >= sizeof fd;) {
+            reader_copy(&in, &fd, sizeof fd);
+            if (agent->file_count < MAX_QUEUED_FILES)
+                agent->files[agent->file_count++] = fd;
+            else
+                close(fd);
+        }
+    }
+}
+
+static ssize_t receive(struct agent *agent, void *bytes, size_t size)
+{
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(MAX_QUEUED_FILES * sizeof(int))];
+    } control;
+    struct msghdr message = {.msg_iov = &(struct iovec){bytes, size},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    ssize_t received = recvmsg(agent->fd, &message, MSG_CMSG_CLOEXEC);
+    if (received > 0)
+        keep_files(agent, &message);
+    return received;
+}
+
+/* Handles the whole frames at the start of `in`. */
+static bool take_frames(struct agent *agent, struct reader *in, struct error *error)
+{
+    while (in->left >= sizeof(struct wire_frame)) {
+        const struct wire_frame *header = (const void *)in->next;
+        unsigned limit = agent->stream ? WIRE_MAX_FRAME_SIZE : MAX_HELLO_SIZE;
+        if (header->size > limit)
+            return error_set(error, ERROR_LIMIT, "a frame claims %u bytes, and the limit is %u",
+                             header->size, limit);
+        if (frame_span(header) > in->left)
+            break;
+        struct frame frame;
+        if (!frame_next(in, &frame))
+            return error_set(error, ERROR_BAD_FILE, "a frame's sizes disagree");
+        if (!dispatch_frame(agent, frame, error))
+            return false;
+    }
+    return true;
+}
+
+/* Only a module that has not all arrived has a use for descriptors, and for two at most. */
+static void close_unwanted_files(struct agent *agent)
+{
+    size_t wanted = agent->stream && agent->input.size ? 2 : 0;
+    while (agent->file_count > wanted)
+        close(agent_take_file(agent));
+}
+
+/* Only a frame that arrives in pieces is copied, so an idle connection holds no buffer. */
+static bool take_bytes(struct agent *agent, const void *bytes, size_t size, struct error *error)
+{
+    struct buffer *input = &agent->input, rest = {0};
+    bool was_waiting = input->size;
+    if (was_waiting)
+        buffer_append(input, bytes, size);
+    struct reader in = was_waiting ? reader_of(input->data, input->size) : reader_of(bytes, size);
+    if (input->failed)
+        return error_no_memory(error);
+    if (!take_frames(agent, &in, error))
+        return false;
+    if (!was_waiting || in.left < input->size) {
+        if (in.left)
+            buffer_append(&rest, in.next, in.left);
+        buffer_free(input);
+        *input = rest;
+    }
+    if (input->failed)
+        return error_no_memory(error);
+    close_unwanted_files(agent);
+    return user_hold(agent->user, &agent->held_size,
+                     input->size + agent->output.size + agent->modules.size) ||
+           error_set(error, ERROR_LIMIT, "user %u's connections hold over %d MiB",
+                     (unsigned)agent->user->uid, MAX_USER_HELD_SIZE >> 20);
+}
+
+/* False if the connection is gone. */
+static bool read_input(struct agent *agent, int reads)
+{
+    uint64_t *buffer = agent->daemon->agents.read_buffer;
+    struct error error;
+    for (size_t total = 0; reads-- && total < MAX_DRAINED_SIZE;) {
+        ssize_t size = receive(agent, buffer, READ_SIZE);
+        if (size < 0 && (errno == EAGAIN || errno == EINTR))
+            break;
+        if (size <= 0 || agent->is_superseded) {
+            close_agent(agent);
+            return false;
+        }
+        if (!take_bytes(agent, buffer, (size_t)size, &error)) {
+            refuse(agent, error.message);
+            return false;
+        }
+        total += (size_t)size;
+    }
+    if (agent->stream)
+        orders_send(agent->stream);
+    return true;
+}
+
+static void on_ready(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    struct agent *agent = context;
+    if (what & EV_READ)
+        read_input(agent, 1);
+    else if (agent->output.size)
+        write_output(agent);
+}
+
+static void on_silence(void *context)
+{
+    struct agent *agent = context;
+    if (read_input(agent, 1) && !agent->stream)
+        refuse(agent, "it did not say who it is");
+}
+
+bool agents_evict_stranger(struct daemon *daemon, const struct user *user)
+{
+    struct agent *agent;
+    TAILQ_FOREACH (agent, &daemon->agents.all, link) {
+        if (!agent->stream && (!user || agent->user == user)) {
+            refuse(agent, "it had not said who it is, and others were waiting");
+            return true;
+        }
+    }
+    return false;
+}
+
+void agents_adopt(struct daemon *daemon, int fd, struct ucred peer)
+{
+    struct user *user = users_find_or_add(&daemon->users, peer.uid);
+    struct agent *agent = user ? malloc(sizeof *agent) : NULL;
+    if (!agent) {
+        close(fd);
+        return;
+    }
+    if (user->strangers >= MAX_USER_STRANGERS)
+        agents_evict_stranger(daemon, user);
+    *agent = (struct agent){.daemon = daemon, .fd = fd, .peer = peer, .user = user};
+    user->strangers++;
+    daemon->agents.count++;
+    TAILQ_INSERT_TAIL(&daemon->agents.all, agent, link);
+    event_assign(&agent->readable, daemon->base, fd, EV_READ | EV_PERSIST, on_ready, agent);
+    event_assign(&agent->writable, daemon->base, fd, EV_WRITE, on_ready, agent);
+    timer_init(&agent->deadline, daemon->base, on_silence, agent);
+    timer_start(&agent->deadline, GREETING_SECONDS * SECOND);
+    if (event_add(&agent->readable, NULL) != 0)
+        refuse(agent, "out of memory");
+    else
+        read_input(agent, MAX_DRAINING_READS);
+}
+
+void agents_drain(struct daemon *daemon)
+{
+    AUTO_ARRAY ARRAY(struct pollfd) polled = {0};
+    struct agent *agent;
+    TAILQ_FOREACH (agent, &daemon->agents.all, link)
+        if (!ARRAY_PUSH(&polled, (struct pollfd){.fd = agent->fd, .events = POLLIN}))
+            break;
+    poll(polled.items, polled.count, 0);
+    /* Reading one connection closes no other. */
+    agent = TAILQ_FIRST(&daemon->agents.all);
+    for (size_t i = 0; agent; i++) {
+        struct agent *next = TAILQ_NEXT(agent, link);
+        if (i >= polled.count || polled.items[i].revents)
+            read_input(agent, MAX_DRAINING_READS);
+        agent = next;
+    }
+}
+
+bool agents_list_modules(const struct daemon *daemon, struct module_keys *keys)
+{
+    const struct agent *agent;
+    TAILQ_FOREACH (agent, &daemon->agents.all, link)
+        ARRAY_EACH (module, &agent->modules.modules)
+            if (!ARRAY_PUSH(&keys->list, module->file))
+                return false;
+    return true;
+}
+
+void agents_free(struct agents *agents)
+{
+    for (struct agent *agent = TAILQ_FIRST(&agents->all), *next; agent; agent = next) {
+        next = TAILQ_NEXT(agent, link);
+        shutdown(agent->fd, SHUT_RD);
+        if (read_input(agent, MAX_DRAINING_READS))
+            close_agent(agent);
+    }
+    ingest_scratch_free(&agents->scratch);
+    free(agents->read_buffer);
+}

@@ -1,0 +1,72 @@
+/* Connections to agent.sock. Loop only. */
+#ifndef DAEMON_AGENTS_AGENT_H
+#define DAEMON_AGENTS_AGENT_H
+
+#include <sys/queue.h>
+#include <sys/socket.h>
+
+#include "daemon/agents/ingest.h"
+#include "daemon/base/limits.h"
+#include "daemon/base/timer.h"
+#include "daemon/store/upkeep.h"
+
+struct daemon;
+
+struct agent {
+    struct daemon *daemon;
+    int fd;
+    struct ucred peer;
+    struct user *user; /* who pays for it: the peer until it has a stream, then the run's owner */
+    struct stream *stream; /* NULL while it is a stranger, which has not said HELLO */
+    bool is_superseded;
+    struct module_map modules;
+
+    struct buffer input; /* the start of a frame */
+    struct buffer output;
+    size_t held_size;
+    int files[MAX_QUEUED_FILES]; /* received, for modules yet to be read */
+    size_t file_count;
+
+    struct event readable, writable;
+    struct timer deadline;
+    TAILQ_ENTRY(agent) link;
+};
+
+struct agents {
+    TAILQ_HEAD(, agent) all; /* oldest first */
+    size_t count;
+    uint64_t last_request; /* the number of the last WIRE_CONTROL */
+    struct ingest_scratch scratch;
+    uint64_t *read_buffer;
+};
+
+bool agents_init(struct agents *agents, struct error *error);
+
+/* Reads what each has sent, and closes it. */
+void agents_free(struct agents *agents);
+
+/* Takes a connection that has just been accepted. */
+void agents_adopt(struct daemon *daemon, int fd, struct ucred peer);
+
+/* Reads all that has arrived so far. */
+void agents_drain(struct daemon *daemon);
+
+/* Closes the oldest stranger, of this user unless that is NULL. False if there is none. */
+bool agents_evict_stranger(struct daemon *daemon, const struct user *user);
+
+/* Appends the keys of every connection's modules. False when out of memory. */
+bool agents_list_modules(const struct daemon *daemon, struct module_keys *keys);
+
+/* Never closes the connection there and then: what cannot be sent makes it end later. */
+void agent_send(struct agent *agent, enum wire_type type, const void *fixed, size_t fixed_size,
+                struct bytes tail);
+
+void agent_acknowledge(struct agent *agent);
+
+/* Parts it from its stream, which has connected again, and lets it end. */
+void agent_supersede(struct agent *agent);
+
+/* The next descriptor that came with the frames, or -1. The caller owns it. */
+int agent_take_file(struct agent *agent);
+
+#endif

@@ -1,0 +1,139 @@
+/* Admits an agent to a run, and passes on what it sends. */
+#include "daemon/agents/dispatch.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "daemon/agents/order.h"
+#include "daemon/daemon.h"
+#include "daemon/modules/module_store.h"
+#include "daemon/runs/labels.h"
+#include "daemon/runs/stream.h"
+#include "lib/base/cleanup.h"
+
+/* From inside a cgroup namespace, a process does not see its container's name, and we may. */
+static void add_labels_seen_from_here(struct buffer *labels, pid_t pid)
+{
+    char path[32], cgroup[WIRE_MAX_TEXT];
+    snprintf(path, sizeof path, "/proc/%d/cgroup", (int)pid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, cgroup, sizeof cgroup - 1);
+    cgroup[size > 0 ? size : 0] = '\0';
+    labels_add_cgroup(labels, cgroup);
+}
+
+static bool label_run(struct run *run, const struct hello *hello, pid_t pid)
+{
+    AUTO_BUFFER struct buffer labels = {0};
+    if (run->row.labels.size)
+        buffer_append(&labels, run->row.labels.data, run->row.labels.size);
+    else
+        labels_add_list(&labels, hello->labels);
+    labels_add_cgroup(&labels, hello->cgroup);
+    add_labels_seen_from_here(&labels, pid);
+    return run_set_labels(run, &labels);
+}
+
+/* A token admits whoever holds it. Without a known one, a user that we serve begins a run. */
+static struct run *find_run(struct agent *agent, const struct hello *hello, struct error *error)
+{
+    struct random_id token;
+    memcpy(&token, hello->fixed.token, sizeof token);
+    struct run *run = run_with_token(agent->daemon, &token);
+    if (run)
+        return run;
+    if (daemon_serves(agent->daemon, agent->peer.uid))
+        return run_begin(agent->daemon, agent->peer.uid, &token, hello->name, error);
+    error_format(error, ERROR_DENIED, "this daemon serves only user %u; see --system",
+                 (unsigned)geteuid());
+    return NULL;
+}
+
+static bool check_room(const struct daemon *daemon, const struct user *owner, struct error *error)
+{
+    size_t limit = listeners_agent_limit(&daemon->listeners);
+    if (daemon->runs.connected >= limit)
+        return error_set(error, ERROR_LIMIT,
+                         "there are descriptors for only %zu agents: raise the daemon's limit on "
+                         "open files",
+                         limit);
+    limit = daemon->settings->system ? limit / 2 : limit;
+    limit = limit < MAX_USER_AGENTS ? limit : MAX_USER_AGENTS;
+    return owner->agents < limit ||
+           error_set(error, ERROR_LIMIT, "user %u has %zu agents, which is the most allowed",
+                     (unsigned)owner->uid, limit);
+}
+
+static bool admit(struct agent *agent, struct frame frame, struct error *error)
+{
+    struct hello hello;
+    struct run *run =
+        frame_read_hello(frame, &hello, error) ? find_run(agent, &hello, error) : NULL;
+    if (!run)
+        return false;
+    struct random_id wire_id;
+    memcpy(&wire_id, hello.fixed.stream, sizeof wire_id);
+    struct stream *stream = stream_find(agent->daemon, run->row.id, &wire_id);
+    if (stream && stream->agent)
+        agent_supersede(stream->agent);
+    if (!check_room(agent->daemon, run->owner, error))
+        return false;
+    if (!run->row.joined && !label_run(run, &hello, agent->peer.pid))
+        return error_no_memory(error);
+    stream = stream_connect(run, &hello.fixed, (uint32_t)agent->peer.pid, hello.executable, error);
+    if (!stream)
+        return false;
+
+    run->row.joined = true;
+    user_hold(agent->user, &agent->held_size, 0);
+    agent->user->strangers--;
+    agent->user = run->owner;
+    agent->user->agents++;
+    agent->stream = stream;
+    stream->agent = agent;
+    timer_stop(&agent->deadline);
+    agent_acknowledge(agent);
+    return orders_catch_up(stream) || error_no_memory(error);
+}
+
+static bool define_module(struct agent *agent, struct frame frame, struct error *error)
+{
+    struct module_frame module;
+    if (!frame_read_module(frame, &module, error))
+        return false;
+    struct module_offer offer = {.owner = agent->stream->run->row.owner,
+                                 .identity = &module.fixed,
+                                 .path = module.path,
+                                 .image = module.image};
+    offer.file = module.fixed.flags & WIRE_MODULE_HAS_FILE ? agent_take_file(agent) : -1;
+    offer.debug_file =
+        module.fixed.flags & WIRE_MODULE_HAS_DEBUG_FILE ? agent_take_file(agent) : -1;
+    struct module_key key = module_store_add(agent->daemon->modules, &offer);
+    return module_map_define(&agent->modules, &module.fixed, module.path, &key) ||
+           error_no_memory(error);
+}
+
+bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error)
+{
+    struct wire_done done;
+    if (!agent->stream)
+        return admit(agent, frame, error);
+    switch (frame.type) {
+    case WIRE_BATCH:
+        return ingest_batch(agent->stream, &agent->modules, frame, &agent->daemon->agents.scratch,
+                            error);
+    case WIRE_MODULE:
+        return define_module(agent, frame, error);
+    case WIRE_DONE:
+        frame_structure(&frame, &done, sizeof done);
+        orders_answered(agent->stream, &done);
+        return true;
+    case WIRE_SYNC:
+        agent_acknowledge(agent);
+        return true;
+    case WIRE_HELLO:
+        return error_set(error, ERROR_BAD_FILE, "it greeted twice");
+    default:
+        return true;
+    }
+}

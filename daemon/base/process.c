@@ -1,0 +1,41 @@
+/* Looks at other processes, in ways that work whoever owns them. */
+#include "daemon/base/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "lib/base/cleanup.h"
+
+/* The letter that ps shows, or 0. */
+static char state_of(pid_t pid)
+{
+    char path[32], text[128];
+    snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text);
+    const char *name_end = size > 0 ? memrchr(text, ')', (size_t)size) : NULL;
+    if (!name_end || name_end + 2 >= text + size)
+        return 0;
+    return name_end[2];
+}
+
+bool process_has_exited(pid_t pid)
+{
+    if (pid <= 0)
+        return false;
+    /* Unlike kill, a pidfd tells a zombie from the living. */
+    AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (fd >= 0)
+        return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
+    return (kill(pid, 0) != 0 && errno == ESRCH) || state_of(pid) == 'Z';
+}
+
+bool process_is_stopped(pid_t pid)
+{
+    char state = state_of(pid);
+    return state == 'T' || state == 't';
+}

@@ -1,0 +1,12 @@
+/* What the kernel will say about another process. Any thread may call. */
+#ifndef DAEMON_BASE_PROCESS_H
+#define DAEMON_BASE_PROCESS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Both are false when there is no way to know, as for pid 0: a peer outside our pid namespace. */
+bool process_has_exited(pid_t pid);
+bool process_is_stopped(pid_t pid);
+
+#endif

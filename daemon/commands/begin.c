@@ -1,0 +1,64 @@
+/* begin: gives a run its owner, name and labels before its program starts. */
+#include <stdio.h>
+
+#include "daemon/commands/commands.h"
+#include "daemon/control/fields.h"
+#include "daemon/daemon.h"
+#include "daemon/runs/labels.h"
+
+static bool read_token(const json_t *message, struct random_id *token, struct error *error)
+{
+    const char *text = "";
+    if (!field_text(message, "token", &text, error))
+        return false;
+    if (strlen(text) != 2 * sizeof token->bytes || text[strspn(text, "0123456789abcdefABCDEF")])
+        return error_set(error, ERROR_USAGE, "\"token\" must be 32 random hex digits");
+    for (size_t i = 0; i < sizeof token->bytes; i++)
+        token->bytes[i] = (uint8_t)strtoul((char[]){text[2 * i], text[2 * i + 1], 0}, NULL, 16);
+    return true;
+}
+
+static bool read_labels(const json_t *message, struct buffer *labels, struct error *error)
+{
+    const json_t *list = json_object_get(message, "labels");
+    bool is_good = json_is_array(list) || !field_is_given(message, "labels");
+    for (size_t i = 0; is_good && i < json_array_size(list); i++) {
+        const char *label = json_string_value(json_array_get(list, i));
+        is_good = label;
+        if (label && !labels_add(labels, label, strlen(label), error))
+            return false;
+    }
+    return is_good ||
+           error_set(error, ERROR_USAGE, "\"labels\" must be a list like [\"KEY=VALUE\"]");
+}
+
+bool command_begin(struct request *request, struct error *error)
+{
+    struct daemon *daemon = request->daemon;
+    struct random_id token;
+    const char *name = "";
+    AUTO_BUFFER struct buffer labels = {0};
+    if (!read_token(request->message, &token, error) ||
+        !field_text(request->message, "name", &name, error) ||
+        !read_labels(request->message, &labels, error))
+        return false;
+    if (strlen(name) > MAX_NAME_SIZE)
+        return error_set(error, ERROR_LIMIT,
+                         "the name '%.40s...' is too long: the most is %d bytes", name,
+                         MAX_NAME_SIZE);
+
+    struct run *run = run_with_token(daemon, &token);
+    if (!daemon_serves(daemon, request->caller.uid) ||
+        (run && run->row.owner != request->caller.uid))
+        return error_set(error, ERROR_DENIED, "you may not begin this run");
+    if (!run)
+        run = run_begin(daemon, request->caller.uid, &token, name, error);
+    if (!run)
+        return false;
+    if (!run->row.joined && !run_set_labels(run, &labels))
+        return error_no_memory(error);
+    run_changed(run);
+    return request_reply(
+        request, json_pack("{sI si}", "id", (json_int_t)run->row.id, "tick_hz", kernel_tick_hz()),
+        error);
+}

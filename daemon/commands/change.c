@@ -1,0 +1,246 @@
+/* pause, resume, detach, set, count, reset and forget: the requests that change a run.
+ * Each answers only once its processes have acted and the change is stored. */
+#include "daemon/commands/commands.h"
+#include "daemon/commands/counting.h"
+#include "daemon/control/fields.h"
+#include "daemon/daemon.h"
+#include "daemon/query/gather.h"
+#include "daemon/runs/recording.h"
+#include "lib/analysis/json_values.h"
+
+struct change {
+    struct target target;
+    struct operation operations[2];
+    size_t operation_count;
+    json_t *runs;
+    size_t processes;
+};
+
+static void free_change(struct request *request)
+{
+    struct change *change = request->state;
+    target_free(&change->target);
+    json_decref(change->runs);
+}
+
+static struct change *begin_change(struct request *request, bool every_run, struct error *error)
+{
+    struct change *change = request_state(request, sizeof *change, free_change);
+    if (!change) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    if (!target_find(&change->target, request, request->message, every_run, error) ||
+        !target_check_changeable(&change->target, request, error))
+        return NULL;
+    change->runs = json_array();
+    ARRAY_EACH (id, &change->target.runs)
+        json_list_add(&change->runs, json_pack("{sI ss}", "id", (json_int_t)*id, "name",
+                                               run_with_id(request->daemon, *id)->row.name));
+    return change;
+}
+
+static bool reply(struct request *request, struct error *error)
+{
+    const struct change *change = request->state;
+    json_t *answer =
+        json_pack("{sO so}", "runs", change->runs, "processes", json_count(change->processes));
+    if (change->operations[0].code == WIRE_OP_COUNT)
+        answer =
+            json_answer_with(answer, "functions", json_count(request->order.result.value), error);
+    return request_reply(request, answer, error);
+}
+
+/* So that processes which join later, or were out of reach, follow the rest. */
+static bool order_run(struct request *request, struct run *run, struct operation operation)
+{
+    const struct change *change = request->state;
+    const char *functions = operation.functions ? operation.functions : "";
+    bool is_count = operation.code == WIRE_OP_COUNT;
+    uint32_t generation = 0;
+    if (!change->target.pid) {
+        generation = run_set(run, operation.code, operation.value, is_count ? functions : NULL);
+        if (!generation)
+            return false;
+    }
+    if (is_count)
+        run->counts_after_leases = operation.value;
+    return target_order_run(&change->target, run, &request->order, operation, generation);
+}
+
+static void take_back_counting(struct request *request)
+{
+    const struct change *change = request->state;
+    ARRAY_EACH (id, &change->target.runs) {
+        struct run *run = run_with_id(request->daemon, *id);
+        if (run && !change->target.pid) {
+            run->row.settings[WIRE_OP_COUNT - FIRST_SETTING] = (struct run_setting){0};
+            run_changed(run);
+        }
+    }
+}
+
+static bool conclude(struct request *request, struct error *error)
+{
+    struct change *change = request->state;
+    const struct order_result *result = &request->order.result;
+    const struct operation *operation = &change->operations[0];
+    if (operation->code == WIRE_OP_COUNT && !counting_check(result, operation->functions, error)) {
+        take_back_counting(request);
+        return false;
+    }
+    bool has_failed =
+        result->failed && !(operation->code == WIRE_OP_COUNT && result->error == ENOENT);
+    if (has_failed && !result->done)
+        return error_set(error, ERROR_FAILED, "process %u could not do that: %s",
+                         result->failed_pid, strerror(result->error));
+    if (has_failed)
+        request_note(request, "Process %u could not do that: %s.", result->failed_pid,
+                     strerror(result->error));
+    if (result->silent)
+        request_note(
+            request,
+            "Process %u%s did not answer, and may be stopped. The change takes effect when "
+            "it continues.",
+            result->silent_pid, result->silent > change->operation_count ? " and others" : "");
+    change->processes = result->done / change->operation_count;
+    return request_wait_for_store(request, false, reply);
+}
+
+static bool send_operations(struct request *request, struct error *error)
+{
+    const struct change *change = request->state;
+    request_wait_for_order(request, conclude);
+    ARRAY_EACH (id, &change->target.runs) {
+        struct run *run = run_with_id(request->daemon, *id);
+        for (size_t i = 0; run && i < change->operation_count; i++)
+            if (!order_run(request, run, change->operations[i]))
+                return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool operate(struct request *request, const struct operation *operations, size_t count,
+                    const char *purpose, struct error *error)
+{
+    struct change *change = begin_change(request, false, error);
+    if (!change || !target_check_live(&change->target, request->daemon, purpose, error))
+        return false;
+    memcpy(change->operations, operations, count * sizeof *operations);
+    change->operation_count = count;
+    if (!operations->functions)
+        return send_operations(request, error);
+    /* Finding functions needs the modules, which a process that has just started still owes. */
+    return request_wait_for_order(request, send_operations) &&
+           target_flush(&change->target, request, error);
+}
+
+bool command_pause(struct request *request, struct error *error)
+{
+    return operate(request, &(struct operation){WIRE_OP_PAUSE, 1, NULL}, 1, "pause", error);
+}
+
+bool command_resume(struct request *request, struct error *error)
+{
+    return operate(request, &(struct operation){WIRE_OP_PAUSE, 0, NULL}, 1, "resume", error);
+}
+
+bool command_detach(struct request *request, struct error *error)
+{
+    return operate(request, &(struct operation){WIRE_OP_DETACH, 1, NULL}, 1, "detach", error);
+}
+
+bool command_set(struct request *request, struct error *error)
+{
+    struct operation operations[2];
+    size_t count = 0;
+    int64_t rate = 0;
+    bool wall = false;
+    if (!field_number(request->message, "rate", WIRE_MIN_RATE, WIRE_MAX_RATE, &rate, error) ||
+        !field_flag(request->message, "wall", &wall, error))
+        return false;
+    if (rate)
+        operations[count++] = (struct operation){WIRE_OP_RATE, (uint32_t)rate, NULL};
+    if (field_is_given(request->message, "wall"))
+        operations[count++] = (struct operation){WIRE_OP_WALL, wall, NULL};
+    if (!count)
+        return error_set(error, ERROR_USAGE, "there is nothing to set: give \"rate\" or \"wall\"");
+    if (kernel_tick_hz() && rate > kernel_tick_hz())
+        request_note(request, TICK_NOTE, (unsigned)kernel_tick_hz(), (unsigned)rate);
+    return operate(request, operations, count, "set", error);
+}
+
+bool command_count(struct request *request, struct error *error)
+{
+    struct operation operation = {.code = WIRE_OP_COUNT};
+    bool on = false;
+    if (!field_flag(request->message, "on", &on, error) ||
+        !field_text(request->message, "functions", &operation.functions, error))
+        return false;
+    if (!field_is_given(request->message, "on"))
+        return error_set(error, ERROR_USAGE, "\"on\" must be true or false");
+    operation.value = on;
+    if (!on || (operation.functions && !*operation.functions))
+        operation.functions = NULL;
+    return operate(request, &operation, 1, "count", error);
+}
+
+static bool move_start(struct request *request, struct error *error)
+{
+    struct change *change = request->state;
+    int64_t now_ns = realtime_ns();
+    ARRAY_EACH (id, &change->target.runs) {
+        struct run *run = run_with_id(request->daemon, *id);
+        if (run && !recording_cut(run))
+            return error_no_memory(error);
+        if (run) {
+            run->row.reset_ns = now_ns;
+            run_changed(run);
+        }
+    }
+    change->processes = request->order.result.done;
+    return request_wait_for_store(request, false, reply);
+}
+
+bool command_reset(struct request *request, struct error *error)
+{
+    struct change *change = begin_change(request, false, error);
+    if (!change)
+        return false;
+    /* The default window belongs to the run, so every one of its processes must be up to date. */
+    change->target.pid = 0;
+    return request_wait_for_order(request, move_start) &&
+           target_flush(&change->target, request, error);
+}
+
+bool command_forget(struct request *request, struct error *error)
+{
+    if (!field_is_given(request->message, "target"))
+        return error_set(error, ERROR_USAGE, "forget needs a \"target\"");
+    struct change *change = begin_change(request, true, error);
+    if (!change)
+        return false;
+    struct target *target = &change->target;
+    size_t live = 0;
+    json_array_clear(change->runs);
+    ARRAY_EACH (id, &target->runs) {
+        struct run *run = run_with_id(request->daemon, *id);
+        live += run_is_live(run);
+        if (live == target->runs.count)
+            return error_set(
+                error, ERROR_DENIED,
+                "%s (@%lld) is live, and only ended runs can be forgotten. Stop it, or "
+                "use `gprofctl detach`",
+                run->row.name, (long long)*id);
+        if (run_is_live(run))
+            continue;
+        json_list_add(&change->runs,
+                      json_pack("{sI ss}", "id", (json_int_t)*id, "name", run->row.name));
+        if (!run_forget(run))
+            return error_no_memory(error);
+    }
+    if (live)
+        request_note(request, "%zu live run%s of that name %s kept.", live, live == 1 ? "" : "s",
+                     live == 1 ? "was" : "were");
+    return request_wait_for_store(request, true, reply);
+}

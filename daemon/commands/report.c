@@ -1,0 +1,195 @@
+/* flat, graph, threads, annotate, profile and diff: the requests that sum history.
+ *
+ * The loop finds the target, brings it up to date, waits out any "for", and copies what a worker
+ * needs. The worker gathers, names and selects the profile, and makes the answer. */
+#include "daemon/commands/commands.h"
+#include "daemon/commands/counting.h"
+#include "daemon/commands/side.h"
+#include "daemon/daemon.h"
+#include "daemon/modules/module_store.h"
+#include "lib/analysis/answers.h"
+#include "lib/base/cleanup.h"
+
+struct report {
+    const struct answer *answer; /* NULL for a diff, and for a request with its own writer */
+    struct side sides[DIFF_SIDES];
+    size_t side_count;
+    struct side *waiting; /* a side that has a "for", or NULL */
+    struct count_lease lease;
+    struct parcels parcels;
+};
+
+static void free_report(struct request *request)
+{
+    struct report *report = request->state;
+    count_lease_release(&report->lease, request->daemon, NULL);
+    for (size_t i = 0; i < DIFF_SIDES; i++)
+        side_free(&report->sides[i]);
+    parcels_free(&report->parcels);
+}
+
+static struct profile *gather_side(struct request *request, const struct side *side,
+                                   struct error *error)
+{
+    const struct report *report = request->state;
+    struct view view;
+    if (!view_open(&view, request->daemon->archive.store, &report->parcels, error))
+        return NULL;
+    AUTO_PROFILE struct profile *profile = gather_profile(&view, &side->scope, error);
+    if (!view_close(&view, error) || !profile)
+        return NULL;
+    for (struct reader in = reader_of(request->notes.data, request->notes.size); in.left;)
+        profile_note(profile, "%s", reader_text(&in));
+    unsigned detail =
+        request->detail | side->selection.detail | (report->answer ? report->answer->detail : 0);
+    if (!module_store_symbolize(request->daemon->modules, profile, detail, error) ||
+        !selection_apply(&side->selection, profile, error))
+        return NULL;
+    return TAKE(profile);
+}
+
+static bool make_answer(struct request *request, struct error *error)
+{
+    const struct report *report = request->state;
+    AUTO_PROFILE struct profile *first = gather_side(request, &report->sides[0], error);
+    if (!first)
+        return false;
+    if (request->writer)
+        return request->writer(first, request->message, &request->body, error);
+    json_t *answer = NULL;
+    if (report->answer) {
+        answer = report->answer->build(first, request->message, error);
+    } else {
+        AUTO_PROFILE struct profile *second = gather_side(request, &report->sides[DIFF_NEW], error);
+        answer = second ? answer_diff(first, second, request->message, error) : NULL;
+    }
+    return answer && request_reply(request, answer, error);
+}
+
+static bool hand_over(struct request *request, struct error *error)
+{
+    (void)error;
+    return request_work(request, request->daemon->workers, make_answer);
+}
+
+static void note_gaps(struct request *request)
+{
+    const struct order_result *result = &request->order.result;
+    if (result->silent)
+        request_note(request,
+                     "Process %u%s did not answer, and may be stopped, so its last moments may be "
+                     "missing.",
+                     result->silent_pid, result->silent > 1 ? " and others" : "");
+    if (archive_unstored_size(&request->daemon->archive) >= MAX_UNSTORED_SIZE)
+        request_note(request,
+                     "History cannot be stored fast enough or at all, so the latest samples "
+                     "are being dropped. See `gprofctl status`.");
+}
+
+static bool take_snapshot(struct request *request, struct error *error)
+{
+    struct report *report = request->state;
+    int64_t now_ns = realtime_ns();
+    for (size_t i = 0; i < report->side_count; i++) {
+        struct side *side = &report->sides[i];
+        if (side->for_ns)
+            side->window = (struct window){request->exact_from_ns, now_ns};
+        if (!side_make_scope(side, request, now_ns, error))
+            return false;
+    }
+    note_gaps(request);
+    if (!archive_snapshot(&request->daemon->archive, &report->parcels))
+        return error_no_memory(error);
+    if (!report->lease.runs.count)
+        return hand_over(request, error);
+    request_wait_for_order(request, hand_over);
+    count_lease_release(&report->lease, request->daemon, &request->order);
+    return true;
+}
+
+static bool flush(struct request *request, request_step *next, struct error *error)
+{
+    const struct report *report = request->state;
+    request_wait_for_order(request, next);
+    for (size_t i = 0; i < report->side_count; i++)
+        if (!target_flush(&report->sides[i].target, request, error))
+            return false;
+    return true;
+}
+
+static bool end_stretch(struct request *request, struct error *error)
+{
+    listeners_drain(request->daemon);
+    agents_drain(request->daemon);
+    return flush(request, take_snapshot, error);
+}
+
+static bool begin_stretch(struct request *request, struct error *error)
+{
+    const struct report *report = request->state;
+    const struct side *side = report->waiting;
+    if (side->counts && !counting_is_built_in(request->daemon, &side->target) &&
+        !counting_check(&request->order.result, side->functions, error))
+        return false;
+    /* A snapshot ends every open slice, so none lies across the start. */
+    CLEANUP(parcels_free) struct parcels unused = {0};
+    if (!archive_snapshot(&request->daemon->archive, &unused))
+        return error_no_memory(error);
+    request->exact_from_ns = realtime_ns();
+    return request_wait(request, side->for_ns, end_stretch);
+}
+
+static bool begin_counting(struct request *request, struct error *error)
+{
+    struct report *report = request->state;
+    request_wait_for_order(request, begin_stretch);
+    for (size_t i = 0; i < report->side_count; i++) {
+        const struct side *side = &report->sides[i];
+        if (side->counts &&
+            !count_lease_take(&report->lease, request, &side->target, side->functions, error))
+            return false;
+    }
+    return true;
+}
+
+/* Takes the message, which is NULL if making it failed. */
+static bool add_side(struct request *request, json_t *message, struct error *error)
+{
+    struct report *report = request->state;
+    struct side *side = &report->sides[report->side_count++];
+    if (!message || !side_read(side, request, message, error))
+        return false;
+    if (side->for_ns)
+        report->waiting = side;
+    return true;
+}
+
+static bool start(struct request *request, struct error *error)
+{
+    const struct report *report = request->state;
+    if (!report->waiting)
+        return flush(request, take_snapshot, error);
+    return flush(request, report->waiting->counts ? begin_counting : begin_stretch, error);
+}
+
+bool command_report(struct request *request, struct error *error)
+{
+    struct report *report = request_state(request, sizeof *report, free_report);
+    if (!report)
+        return error_no_memory(error);
+    if (!request->writer)
+        report->answer =
+            answer_find(json_string_value(json_object_get(request->message, "command")));
+    if (!request->writer && !report->answer)
+        return error_set(error, ERROR_FAILED, "this daemon was built without that report");
+    return add_side(request, json_incref(request->message), error) && start(request, error);
+}
+
+bool command_diff(struct request *request, struct error *error)
+{
+    if (!request_state(request, sizeof(struct report), free_report))
+        return error_no_memory(error);
+    return add_side(request, diff_side_request(request->message, DIFF_BASE, error), error) &&
+           add_side(request, diff_side_request(request->message, DIFF_NEW, error), error) &&
+           start(request, error);
+}

@@ -1,0 +1,112 @@
+/* Reads a selection's window, and finds the runs that it touches. */
+#include "daemon/commands/side.h"
+
+#include "daemon/control/fields.h"
+#include "daemon/daemon.h"
+#include "lib/base/timestamp.h"
+
+static bool read_window(struct side *side, struct error *error)
+{
+    const json_t *message = side->message;
+    int64_t now_ns = realtime_ns(), last_ns = 0;
+    struct window *window = &side->window;
+    *window = (struct window){0, FOREVER};
+    if (!field_time(message, "from", now_ns, &window->from_ns, error) ||
+        !field_time(message, "to", now_ns, &window->to_ns, error) ||
+        !field_duration(message, "last", &last_ns, error) ||
+        !field_duration(message, "for", &side->for_ns, error))
+        return false;
+    bool has_from = field_is_given(message, "from");
+    side->has_window = has_from || window->to_ns != FOREVER || last_ns;
+    if ((side->for_ns && side->has_window) || (last_ns && has_from))
+        return error_set(
+            error, ERROR_USAGE,
+            "\"for\" goes with no other window, and \"last\" does not go with \"from\"");
+    if (side->for_ns > MAX_STRETCH_SECONDS * SECOND)
+        return error_set(error, ERROR_LIMIT, "--for waits %s at most. Ask afterwards with --last",
+                         duration_format(MAX_STRETCH_SECONDS * SECOND).text);
+    if (last_ns)
+        window->from_ns = later(earlier(window->to_ns, now_ns) - last_ns, 0);
+    return !has_from || window->from_ns < window->to_ns ||
+           error_set(error, ERROR_USAGE, "the window ends at %s, which is not after its start",
+                     time_format_local(window->to_ns).text);
+}
+
+bool side_read(struct side *side, const struct request *request, json_t *message,
+               struct error *error)
+{
+    side->message = message;
+    if (!selection_from_json(&side->selection, message, error) || !read_window(side, error) ||
+        !field_flag(message, "count", &side->counts, error) ||
+        (side->counts && !field_text(message, "functions", &side->functions, error)))
+        return false;
+    if (side->counts && !side->for_ns)
+        return error_set(error, ERROR_USAGE, "\"count\" needs \"for\"");
+    return target_find(&side->target, request, message, side->has_window, error) &&
+           (!side->for_ns ||
+            target_check_live(&side->target, request->daemon, "wait for", error)) &&
+           (!side->counts || target_check_changeable(&side->target, request, error));
+}
+
+static bool add_run(struct side *side, const struct run *run, struct window life)
+{
+    struct scope_run added = {.id = run->row.id, .life = life, .window = side->window};
+    if (!side->has_window && !side->for_ns)
+        added.window.from_ns = run->row.reset_ns;
+    buffer_append(&added.labels, run->row.labels.data, run->row.labels.size);
+    if (!added.labels.failed && ARRAY_PUSH(&side->scope.runs, added))
+        return true;
+    buffer_free(&added.labels);
+    return false;
+}
+
+static bool refuse_window(const struct side *side, struct window all, struct error *error)
+{
+    if (!side->scope.name.size)
+        return error_set(error, ERROR_NOT_FOUND, "that run has just been forgotten");
+    bool is_between = side->window.from_ns > all.from_ns && side->window.to_ns < all.to_ns;
+    return error_set(error, ERROR_NO_DATA,
+                     "%s was not running in that window. It has data from %s to %s%s",
+                     side->scope.name.data, time_format_local(all.from_ns).text,
+                     time_format_local(all.to_ns).text,
+                     is_between ? ", with gaps that `gprofctl list` shows" : "");
+}
+
+bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
+                     struct error *error)
+{
+    struct scope *scope = &side->scope;
+    *scope =
+        (struct scope){.pid = side->target.pid, .now_ns = now_ns, .has_window = side->has_window};
+    struct window all = {FOREVER, 0};
+    const struct user *owner = NULL;
+    bool is_shared = false;
+    ARRAY_EACH (id, &side->target.runs) {
+        const struct run *run = run_with_id(request->daemon, *id);
+        if (!run)
+            continue;
+        struct window life = {run->row.started_ns, run_is_live(run) ? now_ns : run->row.seen_ns};
+        all = (struct window){earlier(all.from_ns, life.from_ns), later(all.to_ns, life.to_ns)};
+        if (!scope->name.size)
+            buffer_add(&scope->name, run->row.name);
+        if (side->has_window &&
+            (life.to_ns <= side->window.from_ns || life.from_ns > side->window.to_ns))
+            continue;
+        if (!add_run(side, run, life))
+            return error_no_memory(error);
+        is_shared |= owner && owner != run->owner;
+        owner = run->owner;
+    }
+    if (scope->name.failed)
+        return error_no_memory(error);
+    if (is_shared)
+        request_note(request, "These runs belong to different users. To see one, give its @ID.");
+    return scope->runs.count || refuse_window(side, all, error);
+}
+
+void side_free(struct side *side)
+{
+    json_decref(side->message);
+    target_free(&side->target);
+    scope_free(&side->scope);
+}

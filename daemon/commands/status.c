@@ -1,0 +1,133 @@
+/* status and shutdown: the daemon itself. Figures are of the runs that the caller may read. */
+#include <unistd.h>
+
+#include "daemon/commands/commands.h"
+#include "daemon/daemon.h"
+#include "lib/analysis/json_values.h"
+#include "lib/base/timestamp.h"
+
+struct figures {
+    size_t agents, runs, live_runs;
+    struct user_totals totals;
+    json_t *cpu_by_name;
+};
+
+static void add_names(struct figures *figures, const struct user *user)
+{
+    for (size_t i = 0; i < user->cpu_ns.count && figures->cpu_by_name; i++) {
+        const char *name = user->names.entries.items[i].bytes;
+        double before = json_real_value(json_object_get(figures->cpu_by_name, name));
+        struct error ignored;
+        figures->cpu_by_name =
+            json_answer_with(figures->cpu_by_name, name,
+                             json_real(before + seconds_of(user->cpu_ns.items[i])), &ignored);
+    }
+}
+
+static struct figures figures_for(const struct daemon *daemon, const struct caller *caller)
+{
+    struct figures figures = {.cpu_by_name = json_object()};
+    ARRAY_EACH (entry, &daemon->users.table) {
+        const struct user *user = entry->user;
+        if (!caller_may_read(caller, user->uid))
+            continue;
+        figures.agents += user->agents;
+        figures.totals.batches += user->totals.batches;
+        figures.totals.samples += user->totals.samples;
+        figures.totals.lost_samples += user->totals.lost_samples;
+        figures.totals.lost_calls += user->totals.lost_calls;
+        add_names(&figures, user);
+    }
+    const struct run *run;
+    TAILQ_FOREACH (run, &daemon->runs.all, link) {
+        bool is_seen = run->row.joined && caller_may_read(caller, run->row.owner);
+        figures.runs += is_seen;
+        figures.live_runs += is_seen && run_is_live(run);
+    }
+    return figures;
+}
+
+/* Takes the object. */
+static json_t *names_to_json(json_t *cpu_by_name)
+{
+    json_t *names = cpu_by_name ? json_array() : NULL, *seconds;
+    const char *name;
+    json_object_foreach(cpu_by_name, name, seconds)
+    {
+        json_list_add(&names, json_pack("{ss sO}", "name", name, "cpu_seconds", seconds));
+    }
+    json_decref(cpu_by_name);
+    return names;
+}
+
+static json_t *store_to_json(const struct archive *archive)
+{
+    const struct settings *settings = archive->daemon->settings;
+    int64_t oldest_ns = archive_oldest_ns(archive);
+    /* clang-format off */
+    return json_pack("{so so so so sb so}",
+        "bytes", json_count(archive_size(archive)),
+        "max_bytes", json_count(settings->max_disk),
+        "retention_seconds", json_seconds((uint64_t)settings->retention_ns),
+        "oldest", oldest_ns ? json_string(time_format_rfc3339(oldest_ns).text) : json_null(),
+        "writable", !archive->failure[0],
+        "unstored_bytes", json_count(archive_unstored_size(archive)));
+    /* clang-format on */
+}
+
+static void add_notes(struct request *request)
+{
+    const struct archive *archive = &request->daemon->archive;
+    size_t unstored = archive_unstored_size(archive);
+    if (archive->failure[0])
+        request_note(
+            request,
+            "History cannot be written to disk (%s). %s is waiting in memory, and %s until "
+            "there is room in %s.",
+            archive->failure, size_format(unstored).text,
+            unstored < MAX_UNSTORED_SIZE ? "will be kept there"
+                                         : "new samples are being dropped and counted",
+            request->daemon->settings->state_dir);
+    if (store_set_aside_path(archive->store))
+        request_note(request, "The history file was damaged, and has been set aside as %s.",
+                     store_set_aside_path(archive->store));
+}
+
+bool command_status(struct request *request, struct error *error)
+{
+    const struct daemon *daemon = request->daemon;
+    struct figures figures = figures_for(daemon, &request->caller);
+    add_notes(request);
+    /* clang-format off */
+    json_t *answer = json_pack("{si ss so so so ss so sb so so so so so so so so so}",
+        "pid", (int)getpid(),
+        "version", PACKAGE_VERSION,
+        "agents", json_count(figures.agents),
+        "live_runs", json_count(figures.live_runs),
+        "runs", json_count(figures.runs),
+        "started", time_format_rfc3339(daemon->started_ns).text,
+        "uptime_seconds", json_seconds((uint64_t)later(realtime_ns() - daemon->started_ns, 0)),
+        "system", daemon->settings->system,
+        "socket_dir", text_to_json(daemon->settings->socket_dir),
+        "state_dir", text_to_json(daemon->settings->state_dir),
+        "batches", json_count(figures.totals.batches),
+        "samples", json_count(figures.totals.samples),
+        "lost_samples", json_count(figures.totals.lost_samples),
+        "lost_calls", json_count(figures.totals.lost_calls),
+        "refused_connections", json_count(daemon->listeners.refused),
+        "store", store_to_json(&daemon->archive),
+        "names", names_to_json(figures.cpu_by_name));
+    /* clang-format on */
+    return request_reply(request, answer, error);
+}
+
+bool command_shutdown(struct request *request, struct error *error)
+{
+    if (!request->caller.changes_all && request->caller.uid != geteuid())
+        return error_set(error, ERROR_DENIED, "only root and user %u may stop this daemon",
+                         (unsigned)geteuid());
+    if (!request_reply(request, json_pack("{si}", "pid", (int)getpid()), error))
+        return false;
+    daemon_stop(request->daemon);
+    return true;
+}

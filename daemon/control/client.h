@@ -1,0 +1,29 @@
+/* Connections to control.sock. Loop only. */
+#ifndef DAEMON_CONTROL_CLIENT_H
+#define DAEMON_CONTROL_CLIENT_H
+
+#include <stdbool.h>
+#include <sys/queue.h>
+#include <sys/socket.h>
+
+struct daemon;
+struct user;
+
+struct clients {
+    TAILQ_HEAD(, client) all; /* the longest silent first */
+    size_t count;
+};
+
+/* Takes a connection that has just been accepted. */
+void clients_adopt(struct daemon *daemon, int fd, struct ucred peer);
+
+/* Closes the connection that has been silent longest and has no request under way, of this user
+ * unless that is NULL. False if there is none. */
+bool clients_evict(struct daemon *daemon, const struct user *user);
+
+/* Cancels every request. The connections stay open, so that whoever asked for the shutdown can tell
+ * when it is complete. */
+void clients_stop(struct clients *clients);
+void clients_free(struct clients *clients);
+
+#endif

@@ -1,0 +1,208 @@
+/* Takes a request from step to step, and hands back its answer. */
+#include "daemon/control/request.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "daemon/commands/commands.h"
+#include "daemon/daemon.h"
+#include "lib/analysis/answers.h"
+#include "lib/analysis/json_values.h"
+#include "lib/base/cleanup.h"
+
+static void free_request(struct request *request)
+{
+    timer_stop(&request->timer);
+    order_cancel(&request->order);
+    archive_stop_waiting(&request->daemon->archive, &request->waiter);
+    if (request->free_state)
+        request->free_state(request);
+    free(request->state);
+    LIST_REMOVE(request, link);
+    json_decref(request->message);
+    buffer_free(&request->body);
+    buffer_free(&request->notes);
+    free(request);
+}
+
+static void finish(struct request *request, bool succeeded)
+{
+    request_done *done = request->done;
+    void *context = request->context;
+    struct error error = request->error;
+    if (succeeded && (request->body.failed || request->notes.failed))
+        succeeded = error_no_memory(&error);
+    AUTO_BUFFER struct buffer body = {0};
+    if (succeeded) {
+        body = request->body;
+        request->body = (struct buffer){0};
+    }
+    free_request(request);
+    if (done)
+        done(context, succeeded ? NULL : &error, &body);
+}
+
+static void take_step(void *context)
+{
+    struct request *request = context;
+    request_step *step = TAKE(request->next);
+    bool succeeded = step(request, &request->error);
+    if (!succeeded || !request->next)
+        finish(request, succeeded);
+}
+
+/* Whatever was sent before the question is read before the answer. */
+static void take_first_step(void *context)
+{
+    struct request *request = context;
+    listeners_drain(request->daemon);
+    agents_drain(request->daemon);
+    streams_review(request->daemon);
+    request->timer.expired = take_step;
+    take_step(request);
+}
+
+static struct request *start(struct daemon *daemon, const struct caller *caller, json_t *message,
+                             const struct command *command)
+{
+    struct request *request = malloc(sizeof *request);
+    if (!request)
+        return NULL;
+    *request = (struct request){.daemon = daemon,
+                                .caller = *caller,
+                                .message = json_incref(message),
+                                .only_reads = command->only_reads,
+                                .exact_from_ns = FOREVER,
+                                .next = command->first_step,
+                                .waiter = {.done = take_step, .context = request}};
+    LIST_INSERT_HEAD(&daemon->requests, request, link);
+    timer_init(&request->timer, daemon->base, take_first_step, request);
+    timer_start(&request->timer, 0);
+    return request;
+}
+
+struct request *request_start(struct daemon *daemon, const struct caller *caller, json_t *message,
+                              request_done *done, void *context)
+{
+    const char *name = json_string_value(json_object_get(message, "command"));
+    struct request *request = start(daemon, caller, message, command_find(name));
+    if (request) {
+        request->done = done;
+        request->context = context;
+    }
+    return request;
+}
+
+struct request *request_start_profile(struct daemon *daemon, const struct caller *caller,
+                                      json_t *message, unsigned detail, request_writer *writer,
+                                      request_done *done, void *context)
+{
+    struct request *request = start(daemon, caller, message, command_find("profile"));
+    if (request) {
+        request->writer = writer;
+        request->detail = detail;
+        request->done = done;
+        request->context = context;
+    }
+    return request;
+}
+
+void request_cancel(struct request *request)
+{
+    request->done = NULL;
+    if (!request->workers || workers_withdraw(request->workers, &request->job))
+        free_request(request);
+}
+
+void *request_state(struct request *request, size_t size, void (*free_state)(struct request *))
+{
+    request->state = calloc(1, size);
+    request->free_state = request->state ? free_state : NULL;
+    return request->state;
+}
+
+bool request_wait(struct request *request, int64_t delay_ns, request_step *next)
+{
+    request->next = next;
+    timer_start(&request->timer, delay_ns);
+    return true;
+}
+
+bool request_wait_for_store(struct request *request, bool with_upkeep, request_step *next)
+{
+    request->next = next;
+    archive_wait(&request->daemon->archive, &request->waiter, with_upkeep);
+    return true;
+}
+
+bool request_wait_for_order(struct request *request, request_step *next)
+{
+    request->next = next;
+    order_begin(&request->order, request->daemon, take_step, request);
+    return true;
+}
+
+static void do_work(void *context)
+{
+    struct request *request = context;
+    request->has_worked = request->next(request, &request->error);
+}
+
+static void end_work(void *context)
+{
+    struct request *request = context;
+    if (!request->has_worked && store_seems_damaged(request->daemon->archive.store)) {
+        request->daemon->store_is_damaged = true;
+        daemon_stop(request->daemon);
+    }
+    finish(request, request->has_worked);
+}
+
+bool request_work(struct request *request, struct workers *workers, request_step *work)
+{
+    request->next = work;
+    request->workers = workers;
+    request->job = (struct job){
+        .work = do_work, .done = end_work, .context = request, .user = request->caller.uid};
+    workers_submit(workers, &request->job);
+    return true;
+}
+
+void request_note(struct request *request, const char *format, ...)
+{
+    char text[sizeof request->error.message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    buffer_append(&request->notes, text, strlen(text) + 1);
+}
+
+static int append_json(const char *bytes, size_t size, void *context)
+{
+    buffer_append(context, bytes, size);
+    return 0;
+}
+
+bool request_reply(struct request *request, json_t *answer, struct error *error)
+{
+    if (!json_object_get(answer, "notes")) {
+        json_t *notes = json_array();
+        for (struct reader in = reader_of(request->notes.data, request->notes.size); in.left;)
+            json_list_add(&notes, text_to_json(reader_text(&in)));
+        answer = json_answer_with(answer, "notes", notes, error);
+    }
+    bool is_written = answer && json_dump_callback(answer, append_json, &request->body,
+                                                   JSON_COMPACT | ANSWER_PRECISION) == 0;
+    json_decref(answer);
+    return is_written || error_no_memory(error);
+}
+
+int64_t requests_exact_from_ns(const struct daemon *daemon)
+{
+    int64_t from_ns = FOREVER;
+    const struct request *request;
+    LIST_FOREACH (request, &daemon->requests, link)
+        from_ns = earlier(from_ns, request->exact_from_ns);
+    return from_ns;
+}

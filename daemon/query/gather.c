@@ -1,0 +1,250 @@
+/* Walks runs, catalogs and slices, works out the stretch that they really cover, and adds the notes
+ * that a reader needs to trust the numbers. */
+#include "daemon/query/gather.h"
+
+#include "daemon/base/limits.h"
+#include "daemon/query/import.h"
+#include "daemon/store/rollup.h"
+#include "lib/base/cleanup.h"
+#include "lib/base/timestamp.h"
+
+struct gather {
+    struct view *view;
+    const struct scope *scope;
+    struct importer importer;
+    struct error *error;
+    struct conditions conditions;
+    struct window covered;
+    struct window kept;   /* the stretch that the runs have history for */
+    struct window extent; /* of the slices of the run at hand that are in its window */
+
+    /* Of the catalog at hand. */
+    int64_t catalog;
+    bool is_loaded;
+    struct catalog_copy copy;
+    struct slice sum;
+};
+
+static const struct window nothing = {FOREVER, INT64_MIN};
+
+static struct window spanning(struct window a, struct window b)
+{
+    return (struct window){earlier(a.from_ns, b.from_ns), later(a.to_ns, b.to_ns)};
+}
+
+static struct window overlap(struct window a, struct window b)
+{
+    return (struct window){later(a.from_ns, b.from_ns), earlier(a.to_ns, b.to_ns)};
+}
+
+static bool add_chunk(void *context, struct bytes data)
+{
+    struct gather *gather = context;
+    return chunk_decode(&gather->copy, data.data, data.size, gather->error);
+}
+
+static bool load_catalog(struct gather *gather)
+{
+    bool was_loaded = gather->is_loaded;
+    gather->is_loaded = true;
+    return was_loaded || view_chunks(gather->view, gather->catalog, add_chunk, gather);
+}
+
+static bool add_slice(void *context, const struct slice_row *row)
+{
+    struct gather *gather = context;
+    return load_catalog(gather) && slice_add_encoded(&gather->sum, row->data.data, row->data.size,
+                                                     gather->copy.series.count, gather->error);
+}
+
+static bool check_size(const struct profile *profile, struct error *error)
+{
+    if (profile->failed)
+        return error_no_memory(error);
+    return profile->stacks.count + profile->samples.count + profile->arcs.count <=
+               MAX_ANSWER_ENTRIES ||
+           error_set(error, ERROR_LIMIT,
+                     "this profile has over %d different frames and calls: choose a shorter window",
+                     MAX_ANSWER_ENTRIES);
+}
+
+/* Even a window with no slices shows the modules of the run's last catalog. */
+static bool add_catalog(struct gather *gather, const struct scope_run *run, bool wants_modules)
+{
+    struct profile *profile = gather->importer.profile;
+    bool is_read =
+        view_slices(gather->view, gather->catalog, run->window, true, add_slice, gather) &&
+        (!wants_modules || load_catalog(gather));
+    if (is_read && gather->is_loaded) {
+        importer_add(&gather->importer, &gather->copy, &gather->sum,
+                     (struct bytes){run->labels.data, run->labels.size});
+        conditions_merge(&gather->conditions, gather->sum.conditions);
+    }
+    gather->is_loaded = false;
+    catalog_copy_free(&gather->copy);
+    slice_clear(&gather->sum);
+    gather->sum.amounts.count = 0;
+    if (!is_read && strcmp(gather->error->code, ERROR_BAD_FILE) != 0)
+        return false;
+    if (!is_read)
+        profile_note(profile, "Part of the history of run @%lld is damaged, and is left out.",
+                     (long long)run->id);
+    return check_size(profile, gather->error);
+}
+
+static bool note_extent(void *context, const struct slice_row *row)
+{
+    struct gather *gather = context;
+    gather->extent = spanning(gather->extent, (struct window){row->from_ns, row->to_ns});
+    return true;
+}
+
+/* A slice that the window's start cuts is in it, and one that its end cuts is not. */
+static struct window find_covered(struct gather *gather, const struct scope_run *run,
+                                  const struct ids *catalogs)
+{
+    int64_t trimmed_ns = view_trimmed_ns(gather->view, run->id), next_ns = FOREVER;
+    struct window kept = overlap(run->life, (struct window){trimmed_ns, gather->scope->now_ns});
+    gather->kept = spanning(gather->kept, kept);
+    if (trimmed_ns > run->window.from_ns)
+        profile_note(gather->importer.profile,
+                     "History up to %s has been deleted, for --retention or --max-disk.",
+                     time_format_local(trimmed_ns).text);
+    gather->extent = nothing;
+    ARRAY_EACH (catalog, &catalogs->table) {
+        view_slices(gather->view, catalog->key, run->window, false, note_extent, gather);
+        if (run->window.to_ns != FOREVER)
+            next_ns =
+                earlier(next_ns, view_next_slice_ns(gather->view, catalog->key, run->window.to_ns));
+    }
+    struct window asked = overlap(run->window, kept);
+    asked.to_ns = earlier(asked.to_ns, next_ns);
+    return spanning(asked, gather->extent);
+}
+
+static bool add_run(struct gather *gather, const struct scope_run *run)
+{
+    AUTO_TABLE struct ids catalogs = {0};
+    if (!view_catalogs(gather->view, run->id, &catalogs))
+        return error_no_memory(gather->error);
+    struct window covered = find_covered(gather, run, &catalogs);
+    gather->covered = spanning(gather->covered, covered);
+
+    /* A thread may have ended just before the part of a batch in which anything was recorded. */
+    struct window wider = {later(covered.from_ns, 0) - MINUTE, covered.to_ns};
+    if (!view_threads(gather->view, run->id, wider, importer_know_thread, &gather->importer))
+        return error_no_memory(gather->error);
+    bool is_empty = gather->extent.from_ns == FOREVER;
+    for (size_t i = 0; i < catalogs.table.count; i++) {
+        gather->catalog = catalogs.table.items[i].key;
+        if (!add_catalog(gather, run, is_empty && i + 1 == catalogs.table.count))
+            return false;
+    }
+    return true;
+}
+
+/* An idle thread sends nothing, so how long it existed comes from its row alone. */
+static void add_wall_times(struct gather *gather)
+{
+    struct importer *importer = &gather->importer;
+    ARRAY_EACH (thread, &importer->threads) {
+        struct window life =
+            overlap((struct window){thread->row.started_ns, thread->row.ended_ns}, gather->covered);
+        uint32_t id = life.to_ns > life.from_ns ? importer_use_thread(importer, thread) : NO_ID;
+        if (id != NO_ID)
+            importer->profile->threads.items[id].wall_ns =
+                (uint64_t)life.to_ns - (uint64_t)life.from_ns;
+    }
+}
+
+static void describe_counting(struct gather *gather)
+{
+    struct profile *profile = gather->importer.profile;
+    uint64_t length_ns = (uint64_t)profile->to_ns - (uint64_t)profile->from_ns;
+    struct process_counting most = {0};
+    ARRAY_EACH (counting, &gather->importer.counting)
+        if (counting->on_ns > most.on_ns)
+            most = *counting;
+    profile->counted_ns = most.on_ns < length_ns ? most.on_ns : length_ns;
+    if (most.on_ns && most.off_ns > length_ns / 100 &&
+        length_ns - profile->counted_ns > length_ns / 100)
+        profile_note(profile,
+                     "Calls were counted for %s of these %s: counting was off for the rest.",
+                     duration_format((int64_t)profile->counted_ns).text,
+                     duration_format((int64_t)length_ns).text);
+    if (gather->conditions.flags & CONDITION_COUNTED_SOME) {
+        profile_note(profile, "Calls were counted only for the functions that --functions chose.");
+        ARRAY_EACH (module, &profile->modules)
+            module->patchable = false;
+    }
+}
+
+static void describe_conditions(struct gather *gather)
+{
+    struct profile *profile = gather->importer.profile;
+    struct conditions conditions = gather->conditions;
+    if (conditions.rate_hz >= WIRE_MIN_RATE && conditions.rate_hz <= WIRE_MAX_RATE)
+        profile->rate_hz = conditions.rate_hz;
+    if (conditions.tick_hz)
+        profile_note(profile, TICK_NOTE, conditions.tick_hz, conditions.rate_hz);
+    if (conditions.flags & WIRE_BATCH_WALL_DENIED)
+        profile_note(profile,
+                     "Some waiting time is under [unsampled]: after a change of user, or in "
+                     "a sandbox, a process may not read where its blocked threads are.");
+    if (conditions.flags & WIRE_BATCH_PAUSED)
+        profile_note(profile, "Profiling was paused for some or all of this time.");
+}
+
+static void describe_emptiness(struct gather *gather)
+{
+    struct profile *profile = gather->importer.profile;
+    if (!gather->scope->has_window || profile->samples.count || profile->arcs.count)
+        return;
+    profile_note(profile, "Nothing was recorded in this window. There is data from %s to %s.",
+                 time_format_local(gather->kept.from_ns).text,
+                 time_format_local(gather->kept.to_ns).text);
+    struct window asked = gather->scope->runs.items[0].window;
+    int64_t width_ns = rollup_width_ns(gather->scope->now_ns - profile->to_ns);
+    if (asked.to_ns != FOREVER && asked.to_ns - width_ns < asked.from_ns && width_ns > SECOND)
+        profile_note(profile, "History this old is kept in steps of %s, so widen the window.",
+                     duration_format(width_ns).text);
+}
+
+static bool gather_all(struct gather *gather)
+{
+    struct profile *profile = gather->importer.profile;
+    ARRAY_EACH (run, &gather->scope->runs)
+        if (!add_run(gather, run))
+            return false;
+    profile->name = profile_string(profile, buffer_text(&gather->scope->name));
+    profile->from_ns = later(0, earlier(gather->covered.from_ns, gather->scope->now_ns));
+    profile->to_ns = later(gather->covered.to_ns, profile->from_ns);
+    add_wall_times(gather);
+    describe_counting(gather);
+    describe_conditions(gather);
+    describe_emptiness(gather);
+    return check_size(profile, gather->error);
+}
+
+struct profile *gather_profile(struct view *view, const struct scope *scope, struct error *error)
+{
+    AUTO_PROFILE struct profile *profile = profile_new();
+    struct gather gather = {.view = view,
+                            .scope = scope,
+                            .importer = {.profile = profile, .pid = scope->pid},
+                            .error = error,
+                            .covered = nothing,
+                            .kept = nothing};
+    bool is_gathered = profile ? gather_all(&gather) : error_no_memory(error);
+    importer_free(&gather.importer);
+    slice_free(&gather.sum);
+    return is_gathered ? TAKE(profile) : NULL;
+}
+
+void scope_free(struct scope *scope)
+{
+    ARRAY_EACH (run, &scope->runs)
+        buffer_free(&run->labels);
+    ARRAY_FREE(&scope->runs);
+    buffer_free(&scope->name);
+}

@@ -1,0 +1,34 @@
+/* Sums what some runs did in a window into a profile of addresses. */
+#ifndef DAEMON_QUERY_GATHER_H
+#define DAEMON_QUERY_GATHER_H
+
+#include "daemon/query/view.h"
+#include "lib/base/buffer.h"
+
+/* Takes the tick and the rate. */
+#define TICK_NOTE                                                                                  \
+    "The kernel's tick allows %u samples a second, not the %u asked for. Each stands for more "    \
+    "time, so seconds are still right."
+
+struct scope_run {
+    int64_t id;
+    struct window life;
+    struct window window; /* what is asked of it */
+    struct buffer labels;
+};
+
+/* What to gather, copied from the loop's runs so that a worker can have it. */
+struct scope {
+    ARRAY(struct scope_run) runs;
+    uint32_t pid; /* the only process wanted, or 0 */
+    struct buffer name;
+    int64_t now_ns;
+    bool has_window; /* the caller gave times, and is owed a word if they hold nothing */
+};
+
+/* Blocks. A failure to read the store shows when the view is closed. */
+struct profile *gather_profile(struct view *view, const struct scope *scope, struct error *error);
+
+void scope_free(struct scope *scope);
+
+#endif

@@ -1,0 +1,279 @@
+/* Translates a catalog's ids into a profile's, each once, and only those that the window uses. */
+#include "daemon/query/import.h"
+
+#include <stdio.h>
+
+#include "lib/base/cleanup.h"
+#include "lib/base/reader.h"
+
+enum { MAX_SHOWN_NOTES = 16 };
+
+/* Each array is by the catalog's id, and holds the profile's plus one, or 0 if it has none yet. */
+struct import {
+    struct importer *importer;
+    struct profile *profile;
+    const struct catalog_copy *catalog;
+    struct bytes run_labels;
+    uint32_t *label_sets, *modules, *locations, *nodes;
+    uint32_t *threads; /* the profile's id, which may be NO_ID, plus two */
+};
+
+bool importer_know_thread(void *context, const struct thread_row *row)
+{
+    struct importer *importer = context;
+    if (importer->pid && row->pid != importer->pid)
+        return true;
+    struct known_thread *thread = TABLE_INTERN(&importer->threads, &row->id);
+    importer->profile->failed |= !thread;
+    if (thread) {
+        thread->row = *row;
+        thread->row.executable = NULL;
+        thread->executable = profile_string(importer->profile, row->executable);
+    }
+    return thread;
+}
+
+uint32_t importer_use_thread(struct importer *importer, struct known_thread *thread)
+{
+    if (!thread->id_plus_one) {
+        struct profile_thread added = {.pid = thread->row.pid,
+                                       .tid = thread->row.tid,
+                                       .name = profile_string(importer->profile, thread->row.name),
+                                       .executable = thread->executable,
+                                       .live = thread->row.ended_ns == FOREVER};
+        thread->id_plus_one = profile_add_thread(importer->profile, &added) + 1;
+    }
+    return thread->id_plus_one - 1;
+}
+
+void importer_free(struct importer *importer)
+{
+    table_free(&importer->threads);
+    table_free(&importer->counting);
+    pool_free(&importer->notes);
+}
+
+static const char *text_of(const struct import *import, uint32_t text)
+{
+    return import->catalog->texts.entries.items[text].bytes;
+}
+
+static uint32_t thread_of(struct import *import, uint32_t thread)
+{
+    if (!import->threads[thread]) {
+        int64_t id = (int64_t)import->catalog->threads.items[thread].key.id;
+        struct known_thread *known = TABLE_FIND(&import->importer->threads, &id);
+        import->threads[thread] =
+            (known ? importer_use_thread(import->importer, known) : NO_ID) + 2;
+    }
+    return import->threads[thread] - 2;
+}
+
+static uint32_t module_of(struct import *import, uint32_t module)
+{
+    if (import->modules[module])
+        return import->modules[module] - 1;
+    const struct catalog_module_key *key = &import->catalog->modules.items[module].key;
+    uint32_t id = profile_module(import->profile, &key->file, text_of(import, key->path));
+    if (id != NO_ID) {
+        struct profile_module *added = &import->profile->modules.items[id];
+        added->build_id = profile_string(import->profile, text_of(import, key->build_id));
+        added->executable |= (key->flags & WIRE_MODULE_EXECUTABLE) != 0;
+        added->hooked |= (key->flags & WIRE_MODULE_HOOKED) != 0;
+        added->patchable |= (key->flags & WIRE_MODULE_PATCHABLE) != 0;
+    }
+    import->modules[module] = id + 1;
+    return id;
+}
+
+static uint32_t location_of(struct import *import, uint32_t location)
+{
+    if (!import->locations[location]) {
+        uint64_t address = import->catalog->locations.items[location].key;
+        uint32_t module = WIRE_ADDRESS_MODULE(address);
+        import->locations[location] =
+            profile_location(import->profile, module ? module_of(import, module - 1) : NO_ID,
+                             WIRE_ADDRESS_OFFSET(address)) +
+            1;
+    }
+    return import->locations[location] - 1;
+}
+
+struct label_list {
+    ARRAY(struct profile_label) list;
+};
+
+static void add_labels(struct profile *profile, struct label_list *labels, struct bytes bytes)
+{
+    for (struct reader in = reader_of(bytes.data, bytes.size); in.left;) {
+        struct profile_label label = {.key = profile_string(profile, reader_text(&in))};
+        label.value = profile_string(profile, reader_text(&in));
+        bool is_new = true;
+        ARRAY_EACH (known, &labels->list)
+            is_new &= known->key != label.key;
+        profile->failed |= is_new && !ARRAY_PUSH(&labels->list, label);
+    }
+}
+
+/* Where a thread and its run have the same key, the thread's value wins. */
+static uint32_t labels_of(struct import *import, uint32_t text)
+{
+    if (!import->label_sets[text]) {
+        struct label_list labels = {0};
+        size_t size = import->catalog->texts.entries.items[text].size;
+        add_labels(import->profile, &labels, (struct bytes){text_of(import, text), size});
+        add_labels(import->profile, &labels, import->run_labels);
+        import->label_sets[text] =
+            profile_label_set(import->profile, labels.list.items, labels.list.count) + 1;
+        ARRAY_FREE(&labels.list);
+    }
+    return import->label_sets[text] - 1;
+}
+
+static bool is_wanted(const struct import *import, struct series_key key)
+{
+    uint32_t pid = import->importer->pid;
+    uint64_t own = import->catalog->threads.items[key.thread].key.pid;
+    return !pid || own == pid || (!own && key.kind == SERIES_LOST);
+}
+
+/* Growing an index one step at a time would move every entry again and again. */
+static void presize(struct hash_index *index, size_t count)
+{
+    while (index->size / 2 <= count && hash_index_reserve(index, index->size / 2))
+        continue;
+}
+
+/* A node's parent comes before it, so one pass back marks the callers, and one forward adds all. */
+static void add_stacks(struct import *import, const struct slice *sum)
+{
+    const struct catalog_copy *catalog = import->catalog;
+    struct profile *profile = import->profile;
+    size_t samples = 0, nodes = 0;
+    ARRAY_EACH (series, &sum->touched) {
+        struct series_key key = catalog->series.items[*series].key;
+        if (key.kind <= SERIES_WALL && is_wanted(import, key)) {
+            import->nodes[key.subject] = 1;
+            samples++;
+        }
+    }
+    for (size_t node = catalog->nodes.count; node--;) {
+        uint32_t parent = catalog->nodes.items[node].key.parent;
+        nodes += import->nodes[node];
+        if (import->nodes[node] && parent != NO_ID)
+            import->nodes[parent] = 1;
+    }
+    presize(&profile->samples.index, samples);
+    presize(&profile->stacks.index, nodes);
+    for (size_t node = 0; node < catalog->nodes.count && !profile->failed; node++) {
+        struct stack_key key = catalog->nodes.items[node].key;
+        if (!import->nodes[node])
+            continue;
+        uint32_t parent = key.parent == NO_ID ? NO_ID : import->nodes[key.parent] - 1;
+        import->nodes[node] = profile_stack(profile, parent, location_of(import, key.location)) + 1;
+    }
+}
+
+static void add_time(struct import *import, uint32_t thread, struct amounts amounts)
+{
+    if (thread == NO_ID)
+        return;
+    import->profile->threads.items[thread].user_ns += amounts.first;
+    import->profile->threads.items[thread].system_ns += amounts.second;
+}
+
+static void add_counting(struct import *import, uint64_t pid, struct amounts amounts)
+{
+    struct process_counting *counting = TABLE_INTERN(&import->importer->counting, &pid);
+    import->profile->failed |= !counting;
+    if (counting) {
+        counting->on_ns = saturating_sum(counting->on_ns, amounts.first);
+        counting->off_ns = saturating_sum(counting->off_ns, amounts.second);
+    }
+}
+
+/* A thousand workers that say the same are shown once. */
+static void add_note(struct import *import, uint64_t pid, const char *text)
+{
+    struct pool *notes = &import->importer->notes;
+    if (notes->entries.count >= MAX_SHOWN_NOTES || pool_find(notes, text, strlen(text)) != NO_ID)
+        return;
+    import->profile->failed |= pool_intern(notes, text, strlen(text)) == NO_ID;
+    profile_note(import->profile, "Process %llu: %s", (unsigned long long)pid, text);
+}
+
+static void add_series(struct import *import, struct series_key key, struct amounts amounts)
+{
+    struct profile *profile = import->profile;
+    uint32_t thread = thread_of(import, key.thread);
+    uint64_t pid = import->catalog->threads.items[key.thread].key.pid;
+    if (key.kind <= SERIES_WALL) {
+        struct sample_key sample = {import->nodes[key.subject] - 1, thread,
+                                    labels_of(import, key.detail),
+                                    key.kind == SERIES_CPU ? WIRE_METRIC_CPU : WIRE_METRIC_WALL};
+        profile_add_sample(profile, sample, amounts.first, amounts.second);
+    } else if (key.kind == SERIES_ARC) {
+        struct arc_key arc = {location_of(import, key.subject), 0, thread, labels_of(import, 0)};
+        arc.callee = location_of(import, key.detail);
+        profile_add_arc(profile, arc, amounts.first);
+    } else if (key.kind == SERIES_BLOCK) {
+        struct block_key block = {location_of(import, key.subject), thread, labels_of(import, 0)};
+        profile_add_block(profile, block, amounts.first);
+    } else if (key.kind == SERIES_TIME) {
+        add_time(import, thread, amounts);
+    } else if (key.kind == SERIES_LOST) {
+        profile->lost_samples += amounts.first;
+        profile->lost_calls += amounts.second;
+    } else if (key.kind == SERIES_COUNTING) {
+        add_counting(import, pid, amounts);
+    } else {
+        add_note(import, pid, text_of(import, key.subject));
+    }
+}
+
+/* A report needs the executable even if nothing was seen in it, as snapshot does. */
+static void add_executables(struct import *import)
+{
+    const struct profile *profile = import->profile;
+    for (uint32_t i = 0; i < import->catalog->modules.count; i++) {
+        const struct catalog_module_key *key = &import->catalog->modules.items[i].key;
+        const char *path = text_of(import, key->path);
+        /* Known threads have put their executables among the strings. */
+        bool is_run = pool_find(&profile->strings, path, strlen(path)) != NO_ID;
+        bool is_needed =
+            (key->flags & WIRE_MODULE_EXECUTABLE) && (is_run || !import->importer->pid);
+        /* One that is there already may have been defined again with more flags. */
+        if (is_needed || TABLE_FIND(&profile->modules, &key->file))
+            module_of(import, i);
+    }
+}
+
+void importer_add(struct importer *importer, const struct catalog_copy *catalog,
+                  const struct slice *sum, struct bytes run_labels)
+{
+    struct import import = {.importer = importer,
+                            .profile = importer->profile,
+                            .catalog = catalog,
+                            .run_labels = run_labels};
+    AUTO_FREE uint32_t *ids =
+        calloc(catalog->texts.entries.count + catalog->modules.count + catalog->locations.count +
+                   catalog->nodes.count + catalog->threads.count + 1,
+               sizeof *ids);
+    importer->profile->failed |= !ids;
+    if (!ids || !catalog->texts.entries.count)
+        return;
+    import.label_sets = ids;
+    import.modules = import.label_sets + catalog->texts.entries.count;
+    import.locations = import.modules + catalog->modules.count;
+    import.nodes = import.locations + catalog->locations.count;
+    import.threads = import.nodes + catalog->nodes.count;
+
+    add_stacks(&import, sum);
+    /* In order, since that is how the catalog lies in memory. */
+    for (size_t i = 0; i < sum->amounts.count && !importer->profile->failed; i++) {
+        struct amounts amounts = sum->amounts.items[i];
+        if ((amounts.first | amounts.second) && is_wanted(&import, catalog->series.items[i].key))
+            add_series(&import, catalog->series.items[i].key, amounts);
+    }
+    add_executables(&import);
+}

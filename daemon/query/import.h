@@ -1,0 +1,43 @@
+/* Adds the sum of one catalog's slices to a profile. It runs on a worker. */
+#ifndef DAEMON_QUERY_IMPORT_H
+#define DAEMON_QUERY_IMPORT_H
+
+#include "daemon/history/chunk.h"
+#include "daemon/history/rows.h"
+#include "daemon/history/slice.h"
+
+struct known_thread {
+    int64_t key;           /* a thread_row's id */
+    struct thread_row row; /* with no executable */
+    uint32_t executable;   /* in the profile, like the next */
+    uint32_t id_plus_one;
+};
+
+struct process_counting {
+    uint64_t key; /* its pid */
+    uint64_t on_ns, off_ns;
+};
+
+/* A profile being built, with what must be carried from one catalog to the next. Running out of
+ * memory marks the profile as failed. */
+struct importer {
+    struct profile *profile;
+    uint32_t pid; /* the only process wanted, or 0 */
+    TABLE(struct known_thread) threads;
+    TABLE(struct process_counting) counting;
+    struct pool notes;
+};
+
+/* A thread_visitor. The threads that a catalog refers to must be known before it is imported. */
+bool importer_know_thread(void *context, const struct thread_row *row);
+
+/* Puts a known thread into the profile, if it is not there yet, and returns its id. */
+uint32_t importer_use_thread(struct importer *importer, struct known_thread *thread);
+
+void importer_add(struct importer *importer, const struct catalog_copy *catalog,
+                  const struct slice *sum, struct bytes run_labels);
+
+/* Frees all but the profile. */
+void importer_free(struct importer *importer);
+
+#endif

@@ -1,0 +1,36 @@
+/* Spreads each slice's CPU time over the steps that it touches. */
+#include "daemon/query/timeline.h"
+
+#include <math.h>
+
+/* In steps from the start of the stretch. */
+static double position_of(const struct timeline *timeline, int64_t ns)
+{
+    double start = (double)timeline->stretch.from_ns;
+    return ((double)ns - start) / fmax((double)timeline->stretch.to_ns - start, 1) *
+           (double)timeline->points;
+}
+
+static bool spread(void *context, const struct slice_row *row)
+{
+    struct timeline *timeline = context;
+    double last = (double)timeline->points, seconds = (double)row->cpu_ns / 1e9;
+    double to = fmin(fmax(position_of(timeline, row->to_ns), 1e-6), last);
+    double from = fmin(position_of(timeline, row->from_ns), to - 1e-6);
+    for (size_t step = (size_t)fmax(from, 0); (double)step < to; step++)
+        timeline->cpu_seconds[step] +=
+            seconds * (fmin(to, (double)step + 1) - fmax(from, (double)step)) / (to - from);
+    return true;
+}
+
+bool timeline_fill(struct timeline *timeline, struct view *view, int64_t run)
+{
+    struct window *stretch = &timeline->stretch;
+    stretch->from_ns = earlier(later(stretch->from_ns, view_trimmed_ns(view, run)), stretch->to_ns);
+    AUTO_TABLE struct ids catalogs = {0};
+    if (!view_catalogs(view, run, &catalogs))
+        return false;
+    ARRAY_EACH (catalog, &catalogs.table)
+        view_slices(view, catalog->key, *stretch, false, spread, timeline);
+    return true;
+}

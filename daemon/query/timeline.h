@@ -1,0 +1,19 @@
+/* A run's CPU use over a stretch of time, in equal steps. It runs on a worker. */
+#ifndef DAEMON_QUERY_TIMELINE_H
+#define DAEMON_QUERY_TIMELINE_H
+
+#include "daemon/query/view.h"
+
+enum { MAX_TIMELINE_POINTS = 2000 };
+
+struct timeline {
+    struct window stretch;
+    size_t points;
+    double cpu_seconds[MAX_TIMELINE_POINTS];
+};
+
+/* Adds to `cpu_seconds`, and first moves the stretch's start past deleted history. False when out
+ * of memory. */
+bool timeline_fill(struct timeline *timeline, struct view *view, int64_t run);
+
+#endif

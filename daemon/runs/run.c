@@ -1,0 +1,212 @@
+/* Begins, finds, packs and forgets runs. */
+#include "daemon/runs/run.h"
+
+#include "daemon/daemon.h"
+#include "daemon/runs/recording.h"
+#include "daemon/runs/stream.h"
+#include "lib/base/text.h"
+
+void runs_init(struct daemon *daemon)
+{
+    struct runs *runs = &daemon->runs;
+    TAILQ_INIT(&runs->all);
+    TAILQ_INIT(&runs->changed);
+    TAILQ_INIT(&runs->absent);
+    timer_init(&runs->review_timer, daemon->base, streams_review, daemon);
+}
+
+struct run *run_with_id(const struct daemon *daemon, int64_t id)
+{
+    const struct run_by_id *entry = TABLE_FIND(&daemon->runs.by_id, &id);
+    return entry ? entry->run : NULL;
+}
+
+struct run *run_with_token(const struct daemon *daemon, const struct random_id *token)
+{
+    const struct run_by_token *entry = TABLE_FIND(&daemon->runs.by_token, token);
+    return entry ? entry->run : NULL;
+}
+
+static void free_run(struct run *run)
+{
+    struct runs *runs = &run->daemon->runs;
+    for (struct stream *stream = TAILQ_FIRST(&run->streams), *next; stream; stream = next) {
+        next = TAILQ_NEXT(stream, link);
+        stream_free(stream);
+    }
+    recording_free(run);
+    if (run->is_changed)
+        TAILQ_REMOVE(&runs->changed, run, changed_link);
+    TAILQ_REMOVE(&runs->all, run, link);
+    TABLE_REMOVE(&runs->by_id, &run->row.id);
+    TABLE_REMOVE(&runs->by_token, &run->row.token);
+    run->owner->runs--;
+    ARRAY_FREE(&run->memorable);
+    free((char *)run->row.name);
+    free((char *)run->row.labels.data);
+    free((char *)run->row.functions);
+    free(run);
+}
+
+bool run_set_labels(struct run *run, struct buffer *labels)
+{
+    buffer_extend(labels, 0);
+    if (labels->failed)
+        return false;
+    free((char *)run->row.labels.data);
+    run->row.labels = (struct bytes){labels->data, labels->size};
+    *labels = (struct buffer){0};
+    return true;
+}
+
+static struct run *add_run(struct daemon *daemon, const struct run_row *row)
+{
+    struct runs *runs = &daemon->runs;
+    struct user *owner = users_find_or_add(&daemon->users, row->owner);
+    struct run *run = owner ? malloc(sizeof *run) : NULL;
+    if (!run)
+        return NULL;
+    *run = (struct run){.row = *row, .daemon = daemon, .owner = owner, .name_counter = NO_ID};
+    TAILQ_INIT(&run->streams);
+    TAILQ_INIT(&run->changed_streams);
+    TAILQ_INSERT_TAIL(&runs->all, run, link);
+    owner->runs++;
+
+    AUTO_BUFFER struct buffer labels = {0};
+    buffer_append(&labels, row->labels.data, row->labels.size);
+    run->row.labels = (struct bytes){0};
+    run->row.name = strdup(row->name);
+    run->row.functions = strdup(row->functions);
+    struct run_by_id *by_id = TABLE_INTERN(&runs->by_id, &row->id);
+    struct run_by_token *by_token = TABLE_INTERN(&runs->by_token, &row->token);
+    if (!by_id || !by_token || !run->row.name || !run->row.functions ||
+        !run_set_labels(run, &labels)) {
+        free_run(run);
+        return NULL;
+    }
+    by_id->run = by_token->run = run;
+    return run;
+}
+
+static bool make_room(struct daemon *daemon, uid_t owner, struct error *error)
+{
+    const struct user *user = users_find_or_add(&daemon->users, owner);
+    if (!user || user->runs < MAX_USER_RUNS)
+        return user || error_no_memory(error);
+    struct run *run;
+    TAILQ_FOREACH (run, &daemon->runs.all, link)
+        if (run->owner == user && !run_is_live(run))
+            return run_forget(run) || error_no_memory(error);
+    return error_set(error, ERROR_LIMIT, "user %u has %d live runs, which is the most allowed",
+                     (unsigned)owner, MAX_USER_RUNS);
+}
+
+struct run *run_begin(struct daemon *daemon, uid_t owner, const struct random_id *token,
+                      const char *name, struct error *error)
+{
+    if (!make_room(daemon, owner, error))
+        return NULL;
+    /* A name is kept as `list` shows it, so that it can be given back as a target. */
+    char short_name[MAX_NAME_SIZE + 1] = "";
+    strncat(short_name, *name ? name : "unnamed", MAX_NAME_SIZE);
+    AUTO_BUFFER struct buffer text = {0};
+    text_add_utf8(&text, short_name);
+    struct run_row row = {.id = daemon->archive.progress.run + 1,
+                          .token = *token,
+                          .owner = owner,
+                          .name = text.data,
+                          .functions = ""};
+    row.started_ns = row.seen_ns = realtime_ns();
+    struct run *run = text.failed ? NULL : add_run(daemon, &row);
+    if (!run) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    daemon->archive.progress.run++;
+    run_changed(run);
+    /* Until it is stored, a new daemon would know neither its owner nor its id. */
+    archive_commit_within(&daemon->archive, 100 * MILLISECOND);
+    return run;
+}
+
+uint32_t run_set(struct run *run, enum wire_operation operation, uint32_t value,
+                 const char *functions)
+{
+    if (functions) {
+        char *copy = strdup(functions);
+        if (!copy)
+            return 0;
+        free((char *)run->row.functions);
+        run->row.functions = copy;
+    }
+    uint32_t latest = 0;
+    for (int i = 0; i < SETTING_COUNT; i++)
+        if (run->row.settings[i].generation > latest)
+            latest = run->row.settings[i].generation;
+    run->row.settings[operation - FIRST_SETTING] = (struct run_setting){value, latest + 1};
+    run_changed(run);
+    return latest + 1;
+}
+
+void run_changed(struct run *run)
+{
+    if (run->is_changed)
+        return;
+    run->is_changed = true;
+    TAILQ_INSERT_TAIL(&run->daemon->runs.changed, run, changed_link);
+    archive_commit_within(&run->daemon->archive, COMMIT_DELAY_NS);
+}
+
+static bool pack_run(struct run *run, struct parcel *parcel)
+{
+    if (!(run_is_live(run) ? recording_cut(run) : recording_close(run)))
+        return false;
+    for (struct stream *stream; (stream = TAILQ_FIRST(&run->changed_streams));) {
+        if (!parcel_add_stream(parcel, stream->row))
+            return false;
+        TAILQ_REMOVE(&run->changed_streams, stream, changed_link);
+        stream->is_changed = false;
+    }
+    return parcel_add_run(parcel, run->row);
+}
+
+bool runs_pack(struct daemon *daemon, struct parcel *parcel)
+{
+    for (struct run *run; (run = TAILQ_FIRST(&daemon->runs.changed));) {
+        if (!pack_run(run, parcel))
+            return false;
+        TAILQ_REMOVE(&daemon->runs.changed, run, changed_link);
+        run->is_changed = false;
+    }
+    return true;
+}
+
+bool run_forget(struct run *run)
+{
+    struct parcel *parcel = archive_parcel(&run->daemon->archive);
+    if (!parcel || !ARRAY_PUSH(&parcel->forgotten_runs, run->row.id))
+        return false;
+    free_run(run);
+    return true;
+}
+
+bool runs_restore(struct daemon *daemon, const struct parcel *loaded, struct error *error)
+{
+    ARRAY_EACH (row, &loaded->runs)
+        if (!add_run(daemon, row))
+            return error_no_memory(error);
+    return streams_restore(daemon, loaded) || error_no_memory(error);
+}
+
+void runs_free(struct daemon *daemon)
+{
+    struct runs *runs = &daemon->runs;
+    for (struct run *run = TAILQ_FIRST(&runs->all), *next; run; run = next) {
+        next = TAILQ_NEXT(run, link);
+        free_run(run);
+    }
+    timer_stop(&runs->review_timer);
+    table_free(&runs->by_id);
+    table_free(&runs->by_token);
+    table_free(&runs->streams);
+}

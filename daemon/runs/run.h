@@ -1,0 +1,117 @@
+/* Runs: each is one started program with all its descendants. Every run that history holds is here
+ * too, live or not. Loop only. */
+#ifndef DAEMON_RUNS_RUN_H
+#define DAEMON_RUNS_RUN_H
+
+#include <sys/queue.h>
+
+#include "daemon/base/limits.h"
+#include "daemon/base/timer.h"
+#include "daemon/history/parcel.h"
+#include "daemon/runs/user.h"
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+
+struct daemon;
+struct stream;
+
+TAILQ_HEAD(stream_list, stream);
+
+/* Good until the loop's next turn: whoever waits keeps its id instead. */
+struct run {
+    struct run_row row; /* owns what it points to */
+    struct daemon *daemon;
+    struct user *owner;
+    uint32_t name_counter; /* in the owner's cpu_ns, or NO_ID */
+
+    struct stream_list streams;
+    size_t live_streams;
+    ARRAY(struct stream *) memorable; /* the ended ones that stay for `list` */
+    struct recording *recording;      /* or NULL */
+
+    /* Requests that have switched counting on for their own stretch of time. */
+    unsigned count_leases;
+    bool counts_after_leases;
+
+    /* What the next parcel must carry. */
+    bool is_changed;
+    struct stream_list changed_streams;
+
+    TAILQ_ENTRY(run) link, changed_link;
+};
+
+struct run_by_id {
+    int64_t key;
+    struct run *run;
+};
+
+struct run_by_token {
+    struct random_id key;
+    struct run *run;
+};
+
+struct stream_entry {
+    struct stream_key {
+        int64_t run;
+        struct random_id wire_id;
+    } key;
+    struct stream *stream;
+};
+
+TAILQ_HEAD(run_list, run);
+
+struct runs {
+    struct run_list all; /* oldest first */
+    struct run_list changed;
+    TABLE(struct run_by_id) by_id;
+    TABLE(struct run_by_token) by_token;
+
+    TABLE(struct stream_entry) streams;
+    struct stream_list absent; /* not connected, and perhaps to return */
+    size_t connected;
+    struct timer review_timer;
+};
+
+void runs_init(struct daemon *daemon);
+
+/* Takes up what store_load found. */
+bool runs_restore(struct daemon *daemon, const struct parcel *loaded, struct error *error);
+
+void runs_free(struct daemon *daemon);
+
+struct run *run_with_id(const struct daemon *daemon, int64_t id);
+struct run *run_with_token(const struct daemon *daemon, const struct random_id *token);
+
+/* The token must be new. At MAX_USER_RUNS, the owner's oldest ended run makes way. */
+struct run *run_begin(struct daemon *daemon, uid_t owner, const struct random_id *token,
+                      const char *name, struct error *error);
+
+/* Takes the buffer's bytes. False if it has failed. */
+bool run_set_labels(struct run *run, struct buffer *labels);
+
+/* Leaves a setting for the streams that join later, and returns its generation. `functions` is for
+ * counting, and NULL otherwise. 0 when out of memory. */
+uint32_t run_set(struct run *run, enum wire_operation operation, uint32_t value,
+                 const char *functions);
+
+/* Call after changing the row or the recording. */
+void run_changed(struct run *run);
+
+/* Puts every change into the parcel. On failure, the parcel must not be stored until a later call
+ * has succeeded. */
+bool runs_pack(struct daemon *daemon, struct parcel *parcel);
+
+/* Frees a run that is not live, and has the store delete it. False when out of memory. */
+bool run_forget(struct run *run);
+
+static inline bool run_is_live(const struct run *run)
+{
+    return run->live_streams > 0;
+}
+
+static inline int64_t run_end_ns(const struct run *run)
+{
+    return run_is_live(run) ? FOREVER : run->row.seen_ns;
+}
+
+#endif

@@ -1,0 +1,116 @@
+/* Rolls slices up, one step of one catalog at a time. */
+#include "daemon/store/rollup.h"
+
+#include "daemon/base/limits.h"
+#include "daemon/history/slice.h"
+#include "daemon/store/write.h"
+#include "lib/base/cleanup.h"
+
+/* A step enters a tier once the whole of it is this old. Each width divides the next. */
+static const struct {
+    int64_t age_ns;
+    int64_t width_ns;
+} tiers[TIER_COUNT] = {
+    {0, SECOND},
+    {11 * MINUTE, 10 * SECOND},
+    {HOUR, MINUTE},
+    {48 * HOUR, 10 * MINUTE},
+};
+
+int64_t rollup_width_ns(int64_t age_ns)
+{
+    int tier = TIER_COUNT - 1;
+    while (tier && age_ns < tiers[tier].age_ns)
+        tier--;
+    return tiers[tier].width_ns;
+}
+
+/* False if a slice is damaged: those are left as they are, for a query to speak of. */
+static bool sum_slices(struct db *db, struct window step, struct slice *sum, struct slice_row *row)
+{
+    sqlite3_stmt *rows = DB_QUERY(db,
+                                  "SELECT from_ns, to_ns, cpu_ns, data FROM slices"
+                                  " WHERE catalog = ? AND to_ns > ? AND to_ns <= ?",
+                                  DB_INT(row->catalog), DB_INT(step.from_ns), DB_INT(step.to_ns));
+    while (db_next(db, rows)) {
+        struct error error;
+        struct bytes data = db_bytes(db, rows, 3);
+        if (!slice_add_encoded(sum, data.data, data.size, MAX_ANSWER_ENTRIES, &error)) {
+            if (!strcmp(error.code, ERROR_NO_MEMORY))
+                db_fail(db, SQLITE_NOMEM);
+            return false;
+        }
+        row->from_ns = earlier(row->from_ns, sqlite3_column_int64(rows, 0));
+        row->to_ns = later(row->to_ns, sqlite3_column_int64(rows, 1));
+        row->cpu_ns += (uint64_t)sqlite3_column_int64(rows, 2);
+        row->data.size += data.size;
+    }
+    return true;
+}
+
+static void merge(struct db *db, int64_t catalog, struct window step, int tier)
+{
+    CLEANUP(slice_free) struct slice sum = {0};
+    struct slice_row row = {.catalog = catalog, .from_ns = FOREVER};
+    if (!sum_slices(db, step, &sum, &row)) {
+        DB_RUN(db, "UPDATE slices SET tier = ? WHERE catalog = ? AND to_ns > ? AND to_ns <= ?",
+               DB_INT(tier), DB_INT(catalog), DB_INT(step.from_ns), DB_INT(step.to_ns));
+        return;
+    }
+    AUTO_BUFFER struct buffer data = {0};
+    slice_encode(&sum, &data);
+    if (data.failed)
+        db_fail(db, SQLITE_NOMEM);
+    DB_RUN(db, "DELETE FROM slices WHERE catalog = ? AND to_ns > ? AND to_ns <= ?", DB_INT(catalog),
+           DB_INT(step.from_ns), DB_INT(step.to_ns));
+    DB_RUN(db, "UPDATE catalogs SET bytes = bytes - ? WHERE id = ?", DB_INT(row.data.size),
+           DB_INT(catalog));
+    row.data = (struct bytes){data.data, data.size};
+    store_insert_slice(db, &row, tier);
+}
+
+/* The step of the next tier that holds a tier's oldest slice. False if the tier is empty. */
+static bool oldest_step(struct db *db, int tier, int64_t *catalog, struct window *step)
+{
+    sqlite3_stmt *rows =
+        DB_QUERY(db,
+                 "SELECT catalog, to_ns, (SELECT reset_ns FROM runs JOIN catalogs"
+                 "  ON runs.id = run WHERE catalogs.id = catalog)"
+                 " FROM slices WHERE tier = ? AND to_ns > 0 ORDER BY to_ns LIMIT 1",
+                 DB_INT(tier));
+    if (!db_next(db, rows))
+        return false;
+    *catalog = sqlite3_column_int64(rows, 0);
+    int64_t end_ns = earlier(sqlite3_column_int64(rows, 1), FOREVER / 2);
+    /* Nothing merges across a reset, so the default window stays exact. */
+    *step = step_beside(step_around(end_ns, tiers[tier + 1].width_ns), end_ns,
+                        sqlite3_column_int64(rows, 2));
+    sqlite3_reset(rows);
+    return true;
+}
+
+bool rollup_step(struct db *db, int64_t now_ns, int64_t before_ns)
+{
+    for (int tier = 0; tier + 1 < TIER_COUNT; tier++) {
+        int64_t catalog;
+        struct window step;
+        if (oldest_step(db, tier, &catalog, &step) &&
+            step.to_ns <= earlier(now_ns - tiers[tier + 1].age_ns, before_ns)) {
+            merge(db, catalog, step, tier + 1);
+            return !db->failure;
+        }
+    }
+    return false;
+}
+
+int64_t rollup_next_ns(struct db *db)
+{
+    int64_t next_ns = FOREVER;
+    for (int tier = 0; tier + 1 < TIER_COUNT; tier++) {
+        int64_t catalog;
+        struct window step;
+        if (oldest_step(db, tier, &catalog, &step))
+            next_ns = earlier(next_ns, step.to_ns + tiers[tier + 1].age_ns);
+    }
+    return next_ns;
+}
