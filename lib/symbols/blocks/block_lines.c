@@ -29,7 +29,7 @@ struct unknown_line {
 struct counter {
     struct debug_info *info;
     Elf *code;
-    struct hook hook;
+    struct callees callees;
     TABLE(struct site_count) counts;
     TABLE(struct unknown_line) unknown;
 
@@ -45,6 +45,7 @@ enum mark { MARK_MENTIONS = 1, MARK_REACHED = 2 };
 
 static void counter_free(struct counter *counter)
 {
+    ARRAY_FREE(&counter->callees.dead_ends.addresses);
     table_free(&counter->counts);
     table_free(&counter->unknown);
     ARRAY_FREE(&counter->pieces);
@@ -73,29 +74,45 @@ static uint32_t scope_of_line(struct debug_info *info, uint32_t innermost, struc
     return best;
 }
 
-static void add_mentions(struct counter *counter, const struct code *code)
+static void add_mention(struct counter *counter, const struct unit *unit, struct source_frame frame,
+                        uint32_t id, uint64_t address)
 {
     struct debug_info *info = counter->info;
-    const struct unit *unit = debug_info_unit(info, code->address);
-    size_t end = unit ? unit_row_rank(unit, code->address + code->size - 1) : 0;
-    for (size_t i = unit ? unit_row_rank(unit, code->address - 1) : 0; i < end; i++) {
+    const struct flow_block *block = &counter->graph.blocks.items[id];
+    uint32_t scope = scope_of_line(info, unit_scope(unit, address), frame);
+    frame.function = scope_function(info, scope);
+    frame.inlined = scope != NO_ID && info->scopes.items[scope].parent != NO_ID;
+    bool only_jumps = block->last.flow == FLOW_JUMP && address + block->last.size == block->end;
+    info->failed |= !ARRAY_PUSH(&counter->mentions, (struct mention){frame, scope, id, only_jumps});
+}
+
+/* gcc marks every statement. LLVM marks only a change of line, so there a line also has the blocks
+ * that follow, up to the next such change. */
+static void add_mentions(struct counter *counter, const struct code *code)
+{
+    const struct unit *unit = debug_info_unit(counter->info, code->address);
+    if (!unit)
+        return;
+    const struct flow_block *blocks = counter->graph.blocks.items;
+    uint64_t code_end = code->address + code->size, current_line = 0;
+    size_t end = unit_row_rank(unit, code_end - 1);
+    for (size_t i = unit_row_rank(unit, code->address - 1); i < end; i++) {
         Dwarf_Line *row = dwarf_onesrcline(unit->rows, i);
-        Dwarf_Addr address = 0;
+        struct source_frame frame = row_position(counter->info, unit, row);
         bool statement = false;
-        dwarf_lineaddr(row, &address);
         dwarf_linebeginstatement(row, &statement);
-        struct mention mention = {.frame = row_position(info, unit, row),
-                                  .block = flow_graph_find(&counter->graph, address)};
-        if (!statement || !mention.frame.line || mention.block == NO_ID)
+        if (!statement && !(unit->from_llvm && line_key(&frame) == current_line))
             continue;
-        const struct flow_block *block = &counter->graph.blocks.items[mention.block];
-        mention.only_jumps =
-            block->last.flow == FLOW_JUMP && address + block->last.size == block->end;
-        mention.scope = scope_of_line(info, unit_scope(unit, address), mention.frame);
-        mention.frame.function = scope_function(info, mention.scope);
-        mention.frame.inlined =
-            mention.scope != NO_ID && info->scopes.items[mention.scope].parent != NO_ID;
-        info->failed |= !ARRAY_PUSH(&counter->mentions, mention);
+        current_line = line_key(&frame);
+        uint64_t address = unit_row_address(unit, i);
+        uint32_t id = flow_graph_find(&counter->graph, address);
+        if (!frame.line || id == NO_ID)
+            continue;
+        add_mention(counter, unit, frame, id, address);
+        uint64_t row_end = i + 1 < end ? unit_row_address(unit, i + 1) : code_end;
+        while (unit->from_llvm && blocks[++id].start < row_end)
+            if (blocks[id].last.flow != FLOW_PADDING)
+                add_mention(counter, unit, frame, id, blocks[id].start);
     }
 }
 
@@ -221,7 +238,7 @@ static void count_lines(struct counter *counter)
 static void count_function(struct counter *counter)
 {
     struct flow_graph *graph = &counter->graph;
-    if (flow_graph_build(graph, counter->pieces.items, counter->pieces.count, &counter->hook)) {
+    if (flow_graph_build(graph, counter->pieces.items, counter->pieces.count, &counter->callees)) {
         flow_graph_solve(graph);
         counter->mentions.count = 0;
         ARRAY_EACH (piece, &counter->pieces)
@@ -278,7 +295,8 @@ bool read_block_lines(struct debug_info *info, Elf *code, const struct module_fi
     if (!symbol_table_read(&symbols, files, error))
         return false;
     CLEANUP(counter_free) struct counter counter = {.info = info, .code = code};
-    hook_find(&counter.hook, HOOK_BLOCKS, code, &symbols);
+    if (!callees_find(&counter.callees, code, &symbols))
+        return error_no_memory(error);
     ARRAY_EACH (given, &request->counts) {
         struct site_count *site = TABLE_INTERN(&counter.counts, &given->address);
         if (!site)

@@ -3,10 +3,6 @@
 
 #include "lib/symbols/sorted.h"
 
-struct targets {
-    ARRAY(uint64_t) addresses; /* sorted */
-};
-
 static bool calls_hook(const struct hook *hook, const struct instruction *instruction)
 {
     return instruction->flow == FLOW_CALL && hook_is_target(hook, instruction);
@@ -47,13 +43,15 @@ static struct flow_block *add_block(struct flow_graph *graph, uint64_t start)
 
 /* A second call to the hook shows a place that a jump table leads to. */
 static void add_blocks(struct flow_graph *graph, const struct targets *targets,
-                       const struct flow_piece *piece, const struct hook *hook)
+                       const struct flow_piece *piece, const struct callees *callees)
 {
     struct flow_block *block = NULL;
     struct instruction at;
     for (size_t offset = 0; instruction_decode(&at, &piece->code, offset); offset += at.size) {
         uint64_t address = piece->code.address + offset;
-        bool site = calls_hook(hook, &at);
+        bool site = calls_hook(&callees->hook, &at);
+        if (at.flow == FLOW_CALL && is_target(&callees->dead_ends, at.target))
+            at = (struct instruction){.flow = FLOW_STOP, .size = at.size};
         if (!block || ends_block(block->last.flow) || is_target(targets, address) ||
             (site && block->site))
             block = add_block(graph, address);
@@ -130,18 +128,18 @@ static void join_tables(struct flow_graph *graph, uint32_t tables)
 }
 
 bool flow_graph_build(struct flow_graph *graph, const struct flow_piece *pieces, size_t count,
-                      const struct hook *hook)
+                      const struct callees *callees)
 {
     AUTO_ARRAY struct targets targets = {0};
     bool hooked = false;
     for (size_t i = 0; i < count; i++)
-        if (!find_targets(graph, &targets, &pieces[i].code, hook, &hooked))
+        if (!find_targets(graph, &targets, &pieces[i].code, &callees->hook, &hooked))
             return false;
     if (!hooked)
         return false;
     ARRAY_SORT(&targets.addresses, compare_addresses);
     for (size_t i = 0; i < count; i++)
-        add_blocks(graph, &targets, &pieces[i], hook);
+        add_blocks(graph, &targets, &pieces[i], callees);
     uint32_t tables = (uint32_t)graph->blocks.count;
     if (!add_block(graph, UINT64_MAX))
         return false;

@@ -41,6 +41,19 @@ struct flow_piece {
     bool is_entry;
 };
 
+struct targets {
+    ARRAY(uint64_t) addresses; /* sorted */
+};
+
+/* The functions whose calls matter to the flow. */
+struct callees {
+    struct hook hook;
+    struct targets dead_ends; /* they never return; the caller frees the array */
+};
+
+/* Fills a zeroed structure. False when out of memory. */
+bool callees_find(struct callees *callees, Elf *elf, const struct symbol_table *table);
+
 struct flow_graph {
     ARRAY(struct flow_block) blocks; /* by address; a last one stands for all jump tables */
     ARRAY(struct flow_edge) edges;
@@ -57,7 +70,7 @@ struct flow_graph {
 /* Fills a zeroed graph from pieces in order of address. False if none of them calls the hook, or
  * one cannot be decoded. */
 bool flow_graph_build(struct flow_graph *graph, const struct flow_piece *pieces, size_t count,
-                      const struct hook *hook);
+                      const struct callees *callees);
 void flow_graph_free(struct flow_graph *graph);
 
 /* The block that holds an address, or NO_ID. */

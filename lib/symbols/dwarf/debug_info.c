@@ -141,6 +141,9 @@ const struct unit *debug_info_unit(struct debug_info *info, uint64_t address)
     struct unit *unit = &info->units.items[id];
     if (!unit->indexed) {
         unit->indexed = true;
+        Dwarf_Attribute attribute;
+        const char *producer = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_producer, &attribute));
+        unit->from_llvm = producer && strstr(producer, "clang");
         walk_scopes(info, unit);
         flatten(info, &unit->scopes);
         if (dwarf_getsrclines(&unit->die, &unit->rows, &unit->row_count) != 0)
@@ -154,14 +157,19 @@ uint32_t unit_scope(const struct unit *unit, uint64_t address)
     return owner_at(&unit->scopes, address);
 }
 
+uint64_t unit_row_address(const struct unit *unit, size_t row)
+{
+    Dwarf_Addr address = 0;
+    dwarf_lineaddr(dwarf_onesrcline(unit->rows, row), &address);
+    return address;
+}
+
 size_t unit_row_rank(const struct unit *unit, uint64_t address)
 {
     size_t low = 0;
     for (size_t high = unit->row_count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        Dwarf_Addr start = 0;
-        dwarf_lineaddr(dwarf_onesrcline(unit->rows, middle), &start);
-        if (start <= address)
+        if (unit_row_address(unit, middle) <= address)
             low = middle + 1;
         else
             high = middle;

@@ -29,6 +29,7 @@ struct owned_ranges {
 struct unit {
     Dwarf_Die die;
     bool indexed;
+    bool from_llvm;
     struct owned_ranges scopes; /* sorted; the innermost scope of each stretch */
     Dwarf_Lines *rows;          /* sorted by address */
     size_t row_count;
@@ -72,6 +73,8 @@ const struct unit *debug_info_unit(struct debug_info *info, uint64_t address);
 
 /* The innermost scope at an address, or NO_ID. */
 uint32_t unit_scope(const struct unit *unit, uint64_t address);
+
+uint64_t unit_row_address(const struct unit *unit, size_t row);
 
 /* How many of the unit's rows start at or before an address. */
 size_t unit_row_rank(const struct unit *unit, uint64_t address);
