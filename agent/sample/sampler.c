@@ -42,7 +42,7 @@ void sampler_take(struct thread *thread, const siginfo_t *info, const ucontext_t
 
     /* One place is left for a marker. */
     struct unwind_result stack = {ring_addresses(sample), WIRE_MAX_DEPTH - 1, 0, false};
-    unwind_interrupted(context, &thread->stack, &stack);
+    unwind_interrupted(context, &stack);
     sample->depth = (uint16_t)stack.depth;
     sample->whole = stack.whole;
 

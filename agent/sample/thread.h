@@ -65,7 +65,6 @@ struct thread {
     void *argument;
     int timer;
     _Atomic uint32_t timer_hz;
-    struct stack_bounds stack;
     char name[WIRE_THREAD_NAME_SIZE];
     _Atomic uint64_t lost_samples;
     unsigned destructor_rounds;

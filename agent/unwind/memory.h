@@ -16,8 +16,7 @@ enum { PROBES_KEPT = 8 };
  * unmapped. Without one, each block is probed and then read in place. What it has learnt
  * goes stale, so it lasts for one walk. */
 struct memory {
-    uintptr_t start;
-    uintptr_t size;
+    uintptr_t block; /* the one in view, or 0 */
     uint8_t *copy;
     uintptr_t probed[PROBES_KEPT]; /* so that going back costs no second probe */
 };

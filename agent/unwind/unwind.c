@@ -172,8 +172,7 @@ static void walk_stack(struct walk *walk, struct frame *frame, struct unwind_res
         code_map_release();
 }
 
-void unwind_interrupted(const ucontext_t *context, const struct stack_bounds *bounds,
-                        struct unwind_result *result)
+void unwind_interrupted(const ucontext_t *context, struct unwind_result *result)
 {
     const char *saved = (const char *)context;
     struct frame frame;
@@ -184,13 +183,8 @@ void unwind_interrupted(const ucontext_t *context, const struct stack_bounds *bo
         frame_set(&frame, number, *(const uintptr_t *)(saved + machine_context_offset(number)));
 
     struct walk walk;
-    uintptr_t sp = frame.values[REGISTER_SP];
     memory_open(&walk.space.stack, NULL);
     memory_open(&walk.space.code, NULL);
-    if (sp >= bounds->low && sp < bounds->high) {
-        walk.space.stack.start = sp;
-        walk.space.stack.size = bounds->high - sp;
-    }
     walk_stack(&walk, &frame, result);
 }
 

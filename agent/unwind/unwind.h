@@ -10,12 +10,6 @@
 /* The most stack that a walk itself uses. */
 enum { UNWIND_STACK_NEED = 4096 };
 
-/* Memory of the thread's own stack that is known to be readable; may be empty. */
-struct stack_bounds {
-    uintptr_t low;
-    uintptr_t high;
-};
-
 /* Addresses are leaf first, and each lies inside an instruction of its function. */
 struct unwind_result {
     uintptr_t *addresses;
@@ -27,9 +21,8 @@ struct unwind_result {
 /* Host thread, once, before any walk. It may call libc. */
 void unwind_init(void);
 
-/* Signal handler: the interrupted thread's stack. Each page outside `bounds` costs a probe. */
-void unwind_interrupted(const ucontext_t *context, const struct stack_bounds *bounds,
-                        struct unwind_result *result);
+/* Signal handler: the interrupted thread's stack. */
+void unwind_interrupted(const ucontext_t *context, struct unwind_result *result);
 
 /* Sender: the stack of a thread that is blocked in the kernel, and may wake or end meanwhile. */
 void unwind_blocked(uintptr_t pc, uintptr_t sp, struct unwind_result *result);

@@ -38,8 +38,7 @@ static void walk_interrupted(uintptr_t pc, const uintptr_t *stack, struct unwind
         value = number == REGISTER_COUNT ? pc : value;
         memcpy((char *)&context + machine_context_offset(number), &value, WORD);
     }
-    struct stack_bounds bounds = {(uintptr_t)stack, (uintptr_t)(stack + STACK_WORDS)};
-    unwind_interrupted(&context, &bounds, result);
+    unwind_interrupted(&context, result);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

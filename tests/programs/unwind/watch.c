@@ -51,7 +51,7 @@ static void judge(int number, siginfo_t *info, void *context)
         return;
     uintptr_t addresses[CAPACITY];
     struct unwind_result ours = {.addresses = addresses, .capacity = CAPACITY};
-    unwind_interrupted(context, &(struct stack_bounds){0, 0}, &ours);
+    unwind_interrupted(context, &ours);
     walks++;
     whole_walks += ours.whole;
     bool sound = ours.whole ? holds_anchor(&ours) : expected.may_be_cut;

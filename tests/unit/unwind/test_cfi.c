@@ -176,7 +176,7 @@ __attribute__((noinline)) static void walk_from_depth(int depth, struct unwind_r
         walk_from_depth(depth - 1, result);
     } else {
         getcontext(&context);
-        unwind_interrupted(&context, &(struct stack_bounds){0, 0}, result);
+        unwind_interrupted(&context, result);
     }
     __asm__ volatile("" ::: "memory");
 }
