@@ -1,6 +1,7 @@
 """A program behaves under the profiler as it does alone. Each scene checks its own world."""
 
 import platform
+import re
 import signal
 import time
 
@@ -16,7 +17,8 @@ MFENTRY = ["-mfentry"] if platform.machine() == "x86_64" else []
 def behaves_alike(rig, program, *arguments, run_options=FAST, sampled=True):
     alone = rig.run(program, *arguments, timeout=60)
     profiled = rig.profile(program, *arguments, run_options=run_options, timeout=60)
-    assert (profiled.stdout, profiled.stderr) == (alone.stdout, alone.stderr)
+    complaints = re.sub(r"gprofctl: the kernel's tick limits .*\n", "", profiled.stderr)
+    assert (profiled.stdout, complaints) == (alone.stdout, alone.stderr)
     if sampled:
         assert rig.functions()["work"]["total_seconds"] == about(WORK_SECONDS)
 

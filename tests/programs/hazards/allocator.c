@@ -47,8 +47,11 @@ DISTINCT void free(void *ptr)
 
 static void *allocate_often(void *unused)
 {
-    for (int i = 0; i < 200000; i++)
-        free(malloc(8));
+    for (int i = 0; i < 200000; i++) {
+        void *block = malloc(8);
+        KEEP(block);
+        free(block);
+    }
     return unused;
 }
 
