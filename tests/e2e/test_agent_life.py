@@ -108,7 +108,7 @@ def test_brief_threads_leave_nothing_behind(rig, life):
         assert rig.calls("brief")
         pages = int(Path(f"/proc/{child.pid}/statm").read_text().split()[0])
         mapped_kib = pages * os.sysconf("SC_PAGE_SIZE") >> 10
-        return mapped_kib, Path(f"/proc/{child.pid}/timers").read_text().count("ID:")
+        return mapped_kib, Path(f"/proc/{child.pid}/timers").read_text().count("ClockID:")
 
     before, _ = usage()
     child.write_line("")

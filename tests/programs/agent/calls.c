@@ -23,6 +23,7 @@ DISTINCT static void counted(void)
 
 DISTINCT static void at_the_edges(void)
 {
+    __asm__ volatile(""); /* or clang runs the constructor at compile time */
 }
 
 DISTINCT static void in_handler(void)
