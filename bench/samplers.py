@@ -28,6 +28,7 @@ class Shares:
     own: dict[str, float]
     inclusive: dict[str, float]
     whole: float
+    samples: int
 
 
 def shares_of(stacks: Iterable[tuple[list[str], int]]) -> Shares:
@@ -42,7 +43,7 @@ def shares_of(stacks: Iterable[tuple[list[str], int]]) -> Shares:
     if not (total := own.total()):
         raise BenchError("it took no samples")
     return Shares({name: count / total for name, count in own.items()},
-                  {name: count / total for name, count in inclusive.items()}, whole / total)
+                  {name: count / total for name, count in inclusive.items()}, whole / total, total)
 
 
 def read_folded(text: str) -> list[tuple[list[str], int]]:
@@ -85,6 +86,23 @@ class Sampler:
     def _attach(self) -> None:
         """For a tool that joins a running process."""
 
+    @staticmethod
+    def kernel_seconds(bench: Bench) -> float:
+        """What the kernel spends on one sample."""
+        return max(0.0, float(bench.run(bench.compile("signal_cost.c")).output))
+
+    def _settle(self) -> None:
+        """Lets the recorder finish starting, which is no part of its steady cost."""
+        def is_quiet() -> bool:
+            before = self.recorder_seconds()
+            time.sleep(0.3)
+            return self.recorder_seconds() - before < 0.001
+
+        wait_for(is_quiet, f"{self.name} to settle")
+
+    def bytes_written(self) -> int:
+        return size_on_disk(self.output)
+
     def handler_seconds(self) -> float:
         """The mean time in the signal handler, or 0 for a tool that has none."""
         _, calls, nanoseconds = struct.unpack("3Q", self._times.read_bytes())
@@ -125,6 +143,10 @@ class Gprofd(Sampler):
 
     def _attach(self) -> None:
         wait_for(lambda: bool(self.bench.json("status")["agents"]), "the agent to connect")
+        self._settle()
+
+    def bytes_written(self) -> int:
+        return super().bytes_written() - size_on_disk(self.output / "modules")
 
     def stop(self) -> None:
         super().stop()
@@ -150,11 +172,11 @@ class Gperftools(Sampler):
         self._folded = self.bench.run(*command).output
 
     def _shares(self) -> Shares:
-        return shares_of(read_folded(re.sub(r"<[0-9a-f]+>|\[inline\]", "", self._folded)))
+        return shares_of(read_folded(re.sub(r"<[0-9a-f]+>|;[^;\n]*\[inline\]", "", self._folded)))
 
 
 class Gprofng(Sampler):
-    """Its default period is 10 ms."""
+    """Its default period is 10 ms. Some versions sample at 10 Hz, whatever they are asked."""
 
     name = "gprofng"
 
@@ -171,25 +193,33 @@ class Gprofng(Sampler):
         total = max((float(seconds) for _, seconds, _ in rows), default=0)
         if not total:
             header = self.bench.run("gprofng", "display", "text", "-header", self.output).output
-            raise BenchError(" ".join(re.findall(r"\*\*\* (.*)", header)) or "it took no samples")
+            raise BenchError(" ".join(re.findall(r"\*\*\* (.*Error.*)", header)) or "it took no samples")
         inclusive = {name: float(seconds) / total for _, seconds, name in rows}
         cut = sum(inclusive.get(name, 0) for name in ("<Truncated-stack>", "<Stack-unwind-failed>"))
-        return Shares({name: float(seconds) / total for seconds, _, name in rows}, inclusive, 1 - cut)
+        own = {name: float(seconds) / total for seconds, _, name in rows}
+        return Shares(own, inclusive, 1 - cut, round(total * RATE))
 
 
 class Perf(Sampler):
     name = "perf"
+    record = ("perf", "record", "-e", "cpu-clock", "--call-graph", "dwarf", "--no-buildid-cache",
+              "--no-bpf-event", "--max-size", "500M")
+
+    @staticmethod
+    def kernel_seconds(bench: Bench) -> float:
+        """Taken at a high rate to stand out from the noise, which flatters it with warm caches."""
+        rate, program = 1000, bench.compile("stolen_time.c")
+        sampled = bench.run(*Perf.record, "-F", rate, "-o", bench.dir / "stolen.data", program)
+        return max(0.0, float(sampled.output) - float(bench.run(program).output)) / rate
 
     def _attach(self) -> None:
-        self.recorder = self.bench.start("perf", "record", "-e", "cpu-clock", "-F", RATE,
-                                         "--call-graph", "dwarf", "--no-buildid-cache", "--no-bpf-event",
-                                         "--max-size", "500M", "-o", self.output, "-p", self.host.pid)
+        self.recorder = self.bench.start(*self.record, "-F", RATE, "-o", self.output, "-p", self.host.pid)
         try:
             wait_for(lambda: self.output.exists() and self.output.stat().st_size, "perf to start", 5)
         except BenchError:
             self.stop()  # Its own complaint says more.
             raise
-        time.sleep(0.2)
+        self._settle()
 
     def stop(self) -> None:
         assert self.recorder

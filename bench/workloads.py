@@ -33,8 +33,14 @@ def _server(port: int, command: list[object], load: Callable[[], int]) -> Servic
         with socket.socket() as peer:
             return peer.connect_ex(("127.0.0.1", port)) == 0
 
-    return Service(command, lambda _: wait_for(listens, f"{command[0]} to listen"), lambda _: load(),
-                   Process.stop)
+    def wait_until_ready(process: Process) -> None:
+        try:
+            wait_for(listens, f"{command[0]} to listen", 10)
+        except BenchError:
+            process.finish(timeout=0)  # If it has ended, its own complaint says more.
+            raise
+
+    return Service(command, wait_until_ready, lambda _: load(), Process.stop)
 
 
 def redis(bench: Bench) -> Service:

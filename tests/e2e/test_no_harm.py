@@ -20,7 +20,8 @@ def behaves_alike(rig, program, *arguments, run_options=FAST, sampled=True):
     complaints = re.sub(r"gprofctl: the kernel's tick limits .*\n", "", profiled.stderr)
     assert (profiled.stdout, complaints) == (alone.stdout, alone.stderr)
     if sampled:
-        assert rig.functions()["work"]["total_seconds"] == about(WORK_SECONDS)
+        rows = rig.functions()
+        assert (rows.get("work()") or rows["work"])["total_seconds"] == about(WORK_SECONDS)
 
 
 @pytest.mark.parametrize("source, scene", [
