@@ -2,15 +2,23 @@
 #include "daemon/commands/commands.h"
 
 static const struct command commands[] = {
-    {"list", command_list, true},          {"status", command_status, true},
-    {"flat", command_report, true},        {"graph", command_report, true},
-    {"threads", command_report, true},     {"annotate", command_report, true},
-    {"profile", command_report, true},     {"diff", command_diff, true},
-    {"begin", command_begin, false},       {"pause", command_pause, false},
-    {"resume", command_resume, false},     {"set", command_set, false},
-    {"count", command_count, false},       {"detach", command_detach, false},
-    {"reset", command_reset, false},       {"forget", command_forget, false},
-    {"shutdown", command_shutdown, false},
+    {"list", command_list, ONLY_READS | ABOUT_RUNS},
+    {"status", command_status, ONLY_READS},
+    {"flat", command_report, ONLY_READS | ABOUT_RUNS},
+    {"graph", command_report, ONLY_READS | ABOUT_RUNS},
+    {"threads", command_report, ONLY_READS | ABOUT_RUNS},
+    {"annotate", command_report, ONLY_READS | ABOUT_RUNS},
+    {"profile", command_report, ONLY_READS | ABOUT_RUNS},
+    {"diff", command_diff, ONLY_READS | ABOUT_RUNS},
+    {"begin", command_begin, 0},
+    {"pause", command_pause, ABOUT_RUNS},
+    {"resume", command_resume, ABOUT_RUNS},
+    {"set", command_set, ABOUT_RUNS},
+    {"count", command_count, ABOUT_RUNS},
+    {"detach", command_detach, ABOUT_RUNS},
+    {"reset", command_reset, ABOUT_RUNS},
+    {"forget", command_forget, ABOUT_RUNS},
+    {"shutdown", command_shutdown, 0},
 };
 
 static bool refuse_command(struct request *request, struct error *error)
@@ -29,7 +37,7 @@ static bool refuse_command(struct request *request, struct error *error)
 
 const struct command *command_find(const char *name)
 {
-    static const struct command unknown = {"", refuse_command, true};
+    static const struct command unknown = {"", refuse_command, ONLY_READS};
     for (size_t i = 0; name && i < LENGTH_OF(commands); i++)
         if (!strcmp(commands[i].name, name))
             return &commands[i];

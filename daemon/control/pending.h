@@ -30,6 +30,8 @@ struct request {
     /* The rest is request.c's. */
     request_done *done; /* NULL once cancelled */
     void *context;
+    bool is_about_runs;
+    int64_t asked_ns; /* monotonic */
     request_step *next;
     struct timer timer;
     struct archive_waiter waiter;

@@ -10,6 +10,9 @@
 #include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
 
+#define JOINING_NS SECOND
+#define JOINING_CHECK_NS (5 * MILLISECOND)
+
 static void free_request(struct request *request)
 {
     timer_stop(&request->timer);
@@ -51,12 +54,31 @@ static void take_step(void *context)
         finish(request, succeeded);
 }
 
+/* A program is under way before its agent has connected. A static one's never does. */
+static bool agent_is_expected(const struct request *request)
+{
+    int64_t now_ns = realtime_ns();
+    const struct run *run;
+    TAILQ_FOREACH_REVERSE (run, &request->daemon->runs.all, run_list, link) {
+        bool is_recent =
+            window_holds((struct window){now_ns - JOINING_NS, now_ns}, run->row.seen_ns);
+        if (!run->row.joined && is_recent && caller_may_read(&request->caller, run->row.owner))
+            return true;
+    }
+    return false;
+}
+
 /* Whatever was sent before the question is read before the answer. */
 static void take_first_step(void *context)
 {
     struct request *request = context;
     listeners_drain(request->daemon);
     agents_drain(request->daemon);
+    if (request->is_about_runs && monotonic_ns() - request->asked_ns < JOINING_NS &&
+        agent_is_expected(request)) {
+        timer_start(&request->timer, JOINING_CHECK_NS);
+        return;
+    }
     streams_review(request->daemon);
     request->timer.expired = take_step;
     take_step(request);
@@ -71,7 +93,9 @@ static struct request *start(struct daemon *daemon, const struct caller *caller,
     *request = (struct request){.daemon = daemon,
                                 .caller = *caller,
                                 .message = json_incref(message),
-                                .only_reads = command->only_reads,
+                                .only_reads = command->traits & ONLY_READS,
+                                .is_about_runs = command->traits & ABOUT_RUNS,
+                                .asked_ns = monotonic_ns(),
                                 .exact_from_ns = FOREVER,
                                 .next = command->first_step,
                                 .waiter = {.done = take_step, .context = request}};

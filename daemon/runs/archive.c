@@ -12,6 +12,8 @@
 #include "daemon/store/write.h"
 #include "lib/base/cleanup.h"
 
+#define NO_MEMORY_PAUSE_NS (50 * MILLISECOND)
+
 enum { LARGE_PARCEL_SIZE = 4 << 20 };
 
 void archive_commit_within(struct archive *archive, int64_t delay_ns)
@@ -115,7 +117,7 @@ static void begin_round(struct archive *archive)
         return;
     struct archive_round *round = &archive->round;
     if (!archive_snapshot(archive, &round->parcels)) {
-        timer_start(&archive->commit_timer, COMMIT_DELAY_NS / 4);
+        timer_start(&archive->commit_timer, NO_MEMORY_PAUSE_NS);
         return;
     }
     timer_stop(&archive->commit_timer);
@@ -271,6 +273,8 @@ void archive_stop_waiting(struct archive *archive, struct archive_waiter *waiter
 static bool restore(struct archive *archive, struct error *error)
 {
     struct db *db = store_writer(archive->store, error);
+    if (!db && !strcmp(error->code, ERROR_NO_MEMORY))
+        return false;
     if (!db) {
         report(archive, &(struct archive_round){.error = *error});
         return true;

@@ -32,6 +32,7 @@ struct store {
     uint64_t log_size;
     const char *vfs;
     struct db writer;
+    bool is_new; /* so there is nothing to read back, and making it can wait */
     atomic_bool is_ready;
     atomic_bool seems_damaged;
 
@@ -118,6 +119,7 @@ static bool connect_writer(struct store *store, struct error *error)
     struct db *db = &store->writer;
     db_open(db, store->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, store->vfs);
     int64_t version = DB_NUMBER(db, "PRAGMA user_version");
+    store->is_new |= !db->failure && !version;
     if (check_version(store, version, error)) {
         check_contents(store, version);
         configure(store, version);
@@ -147,12 +149,6 @@ static bool set_aside(struct store *store, const char *reason, struct error *err
     return true;
 }
 
-static bool holds_nothing(const struct store *store)
-{
-    /* Tables reach the log first, and each needs a page of its own. */
-    return store_size(store) < (uint64_t)PAGE_SIZE * 16;
-}
-
 static bool open_files(struct store *store, bool is_damaged, struct error *error)
 {
     if (is_damaged)
@@ -168,9 +164,11 @@ static bool open_files(struct store *store, bool is_damaged, struct error *error
 
     /* The disk may be full. This VFS keeps the log's index in memory instead of in a file. */
     store->vfs = "unix-excl";
-    if (connect_writer(store, error) || holds_nothing(store))
+    if (connect_writer(store, error))
         return true;
-    return error_set(error, ERROR_FAILED, "cannot open %s: %s", store->path, error->message);
+    store->vfs = NULL;
+    return store->is_new || !store_size(store) ||
+           error_set(error, ERROR_FAILED, "cannot open %s: %s", store->path, error->message);
 }
 
 struct store *store_open(const char *state_dir, uint64_t max_disk, bool is_damaged,

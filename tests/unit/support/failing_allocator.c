@@ -2,8 +2,9 @@
 #include "tests/unit/support/failing_allocator.h"
 
 #include <jansson.h>
+#include <stdatomic.h>
 
-static long allocations_left = -1;
+static atomic_long allocations_left = -1;
 
 static bool must_fail(void)
 {
@@ -22,9 +23,14 @@ WRAP(malloc, (size_t size), (size))
 WRAP(calloc, (size_t count, size_t size), (count, size))
 WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
 
-void allocator_fail_after(long successes)
+/* Before any test can have started a thread that uses jansson. */
+__attribute__((constructor)) static void wrap_jansson(void)
 {
     json_set_alloc_funcs(wrap_malloc, free);
+}
+
+void allocator_fail_after(long successes)
+{
     allocations_left = successes;
 }
 

@@ -1,0 +1,152 @@
+"""What the daemon costs: ingest, history on disk, queries, and a thousand agents."""
+
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from bench.runner import Bench, Report, Series, cpu_seconds, memory_bytes
+from bench.runner.bench import Daemon
+from bench.runner.processes import BenchError, Process, wait_for
+
+STACKS = 100_000
+BATCHES_A_SECOND = 4
+BUSY_CORE = 25  # samples in a batch
+DAY = 86_400
+MEGABYTE = 1e6
+
+
+def fresh_daemon(bench: Bench) -> Daemon:
+    shutil.rmtree(bench.state_dir, ignore_errors=True)
+    return bench.start_daemon()
+
+
+def feed(bench: Bench, *load: object) -> Process:
+    """See the top of feeder.c for the load."""
+    return bench.start(bench.compile("feeder.c", "-lm", "-ldl"), bench.socket_dir / "agent.sock", "fed", *load)
+
+
+def ask(daemon: Daemon, **request: object) -> Any:
+    answer = daemon.request(**request)
+    if "error" in answer:
+        raise BenchError(answer["error"]["message"])
+    return answer
+
+
+def expect_samples(daemon: Daemon, sent: int) -> None:
+    answer = ask(daemon, command="flat", target="fed")
+    if (answer["samples"], answer["lost_samples"]) != (sent, 0):
+        raise BenchError(f"the daemon has {answer['samples']} of {sent} samples")
+
+
+def milliseconds(daemon: Daemon, **request: object) -> float:
+    started = time.perf_counter()
+    ask(daemon, **request)
+    return (time.perf_counter() - started) * 1000
+
+
+def time_flat(daemon: Daemon, **window: object) -> Series:
+    return Series(milliseconds(daemon, command="flat", target="fed", **window) for _ in range(7))
+
+
+def settle(daemon: Daemon) -> None:
+    """Waits until everything is stored, and rollups have stopped using the CPU."""
+    def is_still() -> bool:
+        before = cpu_seconds(daemon.pid)
+        time.sleep(0.5)
+        return cpu_seconds(daemon.pid) - before < 0.005
+    wait_for(lambda: not ask(daemon, command="status")["store"]["unstored_bytes"] and is_still(),
+             "the daemon to settle", 120)
+
+
+def measure_ingest(bench: Bench, report: Report) -> None:
+    batches, samples = bench.size(10_000, 2000), 1000
+    daemon = fresh_daemon(bench)
+    feeder = feed(bench, 1, batches, samples, STACKS, "skewed", "now")
+    feeder.wait_for_output("sent", 120)
+    settle(daemon)
+    rate = batches * samples / cpu_seconds(daemon.pid) / 1e6
+    expect_samples(daemon, batches * samples)
+    feeder.finish()
+    daemon.stop()
+    report.text(f"Ingest: {rate:.2f} million samples of 24 frames for each second of the daemon's CPU time, "
+                f"storing included, drawn from {STACKS:,} stacks by Zipf's law.")
+    report.target("daemon ingest, millions of samples a second on one core", rate, at_least=2)
+
+
+def measure_many_stacks(bench: Bench, report: Report) -> None:
+    daemon = fresh_daemon(bench)
+    feeder = feed(bench, 1, STACKS // BUSY_CORE, BUSY_CORE, STACKS, "even", "past")
+    feeder.wait_for_output("sent")
+    expect_samples(daemon, STACKS)
+    settle(daemon)
+    report.target(f"flat on a live run with {STACKS:,} distinct stacks", time_flat(daemon), "ms", at_most=50)
+    feeder.finish()
+    daemon.stop()
+
+
+def measure_span(bench: Bench, seconds: int) -> tuple[float, float, Series, Series]:
+    """Megabytes on disk and in memory, and the time for all of it and for the last minute."""
+    daemon = fresh_daemon(bench)
+    feeder = feed(bench, 1, seconds * BATCHES_A_SECOND, BUSY_CORE, STACKS, "skewed", "past")
+    feeder.wait_for_output("sent", 120)
+    settle(daemon)
+    memory = memory_bytes(daemon.pid, "VmHWM") / MEGABYTE
+    daemon.stop()
+    feeder.kill()
+
+    # A daemon tidies as it starts, which spares waiting a minute for it.
+    daemon = bench.start_daemon()
+    settle(daemon)
+    expect_samples(daemon, seconds * BATCHES_A_SECOND * BUSY_CORE)
+    disk = ask(daemon, command="status")["store"]["bytes"] / MEGABYTE
+    times = time_flat(daemon), time_flat(daemon, last=180)
+    daemon.stop()
+    return disk, memory, *times
+
+
+def measure_history(bench: Bench, report: Report) -> None:
+    longest = bench.size(DAY, DAY // 24)
+    tenth, whole = measure_span(bench, longest // 10), measure_span(bench, longest)
+    report.table(["History of one busy core", "Disk, MB", "Peak memory, MB", "flat, ms", "flat --last 3m, ms"],
+                 [(f"{seconds / 3600:.1f} h", f"{disk:.1f}", f"{memory:.0f}", *times)
+                  for seconds, (disk, memory, *times) in ((longest // 10, tenth), (longest, whole))])
+    report.target("a day of one busy core on disk", whole[0], "MB", at_most=50)
+    report.target("flat over a day", whole[2], "ms", at_most=500)
+    report.target("flat at ten times the history, against once", whole[2] / tenth[2], at_most=10)
+    report.target("a short window at ten times the history, against once", whole[3] / tenth[3], at_most=1.2)
+
+
+def measure_crowd(bench: Bench, report: Report) -> None:
+    agents, clients, seconds = 1000, 20, bench.size(20, 4)
+    daemon = fresh_daemon(bench)
+    feeder = feed(bench, agents, seconds * BATCHES_A_SECOND, 5, 1000, "skewed", "paced")
+    wait_for(lambda: ask(daemon, command="status")["agents"] == agents, "the agents to connect")
+
+    def client(number: int) -> list[float]:
+        """Like a person with `top` open who also lists the runs, twice a second."""
+        times = []
+        time.sleep(number / clients / 2)
+        while "sent" not in feeder.output:
+            times.append(milliseconds(daemon, command="list"))
+            ask(daemon, command="flat", target=f"@{number + 1}", last=5)
+            time.sleep(0.5)
+        return times
+
+    with ThreadPoolExecutor(clients) as pool:
+        listing = Series(each for times in pool.map(client, range(clients)) for each in times)
+    expect_samples(daemon, agents * seconds * BATCHES_A_SECOND * 5)
+    memory = memory_bytes(daemon.pid, "VmHWM") / MEGABYTE
+    feeder.finish()
+    daemon.stop()
+    report.text(f"With {agents:,} agents and {clients} clients, no sample was lost.")
+    report.target("list, with 1,000 agents and 20 clients", listing, "ms", at_most=100)
+    report.target("the daemon's peak memory then", memory, "MB", at_most=200)
+
+
+def measure(bench: Bench, report: Report) -> None:
+    report.heading("The daemon")
+    measure_ingest(bench, report)
+    measure_many_stacks(bench, report)
+    measure_history(bench, report)
+    measure_crowd(bench, report)
