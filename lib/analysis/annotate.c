@@ -12,6 +12,7 @@ struct ranked_file {
     const struct line_cost *first;
     const struct line_cost *end;
     uint64_t self_ns;
+    uint64_t top_ns; /* the largest total of a line */
 };
 
 static int compare_lines(const void *left, const void *right)
@@ -24,7 +25,9 @@ static int compare_lines(const void *left, const void *right)
 static int compare_files(const void *left, const void *right)
 {
     const struct ranked_file *a = left, *b = right;
-    return a->self_ns != b->self_ns ? COMPARE(b->self_ns, a->self_ns) : strcmp(a->path, b->path);
+    if (a->self_ns != b->self_ns)
+        return COMPARE(b->self_ns, a->self_ns);
+    return a->top_ns != b->top_ns ? COMPARE(b->top_ns, a->top_ns) : strcmp(a->path, b->path);
 }
 
 static json_t *line_json(const struct profile *profile, const struct line_cost *line)
@@ -65,8 +68,10 @@ static json_t *files_json(const struct profile *profile, struct line_costs *cost
         struct ranked_file file = {.path = profile_text(profile, line->key.file), .first = line};
         if ((!files.count || line[-1].key.file != line->key.file) && !ARRAY_PUSH(&files, file))
             return NULL;
-        files.items[files.count - 1].end = line + 1;
-        files.items[files.count - 1].self_ns += line->self_ns;
+        struct ranked_file *last = &files.items[files.count - 1];
+        last->end = line + 1;
+        last->self_ns += line->self_ns;
+        last->top_ns = line->total_ns > last->top_ns ? line->total_ns : last->top_ns;
     }
     ARRAY_SORT(&files, compare_files);
     json_t *list = json_array();

@@ -122,7 +122,7 @@ def hiding(directory):
 @pytest.mark.root
 def test_a_hidden_socket_directory_gets_mounts_and_a_service_a_drop_in(rig):
     rig.start_daemon()
-    service = start_plain(rig, *hiding(rig.socket_dir), env={"LD_PRELOAD": rig.install.agent})
+    service = start_plain(rig, *hiding(rig.socket_dir), "env", f"LD_PRELOAD={rig.install.agent}")
 
     def in_group(path):
         """Shows doctor, in a mount namespace of its own, the process as a member of that cgroup."""

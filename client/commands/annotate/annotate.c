@@ -18,10 +18,23 @@ struct annotation {
     const json_t *answer;
     struct source_folders folders;
     bool one_function;
+    size_t shown;
     size_t missing;
     double missing_seconds;
     struct buffer missing_names;
 };
+
+/* Every stack passes through libc's start-up code, whose source nobody has asked for. */
+static bool is_only_passed_through(const json_t *file)
+{
+    const json_t *lines = json_object_get(file, "lines");
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        const json_t *line = json_array_get(lines, i);
+        if (field_is_number(line, "calls") || field_is_number(line, "executions"))
+            return false;
+    }
+    return field_number(file, "self_seconds") <= 0;
+}
 
 static void add_missing(struct annotation *a, const json_t *file)
 {
@@ -39,11 +52,12 @@ static void add_file(struct annotation *a, const json_t *file)
     AUTO_BUFFER struct buffer source = {0};
     time_t modified = 0;
     bool found = source_file_read(&source, path, a->folders, &modified);
-    if (!found)
+    if (!found && (a->one_function || !a->shown || !is_only_passed_through(file)))
         add_missing(a, file);
     if (!found && !a->one_function && self <= total * BARE_SHARE)
         return;
 
+    a->shown++;
     page_say(a->page, "", "%s: %.2f s%s", path, self, found ? "" : " (source not found)");
     if (modified > field_time(a->answer, "from") / BILLION)
         page_say(a->page, "Warning: ", "this file is newer than the profile, so lines may be off.");

@@ -141,6 +141,19 @@ static void add_titles(const struct listing *listing)
     buffer_printf(out, " %*s\n", listing->number_width, "line");
 }
 
+static void add_cut(struct buffer *out, struct buffer *text, size_t width)
+{
+    enum { MAX_CHARACTER_SIZE = 4 };
+    bool cut = text_width(buffer_text(text)) > width;
+    if (cut)
+        buffer_truncate(text, width * MAX_CHARACTER_SIZE);
+    while (cut && text_width(buffer_text(text)) > width - strlen("..."))
+        buffer_truncate(text,
+                        text->size > width * 2 ? text->size - text->size / 16 : text->size - 1);
+    text_add_safe(out, buffer_text(text));
+    buffer_add(out, cut ? "..." : "");
+}
+
 static void add_source(const struct listing *listing, char *text, size_t margin)
 {
     AUTO_BUFFER struct buffer spaced = {0};
@@ -157,7 +170,7 @@ static void add_source(const struct listing *listing, char *text, size_t margin)
         page->width > margin + MIN_SOURCE_WIDTH ? page->width - margin - 1 : MIN_SOURCE_WIDTH;
     page->text.failed |= spaced.failed;
     buffer_add(&page->text, spaced.size ? " " : "");
-    text_add_elided(&page->text, buffer_text(&spaced), room);
+    add_cut(&page->text, &spaced, room);
     buffer_add(&page->text, "\n");
 }
 

@@ -62,11 +62,8 @@ static bool explain_unprofilable(const struct examination *e)
 {
     const struct patient *patient = e->patient;
     if (!patient->readable)
-        page_say(
-            e->page, CAUSE,
-            "It runs as uid %u, and you may not look into it. The list has only your own runs. "
-            "Ask again as root.",
-            patient->uid);
+        page_say(e->page, CAUSE, "It runs as uid %u, and you may not look into it.%s", patient->uid,
+                 geteuid() ? " The list has only your own runs. Ask again as root." : "");
     else if (patient->state == 'Z' && !patient->has_sender)
         page_say(e->page, CAUSE, "It has exited, and its parent has not yet waited for it.");
     else if (!patient->executable[0])
@@ -175,10 +172,11 @@ static bool explain_other_sockets(const struct examination *e)
         page_say(e->page, FIX, "Ask with GPROFD_SOCKET_DIR=%s.", its);
         return true;
     }
-    page_say(e->page, CAUSE,
-             "Its agent looks for the daemon in %s, and as the process sees it, that is not your "
-             "socket directory, %s.",
-             its, ours);
+    if (strcmp(its, ours) == 0)
+        page_say(e->page, CAUSE, "The socket directory, %s, is hidden from its agent.", ours);
+    else
+        page_say(e->page, CAUSE, "Its agent looks for the daemon in %s, and yours is in %s.", its,
+                 ours);
     remedy_add(e->page, e->setup, e->patient);
     return true;
 }
