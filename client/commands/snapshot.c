@@ -1,14 +1,15 @@
 /* gprofctl snapshot: writes a gmon.out of a program that may still be running. */
 #include "lib/gmon/snapshot.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "client/output.h"
 #include "client/query.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
+#include "lib/symbols/elf/elf_file.h"
 #include "lib/symbols/symbolize.h"
 
 static double seconds(uint64_t ns)
@@ -49,6 +50,20 @@ static void describe_omissions(const struct snapshot_summary *summary, bool exec
             "before them; --all-modules and gprofctl report do not");
 }
 
+/* gprof would take names from whatever is at the path now, and never notice. */
+static void warn_if_replaced(const char *path, const char *build_id)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    AUTO_ELF Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
+    char present[BUILD_ID_TEXT_SIZE] = "";
+    if (elf)
+        elf_file_build_id(elf, present);
+    if (!elf || (*build_id && strcmp(present, build_id) != 0))
+        output_message("the build that ran is not at %s now. Give gprof a copy of it, or use "
+                       "--all-modules, which needs none",
+                       path);
+}
+
 static bool write_module(const struct profile *profile, const char *wanted, const char *path,
                          struct error *error)
 {
@@ -65,6 +80,7 @@ static bool write_module(const struct profile *profile, const char *wanted, cons
     const struct profile_module *module = &profile->modules.items[id];
     describe_contents(path, profile_text(profile, module->path), &summary);
     describe_omissions(&summary, module->executable);
+    warn_if_replaced(profile_text(profile, module->path), profile_text(profile, module->build_id));
     output_message("read it with: gprof -b %s %s", profile_text(profile, module->path), path);
     return true;
 }
@@ -83,7 +99,8 @@ static bool write_all_modules(const struct profile *profile, const char *path, s
     /* gprof insists on an executable, though it takes only the size of an address from it. */
     uint32_t id;
     struct error none;
-    bool found = snapshot_find_module(profile, NULL, &id, &none);
+    bool found = snapshot_find_module(profile, NULL, &id, &none) &&
+                 !access(profile_text(profile, profile->modules.items[id].path), R_OK);
     describe_contents(path, "all modules", &summary);
     output_message("read it with: gprof -b -S %s %s %s", list.data,
                    found ? profile_text(profile, profile->modules.items[id].path) : "/bin/sh",

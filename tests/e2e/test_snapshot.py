@@ -84,6 +84,13 @@ def test_a_build_without_pg_has_times_only(rig):
     assert flat_rows(text)["print_pages"] == (about(0.3), 0) and "-pg" in message
 
 
+def test_a_rebuilt_program_is_pointed_out(rig):
+    rig.profile(rig.compile("gprof/office.c", "-pg"), 0)
+    assert "the build that ran" not in rig.ctl("snapshot").stderr
+    rig.compile("gprof/office.c", "-pg", "-O0")
+    assert "the build that ran" in rig.ctl("snapshot").stderr
+
+
 def test_a_failure_leaves_the_old_file(rig):
     (rig.dir / "gmon.out").write_text("old")
     rig.ctl("snapshot", "nobody", status=1)
