@@ -16,6 +16,7 @@ scrape_configs:
       - url: http://host1.example:6060/targets
         refresh_interval: 30s
         authorization:
+          type: Bearer
           credentials_file: /etc/parca/gprofd-token
     profiling_config:
       pprof_config: # process_cpu keeps its defaults; the rest are Go's alone

@@ -232,6 +232,21 @@ static void print_call(struct writer *writer, const struct cost *cost)
                   callee->line);
 }
 
+static void print_cost(struct writer *writer, const struct cost *cost,
+                       const struct cost_key *previous)
+{
+    bool same_function = previous && previous->function == cost->key.function;
+    if (!same_function)
+        print_function(writer, cost->key.function);
+    if (cost->key.callee != NO_ID) {
+        /* callgrind_annotate shows only the lines that have a cost of their own, even of 0. */
+        if (!same_function || previous->line != cost->key.line)
+            buffer_printf(writer->out, "%" PRIu32 " 0\n", cost->key.line);
+        print_call(writer, cost);
+    }
+    buffer_printf(writer->out, "%" PRIu32 " %" PRIu64 "\n", cost->key.line, cost->ns);
+}
+
 static void print_text_line(struct buffer *out, const char *prefix, const char *text)
 {
     buffer_add(out, prefix);
@@ -277,15 +292,8 @@ bool callgrind_write(struct buffer *out, const struct profile *profile)
     ARRAY_SORT(&writer.costs, compare_costs); /* nothing is looked up from here on */
 
     print_header(&writer);
-    uint32_t current = NO_ID;
-    ARRAY_EACH (cost, &writer.costs) {
-        if (cost->key.function != current)
-            print_function(&writer, cost->key.function);
-        current = cost->key.function;
-        if (cost->key.callee != NO_ID)
-            print_call(&writer, cost);
-        buffer_printf(out, "%" PRIu32 " %" PRIu64 "\n", cost->key.line, cost->ns);
-    }
+    ARRAY_EACH (cost, &writer.costs)
+        print_cost(&writer, cost, cost == writer.costs.items ? NULL : &cost[-1].key);
     buffer_printf(out, "\ntotals: %" PRIu64 "\n", writer.total_ns);
     return !out->failed;
 }
