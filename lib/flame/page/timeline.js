@@ -68,10 +68,10 @@ class Timeline {
     return this.series.from + fraction * (this.series.to - this.series.from);
   }
 
-  // In whole seconds, which is as fine as history is kept.
+  // Widened to whole seconds, which is as fine as history is kept.
   windowBetween(x1, x2) {
-    const from = Math.round(this.timeOf(Math.min(x1, x2)));
-    return { from, to: Math.max(from + 1, Math.round(this.timeOf(Math.max(x1, x2)))) };
+    const from = Math.floor(this.timeOf(Math.min(x1, x2)));
+    return { from, to: Math.max(from + 1, Math.ceil(this.timeOf(Math.max(x1, x2)))) };
   }
 
   startDrag(event) {
