@@ -167,8 +167,7 @@ class Gperftools(Sampler):
         return self._launch(LD_PRELOAD="libprofiler.so.0", CPUPROFILE=self.output, CPUPROFILE_FREQUENCY=RATE)
 
     def _list_functions(self) -> None:
-        program = shutil.which(str(self.service.command[0]), path=self.bench.env["PATH"]) or ""
-        command = ("google-pprof", "--collapsed", Path(program).resolve(), self.output)
+        command = ("google-pprof", "--collapsed", Path(str(self.service.command[0])).resolve(), self.output)
         self._folded = self.bench.run(*command).output
 
     def _shares(self) -> Shares:

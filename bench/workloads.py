@@ -50,7 +50,7 @@ def redis(bench: Bench) -> Service:
         bench.run("redis-benchmark", "-p", port, "-q", "-n", each, "-P", 8, "-r", 5000, "-t", ",".join(kinds))
         return each * len(kinds)
 
-    return _server(port, ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], load)
+    return _server(port, ["/usr/bin/redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], load)
 
 
 def nginx(bench: Bench) -> Service:
@@ -67,7 +67,8 @@ def nginx(bench: Bench) -> Service:
         return int(served[1])
 
     one_process = "daemon off; master_process off;"  # Not every peer follows a fork.
-    return _server(port, ["nginx", "-p", bench.dir, "-c", "nginx.conf", "-e", "log", "-g", one_process], load)
+    command = ["/usr/sbin/nginx", "-p", bench.dir, "-c", "nginx.conf", "-e", "error.log", "-g", one_process]
+    return _server(port, command, load)
 
 
 def memcached(bench: Bench) -> Service:
@@ -83,7 +84,8 @@ def memcached(bench: Bench) -> Service:
                     raise BenchError("memcached answered wrongly")
         return 2 * rounds * len(keys)
 
-    return _server(port, ["memcached", "-l", "127.0.0.1", "-p", port, "-U", 0, "-t", 2, "-u", "root"], load)
+    command = ["/usr/bin/memcached", "-l", "127.0.0.1", "-p", port, "-U", 0, "-t", 2, "-u", "root"]
+    return _server(port, command, load)
 
 
 def program_service(program: Path, size: int) -> Service:

@@ -63,7 +63,7 @@ class Bench:
                     if not name.startswith(("GPROFD_", "GMON_", "DEBUGINFOD_"))}
         self.env.update(GPROFD_SOCKET_DIR=str(self.socket_dir), GPROFD_STATE_DIR=str(self.state_dir),
                         GPROFD_AUTOSTART="0", HOME=str(self.dir), XDG_CONFIG_HOME=str(self.dir),
-                        PATH=os.environ["PATH"] + ":/usr/sbin", PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig"))
+                        PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig"))
         self._processes: list[Process] = []
         (self.dir / "logs").mkdir()
 
