@@ -1,29 +1,11 @@
 /* Fails each allocation in turn on the way from a saved file to every answer. The result must be
- * the right one or an error, and a sanitizer sees any leak. The link wraps the allocator. */
+ * the right one or an error, and a sanitizer sees any leak. */
 #include "lib/analysis/answers.h"
 #include "lib/analysis/selection.h"
 #include "lib/saved/saved.h"
+#include "tests/unit/support/failing_allocator.h"
 #include "tests/unit/support/sketch.h"
 #include "tests/unit/support/unit.h"
-
-static long allocations_left = -1;
-
-static bool must_fail(void)
-{
-    return allocations_left >= 0 && allocations_left-- == 0;
-}
-
-#define WRAP(name, parameters, arguments)                                                          \
-    void *real_##name parameters __asm__("__real_" #name);                                         \
-    void *wrap_##name parameters __asm__("__wrap_" #name);                                         \
-    void *wrap_##name parameters                                                                   \
-    {                                                                                              \
-        return must_fail() ? NULL : real_##name arguments;                                         \
-    }
-
-WRAP(malloc, (size_t size), (size))
-WRAP(calloc, (size_t count, size_t size), (count, size))
-WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
 
 static json_t *work(const struct buffer *file, const json_t *request, const char *name,
                     struct error *error)
@@ -48,17 +30,15 @@ TEST(every_allocation_may_fail)
     json_auto_t *request =
         sketch_json("{'thread': '*', 'labels': ['v=1', 'v=2'], 'ignore': ['main'],"
                     " 'names': 'short', 'inline': true}");
-    json_set_alloc_funcs(wrap_malloc, free);
 
     for (size_t i = 0; i < LENGTH_OF(names); i++) {
         json_auto_t *wanted = work(&file, request, names[i], &error);
         REQUIRE(wanted);
         long failures = 0;
         for (bool failed = true; failed; failures++) {
-            allocations_left = failures;
+            allocator_fail_after(failures);
             json_auto_t *got = work(&file, request, names[i], &error);
-            failed = allocations_left < 0;
-            allocations_left = -1;
+            failed = allocator_has_failed();
             if (got ? !json_equal(got, wanted) : strcmp(error.code, ERROR_NO_MEMORY) != 0)
                 fail_msg("%s went wrong when allocation %ld failed", names[i], failures);
         }

@@ -12,14 +12,7 @@ enum { BATCHES = 3 };
 
 static struct embedded embedded;
 
-/* SQLite and strdup allocate through the wrapped malloc too. */
-
-char *wrapped_strdup(const char *text) __asm__("__wrap_strdup");
-char *wrapped_strdup(const char *text)
-{
-    char *copy = malloc(strlen(text) + 1);
-    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
-}
+/* SQLite allocates through the wrapped malloc too. */
 
 static sqlite3_mem_methods real_memory;
 

@@ -22,6 +22,7 @@ static bool must_fail(void)
 WRAP(malloc, (size_t size), (size))
 WRAP(calloc, (size_t count, size_t size), (count, size))
 WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
+WRAP(strdup, (const char *text), (text))
 
 /* Before any test can have started a thread that uses jansson. */
 __attribute__((constructor)) static void wrap_jansson(void)

@@ -1,4 +1,4 @@
-/* Fails one chosen allocation. Link with $(FAILING_ALLOCATOR) and $(WRAP_ALLOCATOR). */
+/* Fails one chosen allocation. Link with $(WRAP_ALLOCATOR). */
 #ifndef TESTS_UNIT_SUPPORT_FAILING_ALLOCATOR_H
 #define TESTS_UNIT_SUPPORT_FAILING_ALLOCATOR_H
 
