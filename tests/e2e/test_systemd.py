@@ -44,7 +44,7 @@ def exercise(rig, service, **options):
     service.do("ping 12", "thread worker grind 0.2", "fork pong 1", "flush")
     functions = rig.functions("service", **options)
     assert functions["ping"]["calls"] == 12
-    assert functions["grind"]["self_seconds"] == about(0.2, 0.3)
+    assert functions["grind"]["total_seconds"] == about(0.2, 0.3)  # strace slows its clock_gettime
     rig.ctl("set", "service", "--wall", "on", **options)
     service.do("nap 0.2")
     rig.ctl("annotate", "service", "--json", **options)
