@@ -222,17 +222,12 @@ libgprofd_a_SOURCES = \
 	lib/saved/read_body.c \
 	lib/saved/saved.c lib/saved/saved.h \
 	lib/saved/write_body.c \
-	lib/symbols/from_paths.c \
-	lib/symbols/line_table.c lib/symbols/line_table.h \
 	lib/symbols/module_files.c lib/symbols/module_files.h \
 	lib/symbols/module_namer.h \
 	lib/symbols/names.c lib/symbols/names.h \
-	lib/symbols/packing.c lib/symbols/packing.h \
 	lib/symbols/program.c lib/symbols/program.h \
 	lib/symbols/short_name.c \
-	lib/symbols/sorted.h \
 	lib/symbols/source_file.c lib/symbols/source_file.h \
-	lib/symbols/symbol_table.c lib/symbols/symbol_table.h \
 	lib/symbols/symbolize.c lib/symbols/symbolize.h \
 	lib/symbols/symbolize_lines.c \
 	lib/symbols/blocks/block_lines.c \
@@ -252,7 +247,11 @@ libgprofd_a_SOURCES = \
 	lib/symbols/elf/read_symbols.c \
 	lib/symbols/elf/relocations.c lib/symbols/elf/relocations.h \
 	lib/symbols/elf/stubs.c \
-	lib/symbols/elf/unwind_entries.c
+	lib/symbols/elf/unwind_entries.c \
+	lib/symbols/tables/line_table.c lib/symbols/tables/line_table.h \
+	lib/symbols/tables/packing.c lib/symbols/tables/packing.h \
+	lib/symbols/tables/sorted.h \
+	lib/symbols/tables/symbol_table.c lib/symbols/tables/symbol_table.h
 
 libdaemon_a_SOURCES = \
 	daemon/config_file.c daemon/config_file.h \
@@ -330,22 +329,22 @@ libdaemon_a_SOURCES = \
 	daemon/store/write.c daemon/store/write.h
 
 libclient_a_SOURCES = \
-	client/arguments.c client/arguments.h \
 	client/autostart.c client/autostart.h \
 	client/command.h \
 	client/commands.c \
 	client/connection.c client/connection.h \
-	client/help.c client/help.h \
 	client/installed.c client/installed.h \
 	client/now.h \
 	client/output.c client/output.h \
 	client/query.c client/query.h \
-	client/selection_options.c client/selection_options.h \
 	client/commands/export.c \
 	client/commands/flame.c \
-	client/commands/report.c \
+	client/commands/flat.c \
+	client/commands/graph.c \
+	client/commands/list.c \
+	client/commands/save.c client/commands/save.h \
 	client/commands/snapshot.c \
-	client/commands/top.c \
+	client/commands/threads.c \
 	client/commands/annotate/annotate.c \
 	client/commands/annotate/listing.c client/commands/annotate/listing.h \
 	client/commands/control/change.c client/commands/control/change.h \
@@ -362,28 +361,28 @@ libclient_a_SOURCES = \
 	client/commands/doctor/process.c \
 	client/commands/doctor/program.c \
 	client/commands/doctor/remedy.c client/commands/doctor/remedy.h \
-	client/commands/reports/flat.c \
-	client/commands/reports/graph.c \
-	client/commands/reports/list.c \
-	client/commands/reports/save.c client/commands/reports/save.h \
-	client/commands/reports/threads.c \
+	client/commands/report/gprof_options.c client/commands/report/gprof_options.h \
+	client/commands/report/report.c \
 	client/commands/run/environment.c \
 	client/commands/run/launch.h \
 	client/commands/run/run.c \
 	client/commands/run/supervise.c \
+	client/commands/top/fetch.c client/commands/top/fetch.h \
+	client/commands/top/keys.c client/commands/top/keys.h \
+	client/commands/top/layout.c \
+	client/commands/top/screen.c client/commands/top/screen.h \
+	client/commands/top/top.c \
+	client/commands/top/view.c client/commands/top/view.h \
+	client/options/arguments.c client/options/arguments.h \
+	client/options/help.c client/options/help.h \
+	client/options/selection_options.c client/options/selection_options.h \
 	client/render/call_graph_text.c client/render/call_graph_text.h \
 	client/render/call_tree_text.c \
 	client/render/fields.h \
 	client/render/fit_name.c client/render/fit_name.h \
 	client/render/flat_profile.c client/render/flat_profile.h \
 	client/render/grid.c client/render/grid.h \
-	client/render/page.c client/render/page.h \
-	client/report/gprof_options.c client/report/gprof_options.h \
-	client/top/fetch.c client/top/fetch.h \
-	client/top/keys.c client/top/keys.h \
-	client/top/layout.c \
-	client/top/screen.c client/top/screen.h \
-	client/top/view.c client/top/view.h
+	client/render/page.c client/render/page.h
 
 # The flame graph page. Its scripts are joined in this order.
 FLAME_SCRIPT_FILES = \

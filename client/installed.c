@@ -7,11 +7,17 @@
 
 #include "lib/base/cleanup.h"
 
+/* The name is kept, since a link's target may be gone after an upgrade. */
 static char *resolve(const char *folder, const char *subfolder, const char *name)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s/%s", folder, subfolder, name);
-    return realpath(path, NULL);
+    char path[PATH_MAX], *found;
+    snprintf(path, sizeof path, "%s/%s", folder, subfolder);
+    AUTO_FREE char *real = realpath(path, NULL);
+    if (!real || asprintf(&found, "%s/%s", real, name) < 0)
+        return NULL;
+    if (access(found, F_OK) != 0)
+        free(TAKE(found));
+    return found;
 }
 
 /* `subfolders` are relative to gprofctl's own folder, and end with NULL. */
@@ -43,7 +49,7 @@ char *installed_agent(struct error *error)
     snprintf(configured, sizeof configured, "..%s",
              strncmp(bin, lib, prefix) ? "/lib" : lib + prefix);
     /* libtool leaves it in .libs in a build tree. */
-    return find("libgprof-agent.so", (const char *[]){configured, ".libs", NULL}, LIBDIR, error);
+    return find(AGENT_FILE_NAME, (const char *[]){configured, ".libs", NULL}, LIBDIR, error);
 }
 
 char *installed_daemon(struct error *error)

@@ -5,6 +5,9 @@
 
 #include "lib/base/error.h"
 
+/* Its soname: packages keep the name without a version with the development files. */
+#define AGENT_FILE_NAME "libgprof-agent.so.0"
+
 /* The caller frees the absolute path. NULL and an error if there is none. */
 char *installed_agent(struct error *error);
 char *installed_daemon(struct error *error);

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "client/connection.h"
+#include "client/options/selection_options.h"
 #include "client/output.h"
 #include "lib/analysis/answers.h"
 #include "lib/analysis/json_values.h"
@@ -56,14 +57,13 @@ json_t *query_daemon(const struct invocation *invocation, const char *name, stru
 static bool refuse_window(const struct invocation *invocation, const struct profile *profile,
                           struct error *error)
 {
-    static const char *const keys[] = {"last", "from", "to", "for"};
-    for (size_t i = 0; i < LENGTH_OF(keys); i++)
-        if (json_object_get(invocation->request, keys[i]))
-            return error_set(error, ERROR_FAILED,
-                             "--%s cannot narrow %s, which is one sum from %s to %s. Give the "
-                             "window to `gprofctl save` instead",
-                             keys[i], invocation->target, time_format_local(profile->from_ns).text,
-                             time_format_local(profile->to_ns).text);
+    const char *key = request_window_key(invocation->request);
+    if (key)
+        return error_set(error, ERROR_FAILED,
+                         "--%s cannot narrow %s, which is one sum from %s to %s. Give the "
+                         "window to `gprofctl save` instead",
+                         key, invocation->target, time_format_local(profile->from_ns).text,
+                         time_format_local(profile->to_ns).text);
     return true;
 }
 

@@ -7,26 +7,22 @@
 
 #include "client/output.h"
 #include "client/query.h"
+#include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
 #include "lib/symbols/elf/elf_file.h"
 #include "lib/symbols/symbolize.h"
-
-static double seconds(uint64_t ns)
-{
-    return (double)ns / 1e9;
-}
 
 static void describe_contents(const char *path, const char *subject,
                               const struct snapshot_summary *summary)
 {
     if (summary->calls)
         output_message("wrote %s: %.2f s and %" PRIu64 " calls in %s", path,
-                       seconds(summary->inside_ns), summary->calls, subject);
+                       seconds_of(summary->inside_ns), summary->calls, subject);
     else
         output_message("wrote %s: %.2f s in %s, and no calls, since none were counted (build with "
                        "-pg for a call graph)",
-                       path, seconds(summary->inside_ns), subject);
+                       path, seconds_of(summary->inside_ns), subject);
     if (!summary->inside_ns && !summary->outside_ns)
         output_message("there are no samples: the run was too short to be sampled, or only waited");
 }
@@ -34,11 +30,12 @@ static void describe_contents(const char *path, const char *subject,
 static void describe_omissions(const struct snapshot_summary *summary, bool executable)
 {
     uint64_t total = summary->inside_ns + summary->outside_ns;
-    if (seconds(summary->outside_ns) >= 0.005)
+    if (seconds_of(summary->outside_ns) >= 0.005)
         output_message(
             "%.2f s (%.0f%%) lay outside it, in other modules or in code with no symbol; "
             "--all-modules includes that",
-            seconds(summary->outside_ns), 100 * seconds(summary->outside_ns) / seconds(total));
+            seconds_of(summary->outside_ns),
+            100 * seconds_of(summary->outside_ns) / seconds_of(total));
     /* In an executable one such call is no news: the one to main. */
     if (summary->calls_from_outside > (executable ? 1U : 0U))
         output_message("%" PRIu64 " calls came from outside it, and gprof will show them as %s",
@@ -127,7 +124,7 @@ static bool run(struct invocation *invocation, struct error *error)
                          "--all-modules writes a symbol list beside the output, so -o needs a "
                          "regular file, not %s",
                          path);
-    if (!file_check_writable(path, error))
+    if (!invocation->output && !file_check_writable(path, error))
         return false;
 
     AUTO_PROFILE struct profile *profile =

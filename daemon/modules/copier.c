@@ -1,5 +1,6 @@
 /* The threads that copy held files into the store, and try again when there was no room. */
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "daemon/base/clock.h"
 #include "daemon/modules/modules.h"
@@ -24,7 +25,7 @@ static struct module *take_work(struct module_store *store)
 
 /* Called with the lock, like the rest of this file, and lets go of it while it reads and writes. */
 static bool copy_file(struct module_store *store, struct module *module, enum module_role role,
-                      struct error *error)
+                      uint64_t *waiting_size, struct error *error)
 {
     AUTO_CLOSE int fd = fcntl(module->held.fds[role], F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
@@ -34,6 +35,10 @@ static bool copy_file(struct module_store *store, struct module *module, enum mo
     pthread_mutex_unlock(&store->lock);
     bool kept = contents_check(fd, stamp, error) &&
                 copies_keep(store->copies, &module->key, role, owner, fd, error);
+    struct stat status;
+    if (!kept && !strcmp(error->code, ERROR_LIMIT) && owner == module->owner &&
+        fstat(fd, &status) == 0 && copies_on_disk((uint64_t)status.st_size) <= store->owner_quota)
+        *waiting_size += copies_on_disk((uint64_t)status.st_size);
     close(take_fd(&fd));
     pthread_mutex_lock(&store->lock);
     return kept;
@@ -46,12 +51,13 @@ static void copy_module(struct module_store *store, struct module *module)
     module->wants_system_debug = false;
 
     bool again = false;
+    uint64_t waiting_size = 0;
     for (int role = 0; role < MODULE_ROLE_COUNT; role++) {
         if (module->held.fds[role] < 0)
             continue;
         struct error error;
         unsigned holdings = module->holdings;
-        bool kept = copy_file(store, module, role, &error);
+        bool kept = copy_file(store, module, role, &waiting_size, &error);
         if (!kept && strcmp(error.code, ERROR_BAD_FILE) != 0) {
             if (!again)
                 setback_set(&module->copying, error.message, RETRY_SECONDS * SECOND);
@@ -62,6 +68,7 @@ static void copy_module(struct module_store *store, struct module *module)
                 setback_set(&module->refusal, kept ? NULL : error.message, 0);
         }
     }
+    module->waiting_size = waiting_size;
     if (!again)
         setback_set(&module->copying, NULL, 0);
     else if (!store->closing)

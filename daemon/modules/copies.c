@@ -86,7 +86,7 @@ static bool parse_link_name(const char *name, struct link_key *key)
     return false;
 }
 
-static uint64_t on_disk(uint64_t size)
+uint64_t copies_on_disk(uint64_t size)
 {
     return (size + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE;
 }
@@ -98,7 +98,7 @@ static bool add_copy(struct copies *copies, const struct copy *copy)
     if (!entry)
         return false;
     *entry = *copy;
-    copies->size += on_disk(copy->size);
+    copies->size += copies_on_disk(copy->size);
     if (copy->key > copies->last_number)
         copies->last_number = copy->key;
     return true;
@@ -209,12 +209,18 @@ static bool hold_equal(struct copies *copies, struct copy *copy, int fd)
     return false;
 }
 
+static uint64_t size_owned_by(const struct copies *copies, uid_t owner)
+{
+    uint64_t size = 0;
+    ARRAY_EACH (copy, &copies->files)
+        size += copy->owner == owner ? copies_on_disk(copy->size) : 0;
+    return size;
+}
+
 static bool hold_new(struct copies *copies, struct copy *copy, struct error *error)
 {
     LOCKED(&copies->lock);
-    uint64_t used = on_disk(copy->size);
-    ARRAY_EACH (other, &copies->files)
-        used += other->owner == copy->owner ? on_disk(other->size) : 0;
+    uint64_t used = copies_on_disk(copy->size) + size_owned_by(copies, copy->owner);
     uint64_t quota = copies->owner_quota / (copy->owner == COPIES_SYSTEM_OWNER ? SYSTEM_SHARE : 1);
     if (used > quota)
         return error_set(error, ERROR_LIMIT,
@@ -293,7 +299,7 @@ static bool take_unused(struct copies *copies, struct copy *unused)
         if (copy->users)
             continue;
         *unused = *copy;
-        copies->size -= on_disk(copy->size);
+        copies->size -= copies_on_disk(copy->size);
         TABLE_REMOVE(&copies->files, &unused->key);
         return true;
     }
@@ -310,6 +316,12 @@ uint64_t copies_size(struct copies *copies)
 {
     LOCKED(&copies->lock);
     return copies->size;
+}
+
+uint64_t copies_owner_size(struct copies *copies, uid_t owner)
+{
+    LOCKED(&copies->lock);
+    return size_owned_by(copies, owner);
 }
 
 struct copies *copies_open(const char *state_dir, uint64_t owner_quota, struct module_keys *keys,

@@ -40,5 +40,9 @@ void copies_forget(struct copies *copies, const struct module_key *key);
 void copies_collect(struct copies *copies);
 
 uint64_t copies_size(struct copies *copies);
+uint64_t copies_owner_size(struct copies *copies, uid_t owner);
+
+/* What a file of that size takes on disk. */
+uint64_t copies_on_disk(uint64_t size);
 
 #endif

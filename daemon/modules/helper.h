@@ -4,8 +4,8 @@
 #ifndef DAEMON_MODULES_HELPER_H
 #define DAEMON_MODULES_HELPER_H
 
-#include "lib/symbols/line_table.h"
-#include "lib/symbols/symbol_table.h"
+#include "lib/symbols/tables/line_table.h"
+#include "lib/symbols/tables/symbol_table.h"
 
 /* The helper is this program again, run as: gprofd HELPER_OPTION JOB ROLES SECONDS
  * ROLES has a 1 or a 0 for each enum module_role, and those files start at HELPER_FIRST_FILE. It

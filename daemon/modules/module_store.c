@@ -161,6 +161,15 @@ uint64_t module_store_size(struct module_store *store)
     return copies_size(store->copies);
 }
 
+uint64_t module_store_owner_size(struct module_store *store, uid_t owner)
+{
+    LOCKED(&store->lock);
+    uint64_t size = copies_owner_size(store->copies, owner);
+    ARRAY_EACH (entry, &store->modules)
+        size += entry->module->owner == owner ? entry->module->waiting_size : 0;
+    return size;
+}
+
 uint64_t module_store_mark(struct module_store *store)
 {
     LOCKED(&store->lock);
@@ -233,14 +242,13 @@ static bool start_copiers(struct module_store *store, struct error *error)
            error_set(error, ERROR_FAILED, "cannot start a thread: %s", strerror(failure));
 }
 
-static bool fill(struct module_store *store, const char *state_dir, uint64_t owner_quota,
-                 struct error *error)
+static bool fill(struct module_store *store, const char *state_dir, struct error *error)
 {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur / 2 < store->max_held)
         store->max_held = files.rlim_cur / 2;
     AUTO_ARRAY struct module_keys keys = {0};
-    store->copies = copies_open(state_dir, owner_quota, &keys, error);
+    store->copies = copies_open(state_dir, store->owner_quota, &keys, error);
     if (!store->copies)
         return false;
     ARRAY_EACH (key, &keys.list)
@@ -260,8 +268,9 @@ struct module_store *module_store_open(const char *state_dir, uint64_t owner_quo
     *store = (struct module_store){.lock = PTHREAD_MUTEX_INITIALIZER,
                                    .work = PTHREAD_COND_INITIALIZER,
                                    .loaded = PTHREAD_COND_INITIALIZER,
+                                   .owner_quota = owner_quota,
                                    .max_held = MAX_HELD_FILES};
-    if (fill(store, state_dir, owner_quota, error))
+    if (fill(store, state_dir, error))
         return store;
     module_store_close(store);
     return NULL;

@@ -7,7 +7,7 @@
 #include "daemon/modules/locked.h"
 #include "daemon/modules/module_store.h"
 #include "lib/symbols/elf/elf_file.h"
-#include "lib/symbols/symbol_table.h"
+#include "lib/symbols/tables/symbol_table.h"
 
 /* An owner has one at most, so a file system that hangs holds up nobody else's copies. */
 enum { COPIER_COUNT = 2 };
@@ -41,6 +41,7 @@ struct module {
     bool stale_debug;        /* so a later offer's debug file is worth taking */
     struct setback refusal;  /* why it has no code */
     struct setback copying;
+    uint64_t waiting_size; /* of those that only the owner's quota keeps out */
 
     struct shared_table *cached;
     int64_t used_ns;
@@ -64,6 +65,7 @@ struct owner {
 
 struct module_store {
     struct copies *copies;
+    uint64_t owner_quota;
     pthread_t copiers[COPIER_COUNT];
     size_t copier_count;
 

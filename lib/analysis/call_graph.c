@@ -3,14 +3,6 @@
 
 #include "lib/base/cleanup.h"
 
-/* The frames that a location shows, innermost first. */
-static const struct profile_frame *shown_frames(const struct profile *profile, uint32_t location,
-                                                uint32_t *count)
-{
-    *count = profile->show_inlined ? profile->locations.items[location].frame_count : 1;
-    return profile_outer_frame(profile, location) + 1 - *count;
-}
-
 static bool has_time(const struct profile *profile, const struct profile_sample *sample)
 {
     return sample->key.metric == profile->metric && (sample->ns || sample->count);
@@ -43,7 +35,7 @@ static bool add_nodes(struct call_tree *tree, const struct profile *profile)
             continue;
         struct stack_key at = profile->stacks.items[stack].key;
         uint32_t node = at.parent == NO_ID ? NO_ID : node_of_stack[at.parent], count;
-        const struct profile_frame *frames = shown_frames(profile, at.location, &count);
+        const struct profile_frame *frames = profile_shown_frames(profile, at.location, &count);
         while (count--) {
             struct call_node_key key = {node, frames[count].function};
             const struct call_node *child = TABLE_INTERN(&tree->nodes, &key);
@@ -116,7 +108,7 @@ static void walk_free(struct walk *walk)
 static uint32_t innermost_function(const struct profile *profile, uint32_t location)
 {
     uint32_t count;
-    return shown_frames(profile, location, &count)->function;
+    return profile_shown_frames(profile, location, &count)->function;
 }
 
 static uint32_t leaf_function(const struct profile *profile, uint32_t stack)
@@ -183,7 +175,7 @@ static bool add_edge_times(struct walk *walk, uint32_t place)
 {
     uint32_t stack = walk->order[place], count;
     struct stack_key at = walk->profile->stacks.items[stack].key;
-    const struct profile_frame *frames = shown_frames(walk->profile, at.location, &count);
+    const struct profile_frame *frames = profile_shown_frames(walk->profile, at.location, &count);
     uint32_t caller = at.parent == NO_ID ? NO_ID : leaf_function(walk->profile, at.parent);
     for (; count--; caller = frames[count].function) {
         if (caller == NO_ID)
@@ -203,8 +195,8 @@ static bool add_total_times(struct walk *walk)
 {
     for (uint32_t place = 0, places = order_stacks(walk); place < places; place++) {
         uint32_t stack = walk->order[place], count;
-        const struct profile_frame *frames =
-            shown_frames(walk->profile, walk->profile->stacks.items[stack].key.location, &count);
+        const struct profile_frame *frames = profile_shown_frames(
+            walk->profile, walk->profile->stacks.items[stack].key.location, &count);
         while (count--) {
             uint32_t function = frames[count].function;
             struct call_row *row = &walk->graph->rows.items[function];

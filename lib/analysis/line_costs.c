@@ -133,12 +133,10 @@ static void add_time(struct builder *b)
 static void add_executions(struct builder *b)
 {
     const struct profile *profile = b->profile;
-    AUTO_FREE uint64_t *counts = calloc(profile->locations.count + 1, sizeof *counts);
+    AUTO_FREE uint64_t *counts = profile_block_counts(profile);
     b->failed |= !counts;
     if (!counts)
         return;
-    ARRAY_EACH (block, &profile->blocks)
-        counts[block->key.location] += block->count;
     ARRAY_EACH (entry, &profile->block_lines) {
         struct line_cost *line = line_at(b, entry->frame);
         if (line) {

@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/gmon/reader.h"
 #include "lib/symbols/names.h"
+#include "lib/symbols/tables/sorted.h"
 
 /* Invented addresses are far above any real file's, so that gprof without the list finds nothing.
  */
@@ -37,11 +38,6 @@ static void snapshot_free(struct snapshot *snapshot)
 static uint64_t invented_address(size_t function)
 {
     return first_invented + function * INVENTED_SIZE;
-}
-
-static int compare_addresses(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 /* For bsearch: an address against the stretch from one start up to the next. */
@@ -159,11 +155,9 @@ static bool write_arcs(struct snapshot *snapshot)
 static bool write_blocks(struct snapshot *snapshot)
 {
     const struct profile *profile = snapshot->profile;
-    AUTO_FREE uint64_t *counts = calloc(profile->locations.count + 1, sizeof *counts);
+    AUTO_FREE uint64_t *counts = profile_block_counts(profile);
     if (!counts)
         return false;
-    ARRAY_EACH (block, &profile->blocks)
-        counts[block->key.location] += block->count;
     for (size_t id = 0; id < profile->locations.count; id++) {
         struct location_key at = profile->locations.items[id].key;
         if (counts[id] && at.module == snapshot->module)

@@ -139,6 +139,14 @@ void profile_add_block(struct profile *profile, struct block_key key, uint64_t c
         block->count += count;
 }
 
+uint64_t *profile_block_counts(const struct profile *profile)
+{
+    uint64_t *counts = calloc(profile->locations.count + 1, sizeof *counts);
+    for (size_t i = 0; counts && i < profile->blocks.count; i++)
+        counts[profile->blocks.items[i].key.location] += profile->blocks.items[i].count;
+    return counts;
+}
+
 void profile_note(struct profile *profile, const char *format, ...)
 {
     char text[MAX_NOTE_SIZE];

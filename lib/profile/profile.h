@@ -189,6 +189,10 @@ void profile_add_sample(struct profile *profile, struct sample_key key, uint64_t
 void profile_add_arc(struct profile *profile, struct arc_key key, uint64_t count);
 void profile_add_block(struct profile *profile, struct block_key key, uint64_t count);
 
+/* By location, how often its block ran on all threads. The caller frees it. NULL when out of
+ * memory. */
+uint64_t *profile_block_counts(const struct profile *profile);
+
 /* Adds a note unless the profile has it already. */
 void profile_note(struct profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
@@ -213,6 +217,14 @@ static inline const struct profile_frame *profile_outer_frame(const struct profi
 {
     const struct profile_location *at = &profile->locations.items[location];
     return &profile->frames.items[at->first_frame + at->frame_count - 1];
+}
+
+/* The frames that a location shows, given `show_inlined`, innermost first. */
+static inline const struct profile_frame *profile_shown_frames(const struct profile *profile,
+                                                               uint32_t location, uint32_t *count)
+{
+    *count = profile->show_inlined ? profile->locations.items[location].frame_count : 1;
+    return profile_outer_frame(profile, location) + 1 - *count;
 }
 
 static inline const char *profile_function_name(const struct profile *profile, uint32_t function)

@@ -122,19 +122,11 @@ static bool skip_static_frames(const struct report *report, struct profile *prof
     return !profile->failed;
 }
 
-/* The frames that a location shows are the last `*count` of its own. */
-static const struct profile_frame *shown_frames(const struct profile *profile, uint32_t location,
-                                                uint32_t *count)
-{
-    *count = profile->show_inlined ? profile->locations.items[location].frame_count : 1;
-    return profile_outer_frame(profile, location) + 1 - *count;
-}
-
 static void drop_unwanted_leaves(const struct report *report, struct profile *profile)
 {
     ARRAY_EACH (sample, &profile->samples) {
         uint32_t count, leaf = profile->stacks.items[sample->key.stack].key.location;
-        uint32_t function = shown_frames(profile, leaf, &count)->function;
+        uint32_t function = profile_shown_frames(profile, leaf, &count)->function;
         if (!report_wants(report, &report->rows.items[function], PART_FLAT))
             sample->ns = sample->count = 0;
     }
@@ -151,7 +143,7 @@ static bool drop_unwanted_stacks(const struct report *report, struct profile *pr
         struct stack_key at = profile->stacks.items[stack].key;
         wanted[stack] = at.parent == NO_ID ? !(report->narrowed & bit) : wanted[at.parent];
         uint32_t count;
-        const struct profile_frame *frames = shown_frames(profile, at.location, &count);
+        const struct profile_frame *frames = profile_shown_frames(profile, at.location, &count);
         while (count--) {
             const struct report_row *row = &report->rows.items[frames[count].function];
             if ((row->named | row->barred) & bit)
@@ -224,11 +216,9 @@ static void add_cycle_times(struct report *report)
 
 static bool add_blocks(struct report *report, const struct profile *profile)
 {
-    AUTO_FREE uint64_t *counts = calloc(profile->locations.count + 1, sizeof *counts);
+    AUTO_FREE uint64_t *counts = profile_block_counts(profile);
     if (!counts)
         return false;
-    ARRAY_EACH (block, &profile->blocks)
-        counts[block->key.location] += block->count;
     ARRAY_EACH (line, &profile->block_lines) {
         struct report_block block = {
             .row = line->frame.function,

@@ -2,8 +2,8 @@
 #ifndef LIB_SYMBOLS_MODULE_NAMER_H
 #define LIB_SYMBOLS_MODULE_NAMER_H
 
-#include "lib/symbols/symbol_table.h"
 #include "lib/symbols/symbolize.h"
+#include "lib/symbols/tables/symbol_table.h"
 
 /* Running out of memory sets the profile's `failed`. */
 struct module_namer {

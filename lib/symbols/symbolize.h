@@ -35,7 +35,4 @@ struct symbol_source {
 bool profile_symbolize(struct profile *profile, unsigned detail, const struct symbol_source *source,
                        struct error *error);
 
-/* The same for a profile whose modules are files that this user may read, at their paths. */
-bool profile_symbolize_from_paths(struct profile *profile, unsigned detail, struct error *error);
-
 #endif

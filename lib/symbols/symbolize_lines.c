@@ -1,7 +1,7 @@
 /* Adds files, lines, inlined frames and the lines of blocks to one module's part of a profile. */
 #include "lib/base/cleanup.h"
-#include "lib/symbols/line_table.h"
 #include "lib/symbols/module_namer.h"
+#include "lib/symbols/tables/line_table.h"
 
 struct line_namer {
     struct module_namer *namer;

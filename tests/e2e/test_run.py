@@ -62,7 +62,7 @@ def test_the_environment_has_this_runs_settings_alone(rig):
              "LD_PRELOAD": f"libm.so.6 {rig.install.agent}"}
     found = environment_of(rig, "--name", "web", "--rate", "50", "--label", "a=1", "--label", "b=x=y",
                            env=stale)
-    assert found["LD_PRELOAD"] == f"libm.so.6:{rig.install.agent}"
+    assert found["LD_PRELOAD"] == f"libm.so.6:{rig.install.agent}.0"
     assert found["GPROFD_SOCKET_DIR"] == str(rig.socket_dir)
     assert (found["GPROFD_RATE"], found.get("GPROFD_WALL")) == ("50", None)
     (run,) = rig.json("list")["runs"]
@@ -75,8 +75,9 @@ def test_a_run_inside_a_run_is_its_own(rig):
     assert (rig.calls("fetch", "errands"), rig.calls("fetch", "sh")) == (5, 70)
 
 
-def test_a_moved_installation_with_a_space_in_its_path(rig):
+def test_a_moved_installation_with_a_space_in_its_path_and_no_development_files(rig):
     moved = Path(shutil.copytree(rig.install.prefix, rig.dir / "my tools", symlinks=True))
+    (moved / "lib/libgprof-agent.so").unlink()
     result = rig.run(moved / "bin/gprofctl", "run", rig.compile("client/errands.c", "-pg"), 3, 0)
     assert (result.stderr, rig.calls("fetch")) == ("", 3)
     assert os.readlink(f"/proc/{rig.daemon_pid()}/exe") == str(moved / "bin/gprofd")

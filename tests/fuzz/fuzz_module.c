@@ -5,9 +5,9 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
-#include "lib/symbols/line_table.h"
 #include "lib/symbols/names.h"
-#include "lib/symbols/symbol_table.h"
+#include "lib/symbols/tables/line_table.h"
+#include "lib/symbols/tables/symbol_table.h"
 
 enum { MAX_ADDRESSES = 200 };
 

@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "client/commands/control/change.h"
-#include "client/selection_options.h"
+#include "client/options/selection_options.h"
 
 static bool run_count(struct invocation *invocation, struct error *error)
 {

@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "client/options/selection_options.h"
 #include "client/output.h"
 #include "client/query.h"
-#include "client/selection_options.h"
 #include "lib/analysis/answers.h"
 #include "lib/analysis/json_values.h"
 #include "lib/analysis/selection.h"

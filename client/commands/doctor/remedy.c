@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "client/installed.h"
 #include "lib/base/text.h"
 
 #define PLAIN_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/:_.,+@=-"
@@ -93,7 +94,7 @@ static void add_command(struct page *page, const struct patient *patient, const 
 void remedy_add(struct page *page, const struct setup *setup, const struct patient *patient)
 {
     const char *sockets = setup->sockets.path;
-    const char *agent = setup->agent ? setup->agent : LIBDIR "/libgprof-agent.so";
+    const char *agent = setup->agent ? setup->agent : LIBDIR "/" AGENT_FILE_NAME;
     bool hidden = (access(sockets, F_OK) == 0 && !patient_sees(patient, sockets, sockets)) ||
                   (setup->agent && !patient_sees(patient, agent, agent));
     if (patient->unit[0])

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <sys/random.h>
 
-#include "client/commands/reports/save.h"
 #include "client/commands/run/launch.h"
+#include "client/commands/save.h"
 #include "client/connection.h"
 #include "client/installed.h"
 #include "client/output.h"

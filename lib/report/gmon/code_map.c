@@ -5,8 +5,9 @@
 #include <stdio.h>
 
 #include "lib/base/cleanup.h"
-#include "lib/symbols/line_table.h"
 #include "lib/symbols/names.h"
+#include "lib/symbols/tables/line_table.h"
+#include "lib/symbols/tables/sorted.h"
 
 struct builder {
     struct code_map *map;
@@ -209,14 +210,7 @@ bool code_map_build(struct code_map *map, struct report *report,
 
 size_t code_map_rank(const struct code_map *map, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t left = map->stretches.count; left;) {
-        size_t half = left / 2;
-        bool after = map->stretches.items[low + half].address <= address;
-        low += after ? half + 1 : 0;
-        left = after ? left - half - 1 : half;
-    }
-    return low;
+    return COUNT_UP_TO(&map->stretches, address);
 }
 
 const struct stretch *code_map_find(const struct code_map *map, uint64_t address)

@@ -4,7 +4,7 @@
 
 #include "lib/gmon/reader.h"
 #include "lib/report/report.h"
-#include "lib/symbols/symbol_table.h"
+#include "lib/symbols/tables/symbol_table.h"
 
 struct executable {
     const char *path;

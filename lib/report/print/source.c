@@ -1,14 +1,11 @@
 /* Prints execution counts, as a list or beside the source. */
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
-#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/report/print/print.h"
+#include "lib/symbols/source_file.h"
 
-enum { MARGIN = 16, LARGEST_SOURCE = 256 << 20 };
+enum { MARGIN = 16 };
 
 /* A place in the source. One that is not `counted` has code, of which nothing more is known. */
 struct mark {
@@ -100,43 +97,6 @@ static size_t merge_lines(const struct marks *marks, size_t next, struct marks *
     return next;
 }
 
-/* Debug information can name a FIFO or a device, which must not be read. */
-static bool read_regular(const char *path, struct buffer *text)
-{
-    struct stat status;
-    struct error ignored;
-    buffer_truncate(text, 0);
-    return !stat(path, &status) && S_ISREG(status.st_mode) &&
-           file_read(text, path, LARGEST_SOURCE, &ignored);
-}
-
-/* Tries each tail of the path, longest first, under one folder. */
-static bool read_under(const char *folder, size_t length, const char *file, struct buffer *text)
-{
-    for (const char *tail = file; tail; tail = strchr(tail + 1, '/')) {
-        char path[PATH_MAX];
-        int size = snprintf(path, sizeof path, "%.*s/%s", (int)length, folder, tail);
-        if (size < (int)sizeof path && read_regular(path, text))
-            return true;
-    }
-    return false;
-}
-
-static bool read_source(const struct report *report, const char *file, struct buffer *text)
-{
-    if (read_regular(file, text))
-        return true;
-    ARRAY_EACH (folders, &report->options->source_paths) {
-        for (const char *folder = *folders; *folder; folder += *folder == ':') {
-            size_t length = strcspn(folder, ":");
-            if (length && read_under(folder, length, file, text))
-                return true;
-            folder += length;
-        }
-    }
-    return read_under(".", 1, file, text);
-}
-
 static void print_margin(const struct report *report, const struct mark *mark, struct buffer *out)
 {
     if (!mark || !mark->counted)
@@ -199,6 +159,8 @@ void report_print_source(struct report *report, struct buffer *out)
 {
     AUTO_ARRAY struct marks marks = {0};
     collect_marks(report, PART_SOURCE, &marks);
+    struct source_folders folders = {report->options->source_paths.items,
+                                     report->options->source_paths.count};
     size_t start = out->size, files = 0;
     for (size_t next = 0; next < marks.list.count;) {
         AUTO_ARRAY struct marks lines = {0};
@@ -208,7 +170,7 @@ void report_print_source(struct report *report, struct buffer *out)
         if (!*file || !lines.list.count)
             continue;
         files++;
-        if (!read_source(report, file, &text)) {
+        if (!source_file_read(&text, file, folders, NULL)) {
             report_note(report, "Cannot read the source file %s. Name its folder with -I.", file);
             continue;
         }

@@ -7,7 +7,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/symbols/blocks/flow_graph.h"
 #include "lib/symbols/dwarf/debug_info.h"
-#include "lib/symbols/sorted.h"
+#include "lib/symbols/tables/sorted.h"
 
 /* A statement that starts in a block. */
 struct mention {

@@ -1,7 +1,7 @@
 /* Cuts a function's code into basic blocks, and joins them. */
 #include "lib/symbols/blocks/flow_graph.h"
 
-#include "lib/symbols/sorted.h"
+#include "lib/symbols/tables/sorted.h"
 
 static bool calls_hook(const struct hook *hook, const struct instruction *instruction)
 {

@@ -4,7 +4,7 @@
 #include <dwarf.h>
 
 #include "lib/base/cleanup.h"
-#include "lib/symbols/sorted.h"
+#include "lib/symbols/tables/sorted.h"
 
 enum { MAX_NESTING = 400, MAX_ORIGIN_STEPS = 16, MAX_RANGES_OF_ENTRY = 1 << 20 };
 

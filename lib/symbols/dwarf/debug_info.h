@@ -6,7 +6,7 @@
 
 #include "lib/base/pool.h"
 #include "lib/symbols/elf/elf_file.h"
-#include "lib/symbols/line_table.h"
+#include "lib/symbols/tables/line_table.h"
 
 /* A function's code, or one place where a function was inlined. */
 struct scope {

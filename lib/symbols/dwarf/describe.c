@@ -3,7 +3,7 @@
 
 #include "lib/symbols/dwarf/debug_info.h"
 #include "lib/symbols/names.h"
-#include "lib/symbols/packing.h"
+#include "lib/symbols/tables/packing.h"
 
 /* Appends a path's parts, resolving "." and "..", so that each file has one spelling. */
 static void add_path(struct buffer *path, const char *more)

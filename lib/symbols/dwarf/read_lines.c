@@ -1,6 +1,6 @@
 /* Answers a request for lines. */
 #include "lib/symbols/dwarf/debug_info.h"
-#include "lib/symbols/packing.h"
+#include "lib/symbols/tables/packing.h"
 
 static void add_place(struct debug_info *info, uint64_t address)
 {

@@ -4,7 +4,7 @@
 #include <lzma.h>
 
 #include "lib/symbols/names.h"
-#include "lib/symbols/sorted.h"
+#include "lib/symbols/tables/sorted.h"
 
 enum { MAX_MINI_DEBUG_SIZE = 256 << 20, UNPACK_STEP = 1 << 20, HIDDEN_VERSION = 0x8000 };
 

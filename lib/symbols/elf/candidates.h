@@ -4,7 +4,7 @@
 
 #include "lib/base/table.h"
 #include "lib/symbols/elf/elf_file.h"
-#include "lib/symbols/symbol_table.h"
+#include "lib/symbols/tables/symbol_table.h"
 
 struct candidate {
     uint64_t address;

@@ -3,7 +3,7 @@
 #include "lib/base/pool.h"
 #include "lib/symbols/elf/candidates.h"
 #include "lib/symbols/names.h"
-#include "lib/symbols/packing.h"
+#include "lib/symbols/tables/packing.h"
 
 /* A name within the scope where it means one function. */
 struct scoped_name {

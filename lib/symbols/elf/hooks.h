@@ -4,7 +4,7 @@
 
 #include "lib/symbols/code/instruction.h"
 #include "lib/symbols/elf/elf_file.h"
-#include "lib/symbols/symbol_table.h"
+#include "lib/symbols/tables/symbol_table.h"
 
 enum hook_kind { HOOK_CALLS, HOOK_BLOCKS };
 

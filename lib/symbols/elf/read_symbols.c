@@ -2,7 +2,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/symbols/elf/candidates.h"
 #include "lib/symbols/elf/hooks.h"
-#include "lib/symbols/packing.h"
+#include "lib/symbols/tables/packing.h"
 
 /* An unwind entry may start this far before its function, as a signal trampoline's does. */
 enum { MAX_UNWIND_LEAD = 4 };

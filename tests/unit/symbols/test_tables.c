@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "lib/symbols/elf/hooks.h"
-#include "lib/symbols/line_table.h"
-#include "lib/symbols/symbol_table.h"
 #include "lib/symbols/symbolize.h"
+#include "lib/symbols/tables/line_table.h"
+#include "lib/symbols/tables/symbol_table.h"
 
 /* Code that is never run, with a layout that a compiler would not promise. */
 #define FUNCTION(name) ".type " name ", %function\n" name ":\n"
@@ -187,6 +187,20 @@ TEST(a_damaged_table_is_refused_or_harmless)
     module_files_close(&source.files);
 }
 
+static const struct symbol_table *open_by_path(void *table, const struct profile *profile,
+                                               const struct profile_module *module,
+                                               struct error *error)
+{
+    AUTO_MODULE_FILES struct module_files files = MODULE_FILES_NONE;
+    bool opened = module_files_open(&files, profile_text(profile, module->path), error);
+    return opened && symbol_table_read(table, &files, error) ? table : NULL;
+}
+
+static void close_table(void *table)
+{
+    symbol_table_free(table);
+}
+
 static const char *function_at(const struct profile *profile, uint32_t location)
 {
     return profile_function_name(profile, profile_outer_frame(profile, location)->function);
@@ -203,7 +217,8 @@ TEST(what_is_not_a_function_is_in_brackets)
     uint32_t gap = profile_location(profile, 0, base + GAP + 9);
     uint32_t lost = profile_location(profile, gone, 0x1000);
     struct error error;
-    assert_true(profile_symbolize_from_paths(profile, SYMBOLIZE_LINES, &error));
+    struct symbol_source source = {&(struct symbol_table){0}, open_by_path, NULL, close_table};
+    assert_true(profile_symbolize(profile, SYMBOLIZE_NAMES, &source, &error));
 
     char expected[64];
     assert_string_equal(function_at(profile, marker), "[unsampled]");
