@@ -217,7 +217,8 @@ TEST(what_is_not_a_function_is_in_brackets)
     uint32_t gap = profile_location(profile, 0, base + GAP + 9);
     uint32_t lost = profile_location(profile, gone, 0x1000);
     struct error error;
-    struct symbol_source source = {&(struct symbol_table){0}, open_by_path, NULL, close_table};
+    struct symbol_table table = {0};
+    struct symbol_source source = {&table, open_by_path, NULL, close_table};
     assert_true(profile_symbolize(profile, SYMBOLIZE_NAMES, &source, &error));
 
     char expected[64];
