@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "daemon/config_file.h"
+#include "daemon/http/access.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
 #include "lib/base/quantity.h"
@@ -124,17 +125,10 @@ static bool assign_read_group(const struct assignment *to, struct error *error)
     return assign_text(to, error);
 }
 
-/* Only the form is checked here, so that a mistake gets its line number. */
 static bool assign_address(const struct assignment *to, struct error *error)
 {
-    const char *next = strrchr(to->value, ':');
-    int port = 0;
-    if (!next || !scan_char(&next, ':') || !scan_digits(&next, 1, 5, &port) || *next ||
-        port > UINT16_MAX)
-        return error_set(error, ERROR_USAGE,
-                         "'%.200s' is not an ADDRESS:PORT, like 127.0.0.1:6060 or [::1]:6060",
-                         to->value);
-    return assign_text(to, error);
+    struct http_access parsed = {0};
+    return http_access_set_address(&parsed, to->value, error) && assign_text(to, error);
 }
 
 #define FIELD(name) offsetof(struct settings, name)

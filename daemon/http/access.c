@@ -96,14 +96,19 @@ static bool read_token(struct buffer *token, const char *path, struct error *err
     return true;
 }
 
+bool http_access_set_address(struct http_access *access, const char *text, struct error *error)
+{
+    return parse_address(access, text, true) ||
+           error_set(error, ERROR_USAGE,
+                     "'%.200s' is not a numeric ADDRESS:PORT, like 127.0.0.1:6060 or [::1]:6060",
+                     text);
+}
+
 bool http_access_load(struct http_access *access, const char *address, const char *token_file,
                       struct error *error)
 {
-    if (!parse_address(access, address, true))
-        return error_set(error, ERROR_USAGE,
-                         "--http: '%.200s' is not a numeric ADDRESS:PORT, like 127.0.0.1:6060 or "
-                         "[::1]:6060",
-                         address);
+    if (!http_access_set_address(access, address, error))
+        return false;
     if (token_file)
         return read_token(&access->token, token_file, error);
     if (!is_loopback(access))

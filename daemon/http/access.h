@@ -19,6 +19,9 @@ struct http_access {
 
 #define AUTO_HTTP_ACCESS __attribute__((cleanup(http_access_free)))
 
+/* Reads ADDRESS:PORT, and looks up no name. */
+bool http_access_set_address(struct http_access *access, const char *text, struct error *error);
+
 /* Fills a zeroed `access`, which the caller frees either way. `token_file` may be NULL. */
 bool http_access_load(struct http_access *access, const char *address, const char *token_file,
                       struct error *error);
