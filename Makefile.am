@@ -417,7 +417,6 @@ pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = include/gprof-agent.pc
 man_MANS = man/gprof-agent.3
 
-fleetdir = $(pkgdatadir)/fleet
 bashcompletiondir = $(datadir)/bash-completion/completions
 zshcompletiondir = $(datadir)/zsh/site-functions
 
@@ -425,12 +424,11 @@ if TOOLS
 man_MANS += man/gprofctl.1 man/gprofd.8
 dist_bashcompletion_DATA = completion/bash/gprofctl completion/bash/gprofd
 dist_zshcompletion_DATA = completion/zsh/_gprofctl
-doc_DATA = $(wildcard $(top_srcdir)/docs/*.md)
+# Laid out as they are here, so that their links hold.
+nobase_doc_DATA = $(wildcard $(addprefix $(srcdir)/,README.md LICENSE docs/* examples/*.* examples/fleet/*))
 systemdunit_DATA = systemd/gprofd.service
 dist_systemdunit_DATA = systemd/gprofd.socket systemd/gprofd-agent.socket
 pkgdata_DATA = systemd/profile.conf
-dist_pkgdata_DATA = examples/gprofd.conf
-fleet_DATA = $(wildcard $(top_srcdir)/examples/fleet/*)
 endif
 
 # Filled in by make rather than by configure, so that they hold the directories in full.

@@ -1,11 +1,13 @@
 """What is released: the tarball, and the Debian packages made from it."""
 
+import re
 import shutil
 
 import pytest
 
 from harness import CHECKOUT
 from harness.sources import assert_does_the_main_job, build, clone
+from readers.markdown import dead_links
 
 # Run in a new mount namespace, where whatever dpkg changes lands on a tmpfs.
 INSTALL_PRIVATELY = """
@@ -70,18 +72,35 @@ def test_the_packages_have_the_version_of_the_programs(rig, packages):
     assert versions == {rig.ctl("--version").stdout.split()[1]}
 
 
-@pytest.mark.root
-def test_the_packages_do_the_main_job(rig, packages):
+def test_the_packaged_manual_has_no_dead_links(rig, packages):
+    for package in packages:
+        rig.run("dpkg-deb", "--extract", package, "root")
+    assert dead_links(rig.dir / "root/usr/share/doc/gprofd") == []
+
+
+def install_privately(rig, packages):
+    """Returns a command that runs another where they are installed."""
     holder = rig.start("unshare", "--mount", "sh", "-ec", INSTALL_PRIVATELY, "sh", *packages,
                        env={"CHECKOUT": CHECKOUT})
     assert holder.read_line(timeout=300) == "installed"
-    inside = ["nsenter", f"--target={holder.pid}", "--mount", "--wd"]
+    return ["nsenter", f"--target={holder.pid}", "--mount", "--wd"]
+
+
+@pytest.mark.root
+def test_the_packages_do_the_main_job_without_the_development_files(rig, packages):
+    inside = install_privately(rig, [package for package in packages if "-dev_" not in package.name])
     assert_does_the_main_job(rig, *inside, "/usr/bin/gprofctl")
 
-    shutil.copy(CHECKOUT / "examples/service.c", rig.dir / "example.c")
-    rig.run(*inside, "sh", "-c", "gcc example.c $(pkg-config --cflags --libs gprof-agent)",
-            env={"PKG_CONFIG_PATH": None})
-    assert "libgprof-agent.so.0 => /" in rig.run(*inside, "ldd", "a.out").stdout
+    drop_in = rig.run(*inside, "cat", "/usr/share/gprofd/profile.conf").stdout
+    rig.run(*inside, "ls", *re.findall(r"/\S*libgprof-agent\S*", drop_in))
     enabled = rig.run(*inside, "systemctl", "--root=/", "is-enabled", "gprofd.socket", "gprofd-agent.socket")
     assert enabled.stdout.split() == ["enabled", "enabled"]
     rig.run(*inside, "/usr/bin/gprofd", "--config", "/etc/gprofd.conf", "--check")
+
+
+@pytest.mark.root
+def test_the_development_package_links_the_example(rig, packages):
+    inside = install_privately(rig, packages)
+    link = "gcc /usr/share/doc/gprofd/examples/service.c $(pkg-config --cflags --libs gprof-agent)"
+    rig.run(*inside, "sh", "-c", link, env={"PKG_CONFIG_PATH": None})
+    assert "libgprof-agent.so.0 => /" in rig.run(*inside, "ldd", "a.out").stdout

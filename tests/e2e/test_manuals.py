@@ -7,7 +7,7 @@ import select
 
 import pytest
 
-from harness import CHECKOUT
+from readers.markdown import dead_links
 
 PAGES = ["man1/gprofctl.1", "man3/gprof-agent.3", "man8/gprofd.8"]
 OPTION = r"(?<![\w-])--?[A-Za-z][\w-]*"
@@ -93,15 +93,14 @@ def test_the_agents_page_has_its_functions_and_variables(rig):
     assert set(re.findall(rb"GPROFD_[A-Z_]+", text.encode())) == read
 
 
-def test_the_pages_of_the_manual_link_only_to_what_exists():
-    for path in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]:
-        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
-            target = path.parent / file if file else path
-            assert target.exists(), f"{path.name} links to {file}"
-            if anchor:
-                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-                slugs = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
-                assert anchor in slugs, f"{path.name} links to {file}#{anchor}"
+def test_the_installed_manual_links_only_to_what_is_installed(rig):
+    assert dead_links(rig.install.prefix / "share/doc/gprofd") == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_names_only_files_that_are_installed(rig, name):
+    paths = re.findall(r"^\.IR? \S*/(share/\S+)", page(rig, name), re.MULTILINE)
+    assert paths and [path for path in paths if not (rig.install.prefix / path).exists()] == []
 
 
 def search_path(rig):

@@ -37,7 +37,7 @@ def test_a_daemon_that_gprofctl_starts_reads_the_users_file(rig):
 
 
 def test_the_example_file_is_valid_with_its_settings_uncommented(rig):
-    example = (rig.install.prefix / "share/gprofd/gprofd.conf").read_text()
+    example = (rig.install.prefix / "share/doc/gprofd/examples/gprofd.conf").read_text()
     (rig.dir / "token").write_text("0123456789abcdef0123456789abcdef\n")
     (rig.dir / "token").chmod(0o600)
     lines = [line[1:] if line[1:2].isalpha() else line for line in example.splitlines()]
