@@ -35,7 +35,7 @@ static bool run_graph(struct invocation *invocation, struct error *error)
 
 static const struct command_option options[] = {
     {"tree", 0, NULL, "show a call tree, from the top down"},
-    {"min-percent", 0, "PERCENT", "with --tree: leave out calls with less time (default: 0.5)"},
+    {"min-percent", 0, "PERCENT", "prune the tree below this share (default: 0.5)"},
     LIMIT_OPTION,
     {0},
 };
@@ -45,8 +45,7 @@ const struct command graph_command = {
     .usage = "[TARGET] [SELECTION] [--tree [--min-percent PERCENT]] [--limit N] [--json]",
     .summary = "show callers and callees, or a call tree",
     .description = "Shows each function with its callers and callees, most total time first. The "
-                   "time of each call is measured from stacks. In a deep tree, +N stands for N "
-                   "levels of indentation.",
+                   "time of each call is measured from stacks.",
     .options = options,
     .flags = TAKES_TARGET | TAKES_SELECTION | TAKES_JSON,
     .run = run_graph,

@@ -12,8 +12,7 @@ enum { HELP_WIDTH = 80, OPTION_INDENT = 26 };
 static const char target_help[] =
     "TARGET is a name (its live runs, else its latest), NAME~1 (the run before that), a pid, @ID "
     "from `gprofctl list`, or, for a report, a file from `gprofctl save`. With none, it is the "
-    "only "
-    "live run, else the latest.";
+    "only live run, else the latest.";
 
 static void add_overview(struct buffer *out)
 {
@@ -54,10 +53,28 @@ static void add_paragraph(struct buffer *out, const char *text)
     text_add_wrapped(out, text, 0, HELP_WIDTH);
 }
 
+/* Goes on from the command's name, and breaks lines only outside brackets. */
+static void add_usage(struct buffer *out, const char *usage)
+{
+    size_t indent = out->size, column = indent;
+    for (size_t length; *usage; usage += length + (usage[length] == ' ')) {
+        length = 0;
+        for (int depth = 0; usage[length] && (depth || usage[length] != ' '); length++)
+            depth += (usage[length] == '[') - (usage[length] == ']');
+        if (column + 1 + length > HELP_WIDTH) {
+            buffer_add(out, "\n");
+            buffer_repeat(out, ' ', column = indent);
+        }
+        buffer_printf(out, " %.*s", (int)length, usage);
+        column += 1 + length;
+    }
+    buffer_add(out, "\n");
+}
+
 static void add_command(struct buffer *out, const struct command *command)
 {
-    buffer_printf(out, "Usage: gprofctl %s%s", command->name, *command->usage ? " " : "");
-    text_add_wrapped(out, command->usage, out->size, HELP_WIDTH);
+    buffer_printf(out, "Usage: gprofctl %s", command->name);
+    add_usage(out, command->usage);
     add_paragraph(out, command->description ? command->description : command->summary);
     if (command->flags & TAKES_SELECTION || strstr(command->usage, "TARGET"))
         add_paragraph(out, target_help);

@@ -7,7 +7,7 @@
 
 enum {
     INDENT = 2,
-    RESERVED_WIDTH = 54, /* for the figures and a name, however deep the tree */
+    RESERVED_WIDTH = 60, /* for the figures and a name, however deep the tree */
     LEAST_LEVELS = 4,
     MOST_LEVELS = 100,
 };
@@ -110,7 +110,7 @@ static void add_line(struct grid *grid, const struct profile *profile, const str
     AUTO_BUFFER struct buffer prefix = {0};
     add_indentation(&prefix, guides, levels);
     if (branch->recursive)
-        buffer_add(&prefix, "(recursive) ");
+        buffer_add(&prefix, "*");
     grid->texts.failed |= prefix.failed;
     grid_add_percent(grid, (double)branch->total_ns, (double)whole_ns);
     grid_add_seconds(grid, seconds_of(branch->total_ns));
@@ -130,7 +130,8 @@ static void add_branches(struct page *page, const struct profile *profile,
 {
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
     AUTO_BUFFER struct buffer guides = {0};
-    size_t lines = 0;
+    size_t lines = 0, levels = levels_that_fit(page->width);
+    bool recursive = false, deep = false;
     const struct branch *branches = outline->branches.items;
     for (uint32_t current = NO_ID, next = outline->first_root; next || current != NO_ID;) {
         if (!next) {
@@ -143,11 +144,19 @@ static void add_branches(struct page *page, const struct profile *profile,
             buffer_add(&guides, branches[next - 1].next_sibling ? "|" : " ");
         current = next - 1;
         next = branches[current].first_child;
-        if (lines++ < page->limit)
-            add_line(&grid, profile, &branches[current], &guides, levels_that_fit(page->width),
-                     outline->total_ns);
+        if (lines++ >= page->limit)
+            continue;
+        add_line(&grid, profile, &branches[current], &guides, levels, outline->total_ns);
+        recursive |= branches[current].recursive;
+        deep |= guides.size > levels;
     }
     page->text.failed |= guides.failed;
+    if (recursive)
+        page_say(page, "",
+                 "A function marked * calls itself, and has one line for all of those calls.");
+    if (deep)
+        page_say(page, "", "A line marked +N is indented by N more levels than it shows.");
+    buffer_add(&page->text, recursive || deep ? "\n" : "");
     page_add_grid(page, &grid, lines > page->limit ? lines - page->limit : 0, "lines");
 }
 

@@ -96,11 +96,12 @@ void page_add_summary(struct page *page, const json_t *summary)
     AUTO_BUFFER struct buffer window = {0};
     add_window(&window, summary);
     page_say(page, "", "%s, %s", field_text(summary, "name"), buffer_text(&window));
-    page_say(page, "",
-             "%.2f s of %s time in %lld samples. Threads: user %.2f s, system %.2f s, wall %.2f s.",
+    page_say(page, "", "Sampled: %.2f s of %s time in %lld samples",
              field_number(summary, "total_seconds"), metric_name(summary),
-             field_integer(summary, "samples"), field_number(summary, "user_seconds"),
-             field_number(summary, "system_seconds"), field_number(summary, "wall_seconds"));
+             field_integer(summary, "samples"));
+    page_say(page, "", "Threads: user %.2f s, system %.2f s, wall %.2f s",
+             field_number(summary, "user_seconds"), field_number(summary, "system_seconds"),
+             field_number(summary, "wall_seconds"));
     page_add_losses(page, "Warning: ", summary);
     buffer_add(&page->text, "\n");
 }

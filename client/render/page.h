@@ -21,7 +21,7 @@ struct page {
 /* For a command's table of options. page_begin reads it. */
 #define LIMIT_OPTION                                                                               \
     {                                                                                              \
-        "limit", 0, "N", "show N rows, or all for 0 (default: a screenful on a terminal)"          \
+        "limit", 0, "N", "show N rows; 0 is all, as is the default in a pipe"                      \
     }
 
 /* `screenful` is the limit on a terminal, unless --limit was given. */

@@ -85,7 +85,8 @@ static bool note_missing_lines(json_t *notes, const struct profile *profile,
 {
     ARRAY_EACH (module, &costs->modules) {
         const char *path = profile_text(profile, module->key);
-        bool matters = module->executable || module->unplaced_ns * NOTED_SHARE > costs->self_ns;
+        bool matters = (module->executable && !costs->lines.count) ||
+                       module->unplaced_ns * NOTED_SHARE > costs->self_ns;
         if (module->has_lines || !matters || path[0] != '/')
             continue;
         AUTO_BUFFER struct buffer note = {0};

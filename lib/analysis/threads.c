@@ -65,7 +65,7 @@ static void add_to_process(struct process *process, const struct profile_thread 
 {
     struct profile_thread *sum = &process->sum;
     bool is_main = thread->tid == thread->pid, has_main = sum->tid == thread->pid;
-    if (!process->threads++ || is_main > has_main ||
+    if (!sum->pid || is_main > has_main ||
         (is_main == has_main && cpu_ns(thread) > process->busiest_ns)) {
         sum->pid = thread->pid;
         sum->tid = thread->tid;
@@ -83,10 +83,14 @@ static void add_to_process(struct process *process, const struct profile_thread 
 static json_t *processes_json(const struct profile *profile)
 {
     AUTO_TABLE TABLE(struct process) processes = {0};
+    AUTO_TABLE TABLE(struct { uint64_t key; }) seen = {0}; /* an exec gives a thread a second row */
     ARRAY_EACH (thread, &profile->threads) {
         struct process *process = TABLE_INTERN(&processes, &thread->pid);
-        if (!process)
+        uint64_t id = (uint64_t)thread->pid << 32 | thread->tid;
+        size_t known = seen.count;
+        if (!process || !TABLE_INTERN(&seen, &id))
             return NULL;
+        process->threads += seen.count > known || !thread->tid;
         add_to_process(process, thread);
     }
     ARRAY_SORT(&processes, compare_processes);

@@ -17,6 +17,9 @@ size_t name_length_without_clone(const char *linker_name);
 /* Appends a demangled name without its return type, template arguments and parameters. */
 void name_shorten(struct buffer *out, const char *name);
 
+/* The same, but with its template arguments. */
+void name_without_signature(struct buffer *out, const char *name);
+
 /* Whether a pattern is the name, or a glob that matches it in its full or its short form. */
 bool name_matches(const char *pattern, const char *name);
 

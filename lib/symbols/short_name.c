@@ -11,8 +11,9 @@ struct shortener {
     size_t name_start; /* in `out`; a return type is dropped by going back to here */
     const char *text;
     const char *next;
-    unsigned kept_depth; /* of {lambda#1} and Rust's <T as Trait> */
-    bool in_operator;    /* as in "operator unsigned long", whose spaces end no return type */
+    bool keeps_arguments; /* of templates */
+    unsigned kept_depth;  /* of {lambda#1} and Rust's <T as Trait> */
+    bool in_operator;     /* as in "operator unsigned long", whose spaces end no return type */
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -100,6 +101,16 @@ static void at_parenthesis(struct shortener *s)
     }
 }
 
+static void at_arguments(struct shortener *s, const char *bracket)
+{
+    const char *end = skip_group(s->text, bracket);
+    if (s->keeps_arguments && s->in_operator)
+        buffer_add(s->out, " ");
+    if (s->keeps_arguments)
+        keep(s, (size_t)(end - s->next));
+    s->next = end;
+}
+
 static void at_space(struct shortener *s)
 {
     bool before_group = s->next[1] && strchr("<([", s->next[1]);
@@ -126,8 +137,10 @@ static void step(struct shortener *s)
         keep(s, 1);
         s->kept_depth--;
     } else if (starts_with(s->next, "::<") && !starts_with(s->next, "::<impl ")) {
-        s->next = skip_group(s->text, s->next + 2);
-    } else if (letter == '<' || starts_with(s->next, "[abi:") || starts_with(s->next, "[clone ")) {
+        at_arguments(s, s->next + 2);
+    } else if (letter == '<') {
+        at_arguments(s, s->next);
+    } else if (starts_with(s->next, "[abi:") || starts_with(s->next, "[clone ")) {
         s->next = skip_group(s->text, s->next);
     } else if (letter == '(') {
         at_parenthesis(s);
@@ -140,7 +153,7 @@ static void step(struct shortener *s)
     }
 }
 
-void name_shorten(struct buffer *out, const char *name)
+static void shorten(struct buffer *out, const char *name, bool keeps_arguments)
 {
     static const char *const prefixes[] = {
         "non-virtual thunk to ",  "virtual thunk to ",         "covariant return thunk to ",
@@ -148,7 +161,8 @@ void name_shorten(struct buffer *out, const char *name)
     };
     size_t start = out->size;
     if (name[0] != '[' && strpbrk(name, "(<")) {
-        struct shortener s = {.out = out, .text = name, .next = name};
+        struct shortener s = {
+            .out = out, .text = name, .next = name, .keeps_arguments = keeps_arguments};
         keep(&s, length_of_any(name, prefixes, LENGTH_OF(prefixes)));
         s.name_start = out->size;
         while (*s.next)
@@ -156,4 +170,14 @@ void name_shorten(struct buffer *out, const char *name)
     }
     if (out->size == start)
         buffer_add(out, name);
+}
+
+void name_shorten(struct buffer *out, const char *name)
+{
+    shorten(out, name, false);
+}
+
+void name_without_signature(struct buffer *out, const char *name)
+{
+    shorten(out, name, true);
 }

@@ -5,7 +5,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/symbols/module_namer.h"
 
-enum { MAX_LABEL_SIZE = 320, MAX_FILE_NAME = 255 };
+enum { MAX_LABEL_SIZE = 320, MAX_FILE_NAME = 255, MAX_NOTED_PATHS = 600 };
 
 struct label {
     char text[MAX_LABEL_SIZE];
@@ -17,9 +17,9 @@ static const char *module_path(const struct module_namer *namer)
 }
 
 /* Like [libfoo.so+0x1a40]. The vDSO's path may have brackets already. */
-static struct label label_for(const struct module_namer *namer, const char *suffix)
+static struct label label_for(const char *path, const char *suffix)
 {
-    const char *name = basename(module_path(namer));
+    const char *name = basename(path);
     int length = (int)strnlen(name, MAX_FILE_NAME);
     bool bracketed = length > 2 && name[0] == '[' && name[length - 1] == ']';
     struct label label;
@@ -33,7 +33,8 @@ static uint32_t nameless_function(struct module_namer *namer, uint64_t start)
     char offset[24];
     snprintf(offset, sizeof offset, "+0x%" PRIx64, start);
     struct profile *profile = namer->profile;
-    uint32_t id = profile_function(profile, label_for(namer, offset).text, namer->module);
+    uint32_t id =
+        profile_function(profile, label_for(module_path(namer), offset).text, namer->module);
     if (id != NO_ID) {
         profile->functions.items[id].address = start;
         profile->functions.items[id].local = true;
@@ -127,14 +128,38 @@ static void drop_arcs_into_parts(struct module_namer *namer)
     }
 }
 
-static void note_missing_names(const struct module_namer *namer)
+static void remember_missing_names(const struct module_namer *namer)
 {
-    const struct module_facts *facts = &namer->table->facts;
-    if (!namer->lacks_names || (facts->flags & MODULE_IS_VDSO))
+    if (!namer->lacks_names || (namer->table->facts.flags & MODULE_IS_VDSO))
         return;
-    profile_note(namer->profile, "%s lacks symbols, so some functions show as %s. %s",
-                 module_path(namer), label_for(namer, "+0x...").text,
-                 symbol_table_cure(namer->table));
+    uint32_t path = namer->profile->modules.items[namer->module].path;
+    struct stripped_file *file = TABLE_INTERN(&namer->stripped->files, &path);
+    namer->profile->failed |= !file;
+    if (file)
+        file->cure = symbol_table_cure(namer->table);
+}
+
+/* Files with the same cure share a note, as far as it has room. */
+static void note_missing_names(struct profile *profile, struct stripped_files *stripped)
+{
+    ARRAY_EACH (first, &stripped->files) {
+        const char *cure = first->cure, *path = profile_text(profile, first->key);
+        if (!cure)
+            continue;
+        AUTO_BUFFER struct buffer others = {0};
+        ARRAY_EACH (file, &stripped->files) {
+            const char *other = profile_text(profile, file->key);
+            if (file <= first || file->cure != cure ||
+                strlen(path) + others.size + strlen(other) > MAX_NOTED_PATHS)
+                continue;
+            buffer_printf(&others, "%s%s", others.size ? ", " : " The same goes for ", other);
+            file->cure = NULL;
+        }
+        profile->failed |= others.failed;
+        profile_note(profile, "%s lacks symbols, so some functions show as %s. %s%s%s", path,
+                     label_for(path, "+0x...").text, cure, buffer_text(&others),
+                     others.size ? "." : "");
+    }
 }
 
 static void name_from_table(struct module_namer *namer, unsigned detail)
@@ -164,7 +189,7 @@ static void name_from_table(struct module_namer *namer, unsigned detail)
         drop_arcs_into_parts(namer);
     if ((detail & SYMBOLIZE_LINES) && (table->facts.flags & MODULE_HAS_DWARF) && !profile->failed)
         namer_add_lines(namer);
-    note_missing_names(namer);
+    remember_missing_names(namer);
 }
 
 static void name_without_table(struct module_namer *namer, const struct error *error)
@@ -173,7 +198,7 @@ static void name_without_table(struct module_namer *namer, const struct error *e
     profile->failed |= !strcmp(error->code, ERROR_NO_MEMORY);
     if (!namer->location_count)
         return;
-    struct label label = label_for(namer, "");
+    struct label label = label_for(module_path(namer), "");
     uint32_t function = profile_function(profile, label.text, namer->module);
     for (size_t i = 0; i < namer->location_count; i++)
         set_function(profile, namer->locations[i], function);
@@ -249,14 +274,16 @@ bool profile_symbolize(struct profile *profile, unsigned detail, const struct sy
     if (!order || !starts || profile->failed)
         return error_no_memory(error);
     sort_by_module(profile, order, starts);
-
+    AUTO_TABLE struct stripped_files stripped = {0};
     for (uint32_t module = 0; module < modules && !profile->failed; module++)
         name_module(&(struct module_namer){.profile = profile,
                                            .source = source,
+                                           .stripped = &stripped,
                                            .module = module,
                                            .locations = order + starts[module],
                                            .location_count = starts[module + 1] - starts[module]},
                     detail);
+    note_missing_names(profile, &stripped);
     name_markers(profile, order + starts[modules], starts[modules + 1] - starts[modules]);
     if (profile->failed)
         return error_no_memory(error);

@@ -239,7 +239,7 @@ static bool run_program(struct invocation *invocation, struct error *error)
 
 static const struct command_option options[] = {
     {"name", 0, "NAME", "the run's name (default: the program's base name)"},
-    {"rate", 0, "HZ", "samples per second of CPU time, 1 to 1000 (default: 100)"},
+    {"rate", 0, "HZ", "samples per CPU second, 1 to 1000 (default: 100)"},
     {"wall", 0, NULL, "also record where threads wait, for --metric wall"},
     {"count", 0, NULL, "count calls from the start, in a program built with count_cflags"},
     {"paused", 0, NULL, "record nothing until `gprofctl resume`"},

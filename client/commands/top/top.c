@@ -112,7 +112,7 @@ const struct command top_command = {
                    "Without a terminal it prints frames of plain text.",
     .options =
         (const struct command_option[]){
-            {"interval", 'd', "DURATION", "the time between refreshes (default 1s)"},
+            {"interval", 'd', "DURATION", "the time between refreshes (default: 1s)"},
             {"frames", 'n', "N", "exit after this many"},
             {"sort", 0, "self|total|calls|name", "the column to sort by at first"},
             {"filter", 0, "TEXT", "show only names or modules that contain this"},

@@ -69,7 +69,7 @@ void report_print_counts(struct report *report, struct buffer *out)
             continue;
         text_add_safe(out, *mark->file ? mark->file : "<unknown>");
         buffer_printf(out, ":%" PRIu32 ": (", mark->line);
-        text_add_safe(out, report->options->mangled ? mark->row->symbol : mark->row->name);
+        text_add_safe(out, mark->row->symbol);
         buffer_printf(out, ":0x%" PRIx64 ") %" PRIu64 " executions\n", mark->address, mark->count);
     }
 }

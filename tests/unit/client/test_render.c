@@ -10,23 +10,45 @@
 #define TEMPLATE_NAME                                                                              \
     "bool shop::store::Cart<std::map<int, std::vector<long> > >::operator< <int>(int) const"
 
+/* Each form is what the name becomes when the one before it is a column too wide. */
+static void expect_forms(const char *const *forms)
+{
+    size_t width = 200;
+    for (const char *const *form = forms; *form; form++) {
+        AUTO_BUFFER struct buffer out = {0};
+        width = fit_name(&out, forms[0], width) - 1;
+        assert_string_equal(buffer_text(&out), *form);
+    }
+}
+
 TEST(a_name_loses_the_least_telling_part_first)
 {
-    static const char *const forms[] = {
+    expect_forms((const char *[]){
         TEMPLATE_NAME,
-        "bool shop::store::Cart<std::map<int, std::vector<..> > >::operator< <int>(int) const",
-        "bool shop::store::Cart<std::map<..> >::operator< <int>(int) const",
-        "bool shop::store::Cart<..>::operator< <..>(int) const",
+        "bool shop::store::Cart<map<int, vector<long>>>::operator< <int>(int) const",
+        "bool shop::store::Cart<map<int, vector<..>>>::operator< <int>(int) const",
+        "bool shop::store::Cart<map<..>>::operator< <int>(int) const",
+        "shop::store::Cart<map<int, vector<..>>>::operator< <int>",
+        "shop::store::Cart<map<..>>::operator< <int>",
         "shop::store::Cart::operator<",
         "..::store::Cart::operator<",
         "..::Cart::operator<",
-    };
-    size_t width = 200;
-    for (size_t i = 0; i < LENGTH_OF(forms); i++) {
-        AUTO_BUFFER struct buffer out = {0};
-        width = fit_name(&out, TEMPLATE_NAME, width) - 1;
-        assert_string_equal(buffer_text(&out), forms[i]);
-    }
+        NULL,
+    });
+    expect_forms((const char *[]){
+        "(anonymous namespace)::Sum<std::plus<double> >::of[abi:cxx11](std::__cxx11::list<int>)",
+        "Sum<plus<double>>::of(list<int>)",
+        "Sum<plus<..>>::of(list<int>)",
+        "Sum<plus<double>>::of",
+        NULL,
+    });
+    expect_forms((const char *[]){
+        "<alloc::vec::Vec<u8> as core::fmt::Write>::write_str",
+        "<Vec<u8> as Write>::write_str",
+        "<Vec as Write>::write_str",
+        "..::write_str",
+        NULL,
+    });
 }
 
 static void expect_grid(size_t width, const char *wanted)
@@ -66,7 +88,7 @@ TEST(a_tree_folds_recursion_and_prunes)
     AUTO_PAGE struct page page = {.width = 80, .limit = SIZE_MAX};
     lay_out_call_tree(&page, profile, 2);
     assert_non_null(strstr(buffer_text(&page.text), "100.0     1.00     0.00  main\n"
-                                                    " 79.0     0.79     0.10  |-(recursive) dive\n"
+                                                    " 79.0     0.79     0.10  |-*dive\n"
                                                     " 69.0     0.69     0.69  | `-leaf\n"
                                                     " 20.0     0.20     0.00  `-small\n"
                                                     " 20.0     0.20     0.20    `-leaf\n\n"));
