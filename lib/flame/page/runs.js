@@ -53,10 +53,14 @@ class RunBrowser {
     return { run: "", last: "", metric: "", from: "", to: "", ...given };
   }
 
+  // The live ones first, or a host's short jobs would bury its services.
+  get runs() {
+    return [...this.list.runs].sort((a, b) => b.live - a.live);
+  }
+
   get run() {
-    const { runs } = this.list;
     const { run: id } = this.choice;
-    return id ? runs.find((run) => String(run.id) === id) : (runs.find((run) => run.live) ?? runs[0]);
+    return id ? this.runs.find((run) => String(run.id) === id) : this.runs[0];
   }
 
   fragmentFor(change) {
@@ -103,13 +107,14 @@ class RunBrowser {
   }
 
   showList() {
-    const items = this.list.runs.map((run) => this.listItem(run));
+    const { runs, run: chosen } = this;
+    const items = runs.map((run) => this.listItem(run, run === chosen));
     byId("run-list").replaceChildren(...items);
-    items.forEach((item, i) => drawSparkline(item.querySelector("canvas"), seriesOf(this.list.runs[i])));
+    items.forEach((item, i) => drawSparkline(item.querySelector("canvas"), seriesOf(runs[i])));
     byId("run-note").textContent = this.list.omitted ? `and ${plural(this.list.omitted, "older run")}` : "";
   }
 
-  listItem(run) {
+  listItem(run, isChosen) {
     const started = Date.parse(run.started) / 1000;
     const today = formatDay(started) === formatDay(Date.now() / 1000);
     const labels = Object.entries(run.labels ?? {}).map(([key, value]) => `${key}=${value}`);
@@ -120,9 +125,10 @@ class RunBrowser {
       element("small", { className: run.live ? "live" : "" }, run.live ? "live" : "ended"),
       element("small", {}, `@${run.id} · ${today ? formatClock(started) : formatDay(started)}`),
       element("small", {}, `${formatTime(run.cpu_seconds * SECOND)} CPU`),
+      element("small", { className: "labels" }, labels.join(" ")),
       element("canvas"),
     );
-    link.setAttribute("aria-current", run === this.run);
+    link.setAttribute("aria-current", isChosen);
     return element("li", {}, link);
   }
 
@@ -142,12 +148,7 @@ class RunBrowser {
 }
 
 function describeTimeline(series, selection) {
-  if (selection) {
-    return [
-      bold(formatStretch(selection.from, selection.to)),
-      ` (${formatSpan(selection.to - selection.from)})`,
-    ];
-  }
+  if (selection) return [bold(formatSpan(selection.to - selection.from)), " selected"];
   if (!series) return [];
   const cores = (Math.max(...series.cpuSeconds) * series.cpuSeconds.length) / (series.to - series.from);
   return ["CPU peaks at ", bold(formatShare(cores, 1)), " of a core. Drag to select a window."];

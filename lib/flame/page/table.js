@@ -19,7 +19,7 @@ function numberColumn(title, key, format) {
 
 function timeColumn(title, key, whole) {
   const fill = (fn) => (whole ? key(fn) / whole : 0);
-  return { title, className: "wide", key, fill, cell: (fn) => timeWithShare(key(fn), whole) };
+  return { title, className: "time", key, fill, cell: (fn) => timeWithShare(key(fn), whole) };
 }
 
 // The largest change comes first, whichever its sign.
@@ -27,7 +27,7 @@ function changeColumn(title, field, format) {
   const known = (fn) => fn.base[field] !== null && fn.now[field] !== null;
   return {
     title,
-    className: "wide",
+    className: "change",
     key: (fn) => (known(fn) ? Math.abs(fn.now[field] - fn.base[field]) : null),
     cell: (fn) => changeElement(fn.base[field], fn.now[field], format),
   };

@@ -38,7 +38,7 @@ class Viewer {
     const baseName = model.sides.base?.name ?? profile.name;
     this.setTitle(baseName === profile.name ? profile.name : `${baseName} → ${profile.name}`);
     byId("summary").replaceChildren(...summarize(model).map((parts) => element("span", {}, ...parts)));
-    byId("notes").replaceChildren(...notesOf(model).map((note) => element("li", {}, note)));
+    this.showNotes(notesOf(model));
     this.graph.matches = this.findMatches();
     this.graph.show(model, buildFrames(model, this.view));
     this.table.show(model, this.graph.matches);
@@ -48,11 +48,22 @@ class Viewer {
   // For when there is no profile: says why, and leaves nothing of the last one.
   clear(message) {
     this.model = this.graph.root = null;
-    for (const id of ["summary", "notes", "matched", "status", "legend", "table-head", "table-body"]) {
+    for (const id of ["summary", "matched", "status", "legend", "table-head", "table-body"]) {
       byId(id).replaceChildren();
     }
     byId("more-rows").hidden = byId("reset-zoom").disabled = true;
+    this.showNotes([]);
     this.showMessage(message);
+  }
+
+  // They take one line from the graph until they are opened.
+  showNotes(notes) {
+    const [first = "", ...others] = notes;
+    byId("notes").hidden = !notes.length;
+    byId("notes").replaceChildren(
+      element("summary", {}, bold(plural(notes.length, "note")), ` ${first}`),
+      element("ul", {}, ...others.map((note) => element("li", {}, note))),
+    );
   }
 
   setTitle(name) {
@@ -108,7 +119,9 @@ class Viewer {
       byId("status").textContent = HINT;
       return;
     }
-    const figures = `${formatTime(shown.now)}, ${formatShare(shown.now, this.model.total.now)} of all`;
+    const figures = this.model.isDiff
+      ? `${formatTime(shown.base)} → ${formatTime(shown.now)}`
+      : `${formatTime(shown.now)}, ${formatShare(shown.now, this.model.total.now)} of all`;
     byId("status").replaceChildren(frame ? "" : "Zoomed to ", bold(shown.owner.name), `: ${figures}`);
   }
 
@@ -195,17 +208,18 @@ function summarize(model) {
   const { now, base } = model.sides;
   const time = (side) => bold(formatTime(model.total[side]));
   const stretch = (profile) => formatStretch(profile.from_ns / SECOND, profile.to_ns / SECOND);
+  const length = (profile) => bold(formatSpan((profile.to_ns - profile.from_ns) / SECOND));
   if (model.isDiff) {
     const change = changeElement(model.total.base, model.total.now, formatTime);
     const unit = `${metricName(now)} time${model.perSecond ? " a second" : ""}`;
     return [
       [time("base"), " → ", time("now"), ` of ${unit}: `, change],
-      [`Base: ${stretch(base)}`],
-      [`New: ${stretch(now)}`],
+      ["Base: ", length(base), `, ${stretch(base)}`],
+      ["New: ", length(now), `, ${stretch(now)}`],
     ];
   }
   return [
-    [time("now"), ` of ${metricName(now)} time in `, bold(formatSpan((now.to_ns - now.from_ns) / SECOND))],
+    [time("now"), ` of ${metricName(now)} time in `, length(now)],
     [plural(now.samples, "sample")],
     [plural(model.threads.length, "thread")],
     [stretch(now)],
