@@ -33,6 +33,17 @@ int agent_take_file(struct agent *agent)
     return fd;
 }
 
+/* Closes all but the last `most`, and those too if they would take the user over the cap. */
+static void keep_waiting_files(struct agent *agent, size_t most)
+{
+    struct user *user = agent->user;
+    user->waiting_files -= agent->waiting_files;
+    while (agent->file_count > (user->waiting_files + most > MAX_USER_WAITING_FILES ? 0 : most))
+        close(agent_take_file(agent));
+    agent->waiting_files = agent->file_count;
+    user->waiting_files += agent->waiting_files;
+}
+
 static void leave_stream(struct agent *agent)
 {
     stream_disconnect(TAKE(agent->stream));
@@ -51,8 +62,7 @@ static void close_agent(struct agent *agent)
     event_del(&agent->readable);
     event_del(&agent->writable);
     close(agent->fd);
-    while (agent->file_count)
-        close(agent_take_file(agent));
+    keep_waiting_files(agent, 0);
     module_map_free(&agent->modules);
     buffer_free(&agent->input);
     buffer_free(&agent->output);
@@ -166,14 +176,6 @@ static bool take_frames(struct agent *agent, struct reader *in, struct error *er
     return true;
 }
 
-/* Only a module that has not all arrived has a use for descriptors, and for two at most. */
-static void close_unwanted_files(struct agent *agent)
-{
-    size_t wanted = agent->stream && agent->input.size ? 2 : 0;
-    while (agent->file_count > wanted)
-        close(agent_take_file(agent));
-}
-
 /* Only a frame that arrives in pieces is copied, so an idle connection holds no buffer. */
 static bool take_bytes(struct agent *agent, const void *bytes, size_t size, struct error *error)
 {
@@ -194,7 +196,8 @@ static bool take_bytes(struct agent *agent, const void *bytes, size_t size, stru
     }
     if (input->failed)
         return error_no_memory(error);
-    close_unwanted_files(agent);
+    /* Only a module that has not all arrived has a use for descriptors, and for two at most. */
+    keep_waiting_files(agent, agent->stream && input->size ? 2 : 0);
     return user_hold(agent->user, &agent->held_size,
                      input->size + agent->output.size + agent->modules.size) ||
            error_set(error, ERROR_LIMIT, "user %u's connections hold over %d MiB",

@@ -26,6 +26,7 @@ struct agent {
     size_t held_size;
     int files[MAX_QUEUED_FILES]; /* received, for modules yet to be read */
     size_t file_count;
+    size_t waiting_files; /* its share of the user's */
 
     struct event readable, writable;
     struct timer deadline;

@@ -266,8 +266,7 @@ static void apply(const struct ingest *ingest)
     ARRAY_EACH (addition, &ingest->scratch->additions)
         slice_add(slice, addition->series, addition->amounts);
     conditions_merge(&slice->conditions, conditions_of(ingest));
-    ARRAY_EACH (thread, &ingest->scratch->threads)
-        threads_release(stream, *thread);
+    threads_release(stream, ingest->scratch->threads.items, ingest->scratch->threads.count);
 
     stream->row.batch = ingest->batch.number;
     stream->row.cpu_ns += ingest->cpu_ns;

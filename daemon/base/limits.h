@@ -22,7 +22,10 @@ enum {
     MAX_THREAD_LABELS = 32,
     MAX_LABEL_VALUES = 1000,
     MAX_LABEL_SETS = 10000,
+    /* Once this many threads have ended, new ones are summed by name: first those that last less
+     * than a batch, and then all. */
     MAX_BRIEF_THREADS = 2048,
+    MAX_ENDED_THREADS = 16384,
     MAX_THREAD_SUMS = 1024,
     MAX_NOTES = 64,
     CATALOG_SECONDS = 3 * 3600,
@@ -34,15 +37,19 @@ enum {
     MAX_USER_STRANGERS = 256, /* connections to agent.sock that have not said HELLO */
     MAX_USER_CLIENTS = 256,
     MAX_USER_RUNS = 10000,
-    MAX_USER_STREAMS = 100000,
+    FULL_USER_RUNS_SIZE = 64 << 20, /* the oldest ended run makes way for a new one */
+    MAX_USER_RUNS_SIZE = 96 << 20,  /* new processes are refused */
+    MAX_USER_WAITING_FILES = 16,    /* that came with frames which have not all arrived */
     MAX_USER_NAMES = 1000, /* with a CPU counter of their own */
     MAX_USER_CATALOGS_SIZE = 96 << 20,
     MAX_USER_HELD_SIZE = 256 << 20,
     MAX_USER_UNSTORED_SIZE = 32 << 20,
+    SURE_USER_UNSTORED_SIZE = 1 << 20, /* however much the others have */
 
     /* The daemon. */
     MAX_UNSTORED_SIZE = 64 << 20,
     MAX_ANSWER_ENTRIES = 16 << 20,
+    MAX_ANSWER_THREADS = 2 << 20,
     MAX_STRETCH_SECONDS = 24 * 3600,
 };
 

@@ -6,6 +6,9 @@
 #include "daemon/daemon.h"
 #include "daemon/runs/labels.h"
 
+/* The most that a slow disk delays a program's start. */
+#define STORE_PATIENCE_NS (100 * MILLISECOND)
+
 static bool read_token(const json_t *message, struct random_id *token, struct error *error)
 {
     const char *text = "";
@@ -32,6 +35,13 @@ static bool read_labels(const json_t *message, struct buffer *labels, struct err
            error_set(error, ERROR_USAGE, "\"labels\" must be a list like [\"KEY=VALUE\"]");
 }
 
+static bool reply(struct request *request, struct error *error)
+{
+    const int64_t *id = request->state;
+    return request_reply(
+        request, json_pack("{sI si}", "id", (json_int_t)*id, "tick_hz", kernel_tick_hz()), error);
+}
+
 bool command_begin(struct request *request, struct error *error)
 {
     struct daemon *daemon = request->daemon;
@@ -55,10 +65,13 @@ bool command_begin(struct request *request, struct error *error)
         run = run_begin(daemon, request->caller.uid, &token, name, error);
     if (!run)
         return false;
-    if (!run->row.joined && !run_set_labels(run, &labels))
+    int64_t *id = request_state(request, sizeof *id, NULL);
+    if (!id || (!run->row.joined && !run_set_labels(run, &labels)))
         return error_no_memory(error);
+    *id = run->row.id;
     run_changed(run);
-    return request_reply(
-        request, json_pack("{sI si}", "id", (json_int_t)run->row.id, "tick_hz", kernel_tick_hz()),
-        error);
+    /* If this daemon is killed, the next must know the run's id, and its owner: by then the program
+     * may be another user's. */
+    return request_wait_for_store(request, false, reply) &&
+           request_wait(request, STORE_PATIENCE_NS, reply);
 }

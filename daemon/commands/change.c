@@ -43,6 +43,11 @@ static struct change *begin_change(struct request *request, bool every_run, stru
 static bool reply(struct request *request, struct error *error)
 {
     const struct change *change = request->state;
+    const char *failure = request->daemon->archive.failure;
+    if (*failure)
+        request_note(request,
+                     "This cannot be stored for now (%s), so a restart of the daemon may undo it.",
+                     failure);
     json_t *answer =
         json_pack("{sO so}", "runs", change->runs, "processes", json_count(change->processes));
     if (change->operations[0].code == WIRE_OP_COUNT)

@@ -11,7 +11,11 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 
-enum { READ_SIZE = 16 << 10, FEW_GROUPS = 64 };
+enum {
+    READ_SIZE = 16 << 10,
+    FEW_GROUPS = 64,
+    PARSED_BYTE_SIZE = 100, /* the most memory that a byte of JSON takes once it is parsed */
+};
 
 struct client {
     struct daemon *daemon;
@@ -88,6 +92,9 @@ static void on_answer(void *context, const struct error *error, struct buffer *b
 static bool start_request(struct client *client, const char *line, size_t length,
                           struct error *error)
 {
+    if (!user_hold(client->user, &client->held_size, length * PARSED_BYTE_SIZE))
+        return error_set(error, ERROR_LIMIT, "your connections hold over %d MiB already",
+                         MAX_USER_HELD_SIZE >> 20);
     json_error_t problem;
     json_auto_t *message = json_loadb(line, length, JSON_DECODE_ANY, &problem);
     if (!message && json_error_code(&problem) == json_error_stack_overflow)

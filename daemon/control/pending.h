@@ -45,7 +45,8 @@ struct request {
 /* Gives the request zeroed state, which goes with it. `free_state` releases what that holds. */
 void *request_state(struct request *request, size_t size, void (*free_state)(struct request *));
 
-/* The ways to wait. They are all true, for `return request_...`. */
+/* The ways to wait. They are all true, for `return request_...`. Before a last step, the first two
+ * may be used together, and the sooner counts. */
 bool request_wait(struct request *request, int64_t delay_ns, request_step *next);
 bool request_wait_for_store(struct request *request, bool with_upkeep, request_step *next);
 

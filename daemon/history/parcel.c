@@ -33,11 +33,12 @@ void parcel_release(struct parcel *parcel)
 
 static bool keep_bytes(struct parcel *parcel, const char **data, size_t size)
 {
+    size_t known = parcel ? parcel->kept.entries.count : 0;
     uint32_t id = parcel ? pool_intern(&parcel->kept, *data, size) : NO_ID;
     if (id == NO_ID)
         return false;
     *data = parcel->kept.entries.items[id].bytes;
-    parcel->size += size + sizeof(struct run_row); /* no row is larger */
+    parcel->size += (id == known ? size : 0) + sizeof(struct run_row); /* no row is larger */
     return true;
 }
 

@@ -72,6 +72,7 @@ struct chunk_row {
     int64_t run;
     int64_t catalog;
     struct bytes data;
+    size_t threads_size; /* of the thread rows that it names, which count as the catalog's */
 };
 
 struct module_row {

@@ -122,6 +122,16 @@ static struct window find_covered(struct gather *gather, const struct scope_run 
     return spanning(asked, gather->extent);
 }
 
+static bool add_thread(void *context, const struct thread_row *row)
+{
+    struct gather *gather = context;
+    if (gather->importer.threads.count >= MAX_ANSWER_THREADS)
+        return error_set(gather->error, ERROR_LIMIT,
+                         "this profile has over %d threads: choose a shorter window",
+                         MAX_ANSWER_THREADS);
+    return importer_know_thread(&gather->importer, row) || error_no_memory(gather->error);
+}
+
 static bool add_run(struct gather *gather, const struct scope_run *run)
 {
     AUTO_TABLE struct ids catalogs = {0};
@@ -132,8 +142,8 @@ static bool add_run(struct gather *gather, const struct scope_run *run)
 
     /* A thread may have ended just before the part of a batch in which anything was recorded. */
     struct window wider = {later(covered.from_ns, 0) - MINUTE, covered.to_ns};
-    if (!view_threads(gather->view, run->id, wider, importer_know_thread, &gather->importer))
-        return error_no_memory(gather->error);
+    if (!view_threads(gather->view, run->id, wider, add_thread, gather))
+        return false;
     bool is_empty = gather->extent.from_ns == FOREVER;
     for (size_t i = 0; i < catalogs.table.count; i++) {
         gather->catalog = catalogs.table.items[i].key;

@@ -18,9 +18,8 @@ struct import {
     uint32_t *threads; /* the profile's id, which may be NO_ID, plus two */
 };
 
-bool importer_know_thread(void *context, const struct thread_row *row)
+bool importer_know_thread(struct importer *importer, const struct thread_row *row)
 {
-    struct importer *importer = context;
     if (importer->pid && row->pid != importer->pid)
         return true;
     struct known_thread *thread = TABLE_INTERN(&importer->threads, &row->id);

@@ -28,8 +28,8 @@ struct importer {
     struct pool notes;
 };
 
-/* A thread_visitor. The threads that a catalog refers to must be known before it is imported. */
-bool importer_know_thread(void *context, const struct thread_row *row);
+/* The threads that a catalog refers to must be known before it is imported. */
+bool importer_know_thread(struct importer *importer, const struct thread_row *row);
 
 /* Puts a known thread into the profile, if it is not there yet, and returns its id. */
 uint32_t importer_use_thread(struct importer *importer, struct known_thread *thread);

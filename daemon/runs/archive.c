@@ -55,8 +55,10 @@ int64_t archive_oldest_ns(const struct archive *archive)
 
 bool archive_has_room(const struct archive *archive, const struct user *user)
 {
-    return archive_unstored_size(archive) < MAX_UNSTORED_SIZE &&
-           (!archive->daemon->settings->system || user->unstored_size < MAX_USER_UNSTORED_SIZE);
+    bool has_room = archive_unstored_size(archive) < MAX_UNSTORED_SIZE;
+    if (!archive->daemon->settings->system)
+        return has_room;
+    return user->unstored_size < (has_room ? MAX_USER_UNSTORED_SIZE : SURE_USER_UNSTORED_SIZE);
 }
 
 /* False when out of memory. */

@@ -33,10 +33,12 @@ static bool pack_chunk(struct run *run, struct parcel *parcel)
             return false;
     AUTO_BUFFER struct buffer data = {0};
     chunk_encode(catalog, &data);
-    struct chunk_row row = {run->row.id, run->recording->id, {data.data, data.size}};
+    struct chunk_row row = {
+        run->row.id, run->recording->id, {data.data, data.size}, run->recording->threads_size};
     if (data.failed || !parcel_add_chunk(parcel, row))
         return false;
     chunk_mark_written(catalog);
+    run->recording->threads_size = 0;
     return true;
 }
 
@@ -66,6 +68,18 @@ bool recording_cut(struct run *run)
                   pack_slice(recording, parcel);
     run->owner->unstored_size += parcel->size - size;
     return packed;
+}
+
+bool recording_add_thread(struct run *run, struct thread_row row)
+{
+    struct parcel *parcel = archive_parcel(&run->daemon->archive);
+    size_t size = parcel ? parcel->size : 0;
+    if (!parcel || !parcel_add_thread(parcel, row))
+        return false;
+    run->owner->unstored_size += parcel->size - size;
+    if (run->recording && row.tid && row.ended_ns != FOREVER)
+        run->recording->ended_threads++;
+    return true;
 }
 
 bool recording_close(struct run *run)

@@ -24,6 +24,7 @@ struct recording {
     int64_t opened_ns;
     struct catalog catalog;
     size_t charged_size;
+    size_t threads_size; /* on disk, of the thread rows that are new since the last chunk */
 
     struct slice slice;
     struct slice_row row; /* the open slice's; to_ns is 0 when there is none */
@@ -32,7 +33,7 @@ struct recording {
     /* What is capped for each catalog. */
     struct label_counts labels;
     size_t notes;
-    size_t brief_threads;
+    size_t ended_threads; /* that have a row of their own */
     TABLE(struct thread_sum) sums;
 };
 
@@ -41,6 +42,9 @@ struct recording *recording_for(struct run *run, int64_t end_ns, size_t modules)
 
 /* Call once a batch has been added to the slice. The recording may be gone afterwards. */
 void recording_extend(struct run *run, struct window batch, uint64_t cpu_ns);
+
+/* Puts a new or changed thread into the archive's parcel. The run need not have a recording. */
+bool recording_add_thread(struct run *run, struct thread_row row);
 
 /* Moves the open slice, and what is new in the catalog, into the archive's parcel. */
 bool recording_cut(struct run *run);

@@ -27,6 +27,15 @@ struct run *run_with_token(const struct daemon *daemon, const struct random_id *
     return entry ? entry->run : NULL;
 }
 
+/* Call when a text of the row has changed. */
+static void charge(struct run *run)
+{
+    size_t size =
+        sizeof *run + strlen(run->row.name) + run->row.labels.size + strlen(run->row.functions);
+    run->owner->runs_size = run->owner->runs_size - run->charged_size + size;
+    run->charged_size = size;
+}
+
 static void free_run(struct run *run)
 {
     struct runs *runs = &run->daemon->runs;
@@ -41,6 +50,7 @@ static void free_run(struct run *run)
     TABLE_REMOVE(&runs->by_id, &run->row.id);
     TABLE_REMOVE(&runs->by_token, &run->row.token);
     run->owner->runs--;
+    run->owner->runs_size -= run->charged_size;
     ARRAY_FREE(&run->memorable);
     free((char *)run->row.name);
     free((char *)run->row.labels.data);
@@ -56,6 +66,7 @@ bool run_set_labels(struct run *run, struct buffer *labels)
     free((char *)run->row.labels.data);
     run->row.labels = (struct bytes){labels->data, labels->size};
     *labels = (struct buffer){0};
+    charge(run);
     return true;
 }
 
@@ -88,17 +99,26 @@ static struct run *add_run(struct daemon *daemon, const struct run_row *row)
     return run;
 }
 
+static bool is_crowded(const struct user *user)
+{
+    return user->runs >= MAX_USER_RUNS || user->runs_size > FULL_USER_RUNS_SIZE;
+}
+
 static bool make_room(struct daemon *daemon, uid_t owner, struct error *error)
 {
     const struct user *user = users_find_or_add(&daemon->users, owner);
-    if (!user || user->runs < MAX_USER_RUNS)
-        return user || error_no_memory(error);
-    struct run *run;
-    TAILQ_FOREACH (run, &daemon->runs.all, link)
-        if (run->owner == user && !run_is_live(run))
-            return run_forget(run) || error_no_memory(error);
-    return error_set(error, ERROR_LIMIT, "user %u has %d live runs, which is the most allowed",
-                     (unsigned)owner, MAX_USER_RUNS);
+    if (!user)
+        return error_no_memory(error);
+    for (struct run *run = TAILQ_FIRST(&daemon->runs.all), *next; run && is_crowded(user);
+         run = next) {
+        next = TAILQ_NEXT(run, link);
+        if (run->owner == user && !run_is_live(run) && !run_forget(run))
+            return error_no_memory(error);
+    }
+    return !is_crowded(user) ||
+           error_set(error, ERROR_LIMIT,
+                     "user %u's %zu live runs leave no room for another: the most is %d, in %d MiB",
+                     (unsigned)owner, user->runs, MAX_USER_RUNS, FULL_USER_RUNS_SIZE >> 20);
 }
 
 struct run *run_begin(struct daemon *daemon, uid_t owner, const struct random_id *token,
@@ -138,6 +158,7 @@ uint32_t run_set(struct run *run, enum wire_operation operation, uint32_t value,
             return 0;
         free((char *)run->row.functions);
         run->row.functions = copy;
+        charge(run);
     }
     uint32_t latest = 0;
     for (int i = 0; i < SETTING_COUNT; i++)
@@ -157,10 +178,8 @@ void run_changed(struct run *run)
     archive_commit_within(&run->daemon->archive, COMMIT_DELAY_NS);
 }
 
-static bool pack_run(struct run *run, struct parcel *parcel)
+static bool pack_rows(struct run *run, struct parcel *parcel)
 {
-    if (!(run_is_live(run) ? recording_cut(run) : recording_close(run)))
-        return false;
     for (struct stream *stream; (stream = TAILQ_FIRST(&run->changed_streams));) {
         if (!parcel_add_stream(parcel, stream->row))
             return false;
@@ -168,6 +187,16 @@ static bool pack_run(struct run *run, struct parcel *parcel)
         stream->is_changed = false;
     }
     return parcel_add_run(parcel, run->row);
+}
+
+static bool pack_run(struct run *run, struct parcel *parcel)
+{
+    if (!(run_is_live(run) ? recording_cut(run) : recording_close(run)))
+        return false;
+    size_t size = parcel->size;
+    bool is_packed = pack_rows(run, parcel);
+    run->owner->unstored_size += parcel->size - size;
+    return is_packed;
 }
 
 bool runs_pack(struct daemon *daemon, struct parcel *parcel)

@@ -22,6 +22,7 @@ struct run {
     struct run_row row; /* owns what it points to */
     struct daemon *daemon;
     struct user *owner;
+    size_t charged_size;   /* in the owner's runs_size, apart from its streams */
     uint32_t name_counter; /* in the owner's cpu_ns, or NO_ID */
 
     struct stream_list streams;
@@ -82,7 +83,7 @@ void runs_free(struct daemon *daemon);
 struct run *run_with_id(const struct daemon *daemon, int64_t id);
 struct run *run_with_token(const struct daemon *daemon, const struct random_id *token);
 
-/* The token must be new. At MAX_USER_RUNS, the owner's oldest ended run makes way. */
+/* The token must be new. At the owner's limits, their oldest ended runs make way. */
 struct run *run_begin(struct daemon *daemon, uid_t owner, const struct random_id *token,
                       const char *name, struct error *error);
 

@@ -4,6 +4,7 @@
 #include "daemon/agents/order.h"
 #include "daemon/base/process.h"
 #include "daemon/daemon.h"
+#include "daemon/runs/recording.h"
 
 #define REVIEW_PERIOD_NS SECOND
 #define AWAY_NS MINUTE /* how long a process that exists may take to reconnect */
@@ -63,7 +64,7 @@ void stream_free(struct stream *stream)
     TAILQ_REMOVE(&run->streams, stream, link);
     TABLE_REMOVE(&run->daemon->runs.streams, &key);
     run->live_streams -= !stream->row.ended;
-    run->owner->streams--;
+    run->owner->runs_size -= stream->charged_size;
     user_hold(run->owner, &stream->held_size, 0);
     table_free(&stream->threads);
     free((char *)stream->row.executable);
@@ -79,7 +80,8 @@ static struct stream *add_stream(struct run *run, const struct stream_row *row)
     TAILQ_INIT(&stream->tickets);
     TAILQ_INSERT_TAIL(&run->streams, stream, link);
     run->live_streams += !row->ended;
-    run->owner->streams++;
+    stream->charged_size = sizeof *stream + strnlen(row->executable, WIRE_MAX_TEXT);
+    run->owner->runs_size += stream->charged_size;
 
     struct stream_key key = {run->row.id, row->wire_id};
     struct stream_entry *entry = TABLE_INTERN(&run->daemon->runs.streams, &key);
@@ -99,7 +101,7 @@ static void end_stream(struct stream *stream)
     ARRAY_EACH (thread, &stream->threads) {
         struct thread_row row = thread->row;
         row.ended_ns = later(stream->row.seen_ns, row.started_ns);
-        if (!thread->is_summed && !parcel_add_thread(archive_parcel(&run->daemon->archive), row))
+        if (!thread->is_summed && !recording_add_thread(run, row))
             return;
     }
     table_free(&stream->threads);
@@ -128,9 +130,9 @@ static void end_predecessor(struct stream *successor)
 
 static struct stream *add_new_stream(struct run *run, struct stream_row row, struct error *error)
 {
-    if (run->owner->streams >= MAX_USER_STREAMS + run->owner->runs * MAX_LISTED_PROCESSES) {
-        error_format(error, ERROR_LIMIT, "user %u has too many recent processes: the most is %d",
-                     (unsigned)run->owner->uid, MAX_USER_STREAMS);
+    if (run->owner->runs_size > MAX_USER_RUNS_SIZE) {
+        error_format(error, ERROR_LIMIT, "user %u's runs and recent processes take over %d MiB",
+                     (unsigned)run->owner->uid, MAX_USER_RUNS_SIZE >> 20);
         return NULL;
     }
     row.id = ++run->daemon->archive.progress.row;

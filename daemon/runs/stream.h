@@ -22,6 +22,7 @@ struct live_thread {
 struct stream {
     struct stream_row row; /* owns the executable */
     struct run *run;
+    size_t charged_size; /* in the owner's runs_size */
     struct agent *agent; /* NULL unless it is connected */
     uint64_t stored_batch;
     uint32_t last_flags; /* of its latest batch */

@@ -7,6 +7,14 @@
 /* What a live thread costs, with its share of the table. */
 #define THREAD_SIZE (2 * sizeof(struct live_thread))
 
+enum { SPARE_THREADS = 64 };
+
+static int64_t new_row_id(struct run *run, const struct thread_row *row)
+{
+    run->recording->threads_size += sizeof *row + strlen(row->executable);
+    return ++run->daemon->archive.progress.row;
+}
+
 /* As sums run short they stop telling processes apart, and then names. */
 static struct thread_sum *find_sum(struct recording *recording, struct thread_row *row)
 {
@@ -31,7 +39,7 @@ static bool join_sum(struct run *run, struct thread_row *row, int64_t now_ns)
     if (!sum)
         return false;
     if (!sum->id) {
-        sum->id = ++run->daemon->archive.progress.row;
+        sum->id = new_row_id(run, row);
         sum->started_ns = row->started_ns;
     }
     row->id = sum->id;
@@ -44,13 +52,12 @@ static bool join_sum(struct run *run, struct thread_row *row, int64_t now_ns)
 
 static bool deserves_a_row(struct stream *stream, const struct thread_row *row, bool is_brief)
 {
-    if (!row->tid)
+    size_t ended = stream->run->recording->ended_threads;
+    if (!row->tid || ended >= (is_brief ? MAX_BRIEF_THREADS : MAX_ENDED_THREADS))
         return false;
-    if (is_brief)
-        return stream->run->recording->brief_threads++ < MAX_BRIEF_THREADS;
-    return stream->threads.count < MAX_STREAM_THREADS &&
-           user_hold(stream->run->owner, &stream->held_size,
-                     (stream->threads.count + 1) * THREAD_SIZE);
+    return is_brief || (stream->threads.count < MAX_STREAM_THREADS &&
+                        user_hold(stream->run->owner, &stream->held_size,
+                                  (stream->threads.count + 1) * THREAD_SIZE));
 }
 
 static uint32_t in_catalog(struct recording *recording, struct live_thread *thread)
@@ -71,12 +78,12 @@ static struct live_thread *add_thread(struct stream *stream, struct thread_row r
     if (is_summed && is_brief_process && row.tid)
         row.pid = 0;
     if (!is_summed)
-        row.id = ++run->daemon->archive.progress.row;
+        row.id = new_row_id(run, &row);
     else if (!join_sum(run, &row, realtime_ns()))
         return NULL;
 
     struct live_thread *thread = TABLE_INTERN(&stream->threads, &row.wire_id);
-    if (!thread || !parcel_add_thread(archive_parcel(&run->daemon->archive), row)) {
+    if (!thread || !recording_add_thread(run, row)) {
         TABLE_REMOVE(&stream->threads, &row.wire_id);
         return NULL;
     }
@@ -103,7 +110,7 @@ uint32_t threads_update(struct stream *stream, const struct wire_thread *thread,
     } else if (row.ended_ns != known->row.ended_ns || strcmp(row.name, known->row.name) != 0) {
         row.id = known->row.id;
         row.started_ns = known->row.started_ns;
-        if (!parcel_add_thread(archive_parcel(&stream->run->daemon->archive), row))
+        if (!recording_add_thread(stream->run, row))
             return NO_ID;
         known->row = row;
     }
@@ -118,9 +125,29 @@ uint32_t threads_find(struct stream *stream, uint32_t wire_id)
                   : catalog_thread(&recording->catalog, 0, stream->row.pid);
 }
 
-void threads_release(struct stream *stream, uint32_t wire_id)
+/* Else a burst of threads would keep its memory for the life of the process. */
+static void shrink(struct stream *stream)
 {
-    const struct live_thread *thread = TABLE_FIND(&stream->threads, &wire_id);
-    if (thread && thread->row.ended_ns != FOREVER)
-        TABLE_REMOVE(&stream->threads, &wire_id);
+    AUTO_TABLE __typeof__(stream->threads) other = {0};
+    ARRAY_EACH (thread, &stream->threads) {
+        struct live_thread *copy = TABLE_INTERN(&other, &thread->key);
+        if (!copy)
+            return;
+        *copy = *thread;
+    }
+    __typeof__(stream->threads) large = stream->threads;
+    stream->threads = other;
+    other = large;
+    user_hold(stream->run->owner, &stream->held_size, stream->threads.count * THREAD_SIZE);
+}
+
+void threads_release(struct stream *stream, const uint32_t *wire_ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct live_thread *thread = TABLE_FIND(&stream->threads, &wire_ids[i]);
+        if (thread && thread->row.ended_ns != FOREVER)
+            TABLE_REMOVE(&stream->threads, &wire_ids[i]);
+    }
+    if (stream->threads.capacity > 4 * stream->threads.count + SPARE_THREADS)
+        shrink(stream);
 }

@@ -14,7 +14,7 @@ uint32_t threads_update(struct stream *stream, const struct wire_thread *thread,
 /* Id 0, or one that is not known, stands for the process as a whole. */
 uint32_t threads_find(struct stream *stream, uint32_t wire_id);
 
-/* Call for each thread of a batch that has been applied: those that have ended go. */
-void threads_release(struct stream *stream, uint32_t wire_id);
+/* Call with the threads of a batch that has been applied: those that have ended go. */
+void threads_release(struct stream *stream, const uint32_t *wire_ids, size_t count);
 
 #endif

@@ -17,12 +17,13 @@ struct user_totals {
 /* Lives as long as the daemon. */
 struct user {
     uid_t uid;
-    size_t agents, strangers, clients, runs, streams;
+    size_t agents, strangers, clients, runs, waiting_files;
 
     /* Bytes of memory. */
+    size_t runs_size; /* the runs themselves, and their streams */
     size_t catalogs_size;
     size_t unstored_size;
-    size_t held_size; /* the rest: buffers, module lists and threads */
+    size_t held_size; /* the rest: buffers, requests, module lists and threads */
 
     struct user_totals totals;
     struct pool names;

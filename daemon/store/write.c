@@ -26,8 +26,8 @@ static void write_stream(struct db *db, const struct stream_row *row)
 {
     DB_RUN(db,
            "INSERT INTO streams VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
-           " ON CONFLICT (id) DO UPDATE SET pid = ?4, ended = ?7, finished = ?8, seen_ns = ?9,"
-           "  cpu_ns = ?10, batch = ?11, generation = ?12",
+           " ON CONFLICT (id) DO UPDATE SET pid = ?4, first = ?6, ended = ?7, finished = ?8,"
+           "  seen_ns = ?9, cpu_ns = ?10, batch = ?11, generation = ?12",
            DB_INT(row->id), DB_INT(row->run), DB_BLOB(&row->wire_id, sizeof row->wire_id),
            DB_INT(row->pid), DB_TEXT(row->executable), DB_INT(row->first), DB_INT(row->ended),
            DB_INT(row->finished), DB_INT(row->seen_ns), DB_INT(row->cpu_ns), DB_INT(row->batch),
@@ -47,7 +47,7 @@ static void write_chunk(struct db *db, const struct chunk_row *row)
     DB_RUN(db,
            "INSERT INTO catalogs VALUES (?1, ?2, 1, ?3)"
            " ON CONFLICT (id) DO UPDATE SET bytes = bytes + ?3",
-           DB_INT(row->catalog), DB_INT(row->run), DB_INT(row->data.size));
+           DB_INT(row->catalog), DB_INT(row->run), DB_INT(row->data.size + row->threads_size));
     DB_RUN(db, "INSERT INTO chunks (catalog, data) VALUES (?, ?)", DB_INT(row->catalog),
            DB_BLOB(row->data.data, row->data.size));
 }
