@@ -145,15 +145,15 @@ LIB_LINK = libgprofd.a $(LIB_LIBS) -lm
 DAEMON_LINK = libdaemon.a $(LIB_LINK) $(DAEMON_LIBS)
 CLIENT_LINK = libclient.a $(LIB_LINK) $(CLIENT_LIBS)
 # A preloaded agent looks for this symbol.
-PROGRAM_LDFLAGS = -Wl,--export-dynamic-symbol=gprof_agent_stay_inert -Wl,--as-needed
+PROGRAM_LINK_FLAGS = -Wl,--export-dynamic-symbol=gprof_agent_stay_inert -Wl,--as-needed
 
 gprofd_SOURCES = daemon/main.c
 gprofd_LDADD = $(DAEMON_LINK)
-gprofd_LDFLAGS = $(PROGRAM_LDFLAGS)
+gprofd_LDFLAGS = $(PROGRAM_LINK_FLAGS)
 
 gprofctl_SOURCES = client/main.c
 gprofctl_LDADD = $(CLIENT_LINK)
-gprofctl_LDFLAGS = $(PROGRAM_LDFLAGS)
+gprofctl_LDFLAGS = $(PROGRAM_LINK_FLAGS)
 
 libgprofd_a_SOURCES = \
 	include/wire.h \
@@ -285,9 +285,11 @@ libdaemon_a_SOURCES = \
 	daemon/control/target.c daemon/control/target.h \
 	daemon/history/catalog.c daemon/history/catalog.h \
 	daemon/history/chunk.c daemon/history/chunk.h \
+	daemon/history/memo.c daemon/history/memo.h \
 	daemon/history/parcel.c daemon/history/parcel.h \
 	daemon/history/rows.h \
 	daemon/history/slice.c daemon/history/slice.h \
+	daemon/history/tree.c daemon/history/tree.h \
 	daemon/http/access.c daemon/http/access.h \
 	daemon/http/connections.c daemon/http/connections.h \
 	daemon/http/http_server.c daemon/http/http_server.h \

@@ -176,24 +176,36 @@ static bool take_frames(struct agent *agent, struct reader *in, struct error *er
     return true;
 }
 
-/* Only a frame that arrives in pieces is copied, so an idle connection holds no buffer. */
-static bool take_bytes(struct agent *agent, const void *bytes, size_t size, struct error *error)
+/* The rest of a frame that has begun goes straight to its start. Anything else is read into the
+ * buffer that all share, so an idle connection holds none. */
+static ssize_t receive_frames(struct agent *agent, struct reader *in)
 {
-    struct buffer *input = &agent->input, rest = {0};
-    bool was_waiting = input->size;
-    if (was_waiting)
-        buffer_append(input, bytes, size);
-    struct reader in = was_waiting ? reader_of(input->data, input->size) : reader_of(bytes, size);
-    if (input->failed)
-        return error_no_memory(error);
+    struct buffer *input = &agent->input;
+    if (!input->size) {
+        ssize_t size = receive(agent, agent->daemon->agents.read_buffer, READ_SIZE);
+        *in = reader_of(agent->daemon->agents.read_buffer, size > 0 ? (size_t)size : 0);
+        return size;
+    }
+    size_t known = input->size, whole = sizeof(struct wire_frame);
+    if (known >= whole)
+        whole = frame_span((const void *)input->data);
+    size_t wanted = whole - known < READ_SIZE ? whole - known : READ_SIZE;
+    void *room = buffer_extend(input, wanted);
+    ssize_t size = room ? receive(agent, room, wanted) : 0;
+    buffer_truncate(input, known + (size > 0 ? (size_t)size : 0));
+    *in = reader_of(input->data, input->size);
+    return size;
+}
+
+static bool take_bytes(struct agent *agent, struct reader in, struct error *error)
+{
+    struct buffer *input = &agent->input;
     if (!take_frames(agent, &in, error))
         return false;
-    if (!was_waiting || in.left < input->size) {
-        if (in.left)
-            buffer_append(&rest, in.next, in.left);
+    if (!in.left)
         buffer_free(input);
-        *input = rest;
-    }
+    else if (!input->size)
+        buffer_append(input, in.next, in.left);
     if (input->failed)
         return error_no_memory(error);
     /* Only a module that has not all arrived has a use for descriptors, and for two at most. */
@@ -207,17 +219,17 @@ static bool take_bytes(struct agent *agent, const void *bytes, size_t size, stru
 /* False if the connection is gone. */
 static bool read_input(struct agent *agent, int reads)
 {
-    uint64_t *buffer = agent->daemon->agents.read_buffer;
     struct error error;
     for (size_t total = 0; reads-- && total < MAX_DRAINED_SIZE;) {
-        ssize_t size = receive(agent, buffer, READ_SIZE);
+        struct reader in;
+        ssize_t size = receive_frames(agent, &in);
         if (size < 0 && (errno == EAGAIN || errno == EINTR))
             break;
         if (size <= 0 || agent->is_superseded) {
             close_agent(agent);
             return false;
         }
-        if (!take_bytes(agent, buffer, (size_t)size, &error)) {
+        if (!take_bytes(agent, in, &error)) {
             refuse(agent, error.message);
             return false;
         }

@@ -59,13 +59,16 @@ static uint32_t location_of(struct ingest *ingest, uint64_t address)
     return catalog_location(ingest->catalog, module_map_translate(ingest->modules, address));
 }
 
-static bool plan(struct ingest *ingest, struct series_key key, uint64_t first, uint64_t second)
+static bool plan_addition(struct ingest *ingest, uint32_t series, uint64_t first, uint64_t second)
 {
-    if (!first && !second)
-        return true;
-    uint32_t series = catalog_series(ingest->catalog, key);
     return series != NO_ID &&
            ARRAY_PUSH(&ingest->scratch->additions, (struct addition){series, {first, second}});
+}
+
+static bool plan(struct ingest *ingest, struct series_key key, uint64_t first, uint64_t second)
+{
+    return !(first | second) ||
+           plan_addition(ingest, catalog_series(ingest->catalog, key), first, second);
 }
 
 static bool plan_for_process(struct ingest *ingest, enum series_kind kind, uint32_t subject,
@@ -76,25 +79,37 @@ static bool plan_for_process(struct ingest *ingest, enum series_kind kind, uint3
                 amounts.second);
 }
 
+/* Fills in the key's subject, from addresses as they are on the wire. */
+static uint32_t series_of_sample(struct ingest *ingest, struct series_key key,
+                                 const uint64_t *addresses, size_t depth)
+{
+    struct memo_context context = {
+        {ingest->modules->fingerprint + key.kind, (uint64_t)key.thread << 32 | key.detail}};
+    struct memo_entry *entry = memo_find(&ingest->catalog->samples, context, addresses, depth);
+    if (entry && !entry->series_plus_one) {
+        for (size_t i = 0; i < depth; i++)
+            ingest->scratch->stack[i] = module_map_translate(ingest->modules, addresses[i]);
+        key.subject = catalog_stack(ingest->catalog, ingest->scratch->stack, depth);
+        entry->series_plus_one = catalog_series(ingest->catalog, key) + 1;
+    }
+    return entry ? entry->series_plus_one - 1 : NO_ID;
+}
+
 static bool plan_sample(struct ingest *ingest, const struct frame *frame)
 {
     struct wire_sample sample;
     frame_structure(frame, &sample, sizeof sample);
-    const uint64_t *addresses = (const void *)frame->tail.next;
-    size_t depth = frame->tail.left / sizeof *addresses;
-    for (size_t i = 0; i < depth; i++)
-        ingest->scratch->stack[i] = module_map_translate(ingest->modules, addresses[i]);
-
     const struct label_set *labels =
         sample.labels ? TABLE_FIND(&ingest->labels, &sample.labels) : NULL;
-    struct series_key key = {sample.metric == WIRE_METRIC_CPU ? SERIES_CPU : SERIES_WALL,
-                             thread_of(ingest, sample.thread),
-                             catalog_stack(ingest->catalog, ingest->scratch->stack, depth),
-                             labels ? labels->text : 0};
+    struct series_key key = {.kind = sample.metric == WIRE_METRIC_CPU ? SERIES_CPU : SERIES_WALL,
+                             .thread = thread_of(ingest, sample.thread),
+                             .detail = labels ? labels->text : 0};
     if (sample.metric == WIRE_METRIC_CPU)
         ingest->cpu_ns += sample.ns;
     ingest->totals.samples += sample.count;
-    return plan(ingest, key, sample.ns, sample.count);
+    uint32_t series = series_of_sample(ingest, key, (const void *)frame->tail.next,
+                                       frame->tail.left / sizeof(uint64_t));
+    return plan_addition(ingest, series, sample.ns, sample.count);
 }
 
 static bool plan_thread(struct ingest *ingest, const struct frame *frame)
@@ -201,8 +216,10 @@ static bool plan_losses(struct ingest *ingest)
 
 static bool plan_batch(struct ingest *ingest, struct reader parts)
 {
+    struct run *run = ingest->stream->run;
     struct recording *recording =
-        recording_for(ingest->stream->run, ingest->end_ns, ingest->modules->modules.count);
+        recording_for(run, ingest->end_ns,
+                      run->recording ? module_map_unbound(ingest->modules, run->recording->id) : 0);
     if (!recording || !module_map_bind(ingest->modules, &recording->catalog, recording->id))
         return false;
     ingest->recording = recording;

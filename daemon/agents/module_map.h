@@ -9,6 +9,7 @@ struct mapped_module {
     uint32_t key; /* its id on the wire */
     struct module_key file;
     uint32_t flags;
+    bool is_fresh; /* it is in the map's list of that name */
     char *path;
     char build_id[2 * WIRE_MAX_BUILD_ID + 1];
 };
@@ -19,14 +20,19 @@ struct module_map {
     size_t size; /* bytes of memory, roughly */
     bool has_patchable;
 
-    int64_t catalog;            /* the one that the next is good for */
+    int64_t catalog;            /* the one that the rest is good for */
     ARRAY(uint16_t) in_catalog; /* by wire id: as in a catalog_location, so 0 for none */
+    uint64_t fingerprint;       /* equal for maps that translate alike */
+    ARRAY(uint32_t) fresh;      /* positions of the modules defined since it was last bound */
 };
 
 /* These two are false when out of memory. */
 bool module_map_define(struct module_map *map, const struct wire_module *module, const char *path,
                        const struct module_key *file);
 bool module_map_bind(struct module_map *map, struct catalog *catalog, int64_t catalog_id);
+
+/* The most modules that binding would add to that catalog. */
+size_t module_map_unbound(const struct module_map *map, int64_t catalog_id);
 
 /* From the wire's form to the catalog's. Code in a module that is not defined is unknown. */
 static inline uint64_t module_map_translate(const struct module_map *map, uint64_t address)

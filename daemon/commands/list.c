@@ -167,7 +167,9 @@ static bool describe_runs(struct request *request)
         struct window stretch = {
             later(run->row.started_ns, listing->last_ns ? listing->now_ns - listing->last_ns : 0),
             earlier(run_end_ns(run), listing->now_ns)};
-        if (!ARRAY_PUSH(&listing->runs,
+        bool has_timeline = listing->points && listing->runs.count < MAX_TIMELINES;
+        if ((has_timeline && !archive_include(&request->daemon->archive, run)) ||
+            !ARRAY_PUSH(&listing->runs,
                         (struct listed_run){run->row.id, stretch, listing->text.size}))
             return false;
     }

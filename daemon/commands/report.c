@@ -86,6 +86,20 @@ static void note_gaps(struct request *request)
                      "are being dropped. See `gprofctl status`.");
 }
 
+/* Ends the targets' open slices. */
+static bool include_runs(struct request *request, struct error *error)
+{
+    const struct report *report = request->state;
+    for (size_t i = 0; i < report->side_count; i++) {
+        ARRAY_EACH (id, &report->sides[i].target.runs) {
+            struct run *run = run_with_id(request->daemon, *id);
+            if (run && !archive_include(&request->daemon->archive, run))
+                return error_no_memory(error);
+        }
+    }
+    return true;
+}
+
 static bool take_snapshot(struct request *request, struct error *error)
 {
     struct report *report = request->state;
@@ -98,6 +112,8 @@ static bool take_snapshot(struct request *request, struct error *error)
             return false;
     }
     note_gaps(request);
+    if (!include_runs(request, error))
+        return false;
     if (!archive_snapshot(&request->daemon->archive, &report->parcels))
         return error_no_memory(error);
     if (!report->lease.runs.count)
@@ -131,10 +147,9 @@ static bool begin_stretch(struct request *request, struct error *error)
     if (side->counts && !counting_is_built_in(request->daemon, &side->target) &&
         !counting_check(&request->order.result, side->functions, error))
         return false;
-    /* A snapshot ends every open slice, so none lies across the start. */
-    CLEANUP(parcels_free) struct parcels unused = {0};
-    if (!archive_snapshot(&request->daemon->archive, &unused))
-        return error_no_memory(error);
+    /* So that no slice lies across the start. */
+    if (!include_runs(request, error))
+        return false;
     request->exact_from_ns = realtime_ns();
     return request_wait(request, side->for_ns, end_stretch);
 }

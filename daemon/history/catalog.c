@@ -1,5 +1,4 @@
-/* Adds to a catalog. Every sample passes through catalog_stack, so that is the part to keep fast.
- */
+/* Adds to a catalog. */
 #include "daemon/history/catalog.h"
 
 #include "daemon/base/limits.h"
@@ -48,52 +47,26 @@ uint32_t catalog_series(struct catalog *catalog, struct series_key key)
     return TABLE_ID(&catalog->series, series);
 }
 
-static bool node_is(const struct catalog *catalog, uint32_t node, const uint64_t *addresses,
-                    size_t depth)
+static uint32_t child_of(struct catalog *catalog, uint32_t parent, uint64_t address)
 {
-    for (size_t i = 0; i < depth; i++) {
-        if (node == NO_ID)
-            return false;
-        struct stack_key key = catalog->nodes.items[node].key;
-        if (catalog->locations.items[key.location].key != addresses[i])
-            return false;
-        node = key.parent;
-    }
-    return node == NO_ID;
-}
-
-static uint32_t add_nodes(struct catalog *catalog, const uint64_t *addresses, size_t depth)
-{
-    uint32_t parent = NO_ID;
-    while (depth--) {
-        struct stack_key key = {parent, catalog_location(catalog, addresses[depth])};
-        const struct profile_stack *node =
-            key.location == NO_ID ? NULL : TABLE_INTERN(&catalog->nodes, &key);
-        if (!node)
-            return NO_ID;
-        parent = TABLE_ID(&catalog->nodes, node);
-    }
-    return parent;
+    const struct profile_stack *next = tree_next_child(&catalog->tree, parent);
+    if (next && catalog->locations.items[next->key.location].key == address)
+        return parent + 1;
+    struct stack_key key = {parent, catalog_location(catalog, address)};
+    return key.location == NO_ID ? NO_ID : tree_node(&catalog->tree, key);
 }
 
 uint32_t catalog_stack(struct catalog *catalog, const uint64_t *addresses, size_t depth)
 {
-    if (!hash_index_reserve(&catalog->stacks, catalog->stack_count))
-        return NO_ID;
-    uint32_t hash = (uint32_t)hash_bytes(addresses, depth * sizeof *addresses);
-    struct hash_slot *slot;
-    for (size_t position = hash;
-         (slot = hash_index_probe(&catalog->stacks, hash, &position))->id_plus_one;)
-        if (node_is(catalog, slot->id_plus_one - 1, addresses, depth))
-            return slot->id_plus_one - 1;
-
-    if (catalog_size(catalog) > MAX_CATALOG_SIZE)
-        return add_nodes(catalog, (uint64_t[]){addresses[0], WIRE_MARKER_OVERFLOW}, 2);
-    uint32_t node = add_nodes(catalog, addresses, depth);
-    if (node != NO_ID) {
-        *slot = (struct hash_slot){hash, node + 1};
-        catalog->stack_count++;
+    const uint64_t leaf_only[] = {addresses[0], WIRE_MARKER_OVERFLOW};
+    if (catalog_size(catalog) > MAX_CATALOG_SIZE) {
+        addresses = leaf_only;
+        depth = LENGTH_OF(leaf_only);
     }
+    uint32_t node = NO_ID;
+    do
+        node = child_of(catalog, node, addresses[--depth]);
+    while (depth && node != NO_ID);
     return node;
 }
 
@@ -103,8 +76,8 @@ uint32_t catalog_stack(struct catalog *catalog, const uint64_t *addresses, size_
 size_t catalog_size(const struct catalog *catalog)
 {
     return catalog->text_size + TABLE_SIZE(catalog->modules) + TABLE_SIZE(catalog->locations) +
-           TABLE_SIZE(catalog->nodes) + TABLE_SIZE(catalog->threads) + TABLE_SIZE(catalog->series) +
-           catalog->stacks.size * sizeof(struct hash_slot);
+           tree_size(&catalog->tree) + TABLE_SIZE(catalog->threads) + TABLE_SIZE(catalog->series) +
+           catalog->samples.size * sizeof(struct memo_entry);
 }
 
 void catalog_free(struct catalog *catalog)
@@ -112,9 +85,9 @@ void catalog_free(struct catalog *catalog)
     pool_free(&catalog->texts);
     table_free(&catalog->modules);
     table_free(&catalog->locations);
-    table_free(&catalog->nodes);
+    tree_free(&catalog->tree);
     table_free(&catalog->threads);
     table_free(&catalog->series);
-    free(catalog->stacks.slots);
+    memo_free(&catalog->samples);
     *catalog = (struct catalog){0};
 }

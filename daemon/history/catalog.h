@@ -8,8 +8,9 @@
 #ifndef DAEMON_HISTORY_CATALOG_H
 #define DAEMON_HISTORY_CATALOG_H
 
+#include "daemon/history/memo.h"
+#include "daemon/history/tree.h"
 #include "lib/base/buffer.h"
-#include "lib/profile/profile.h"
 
 struct catalog_module {
     struct catalog_module_key {
@@ -63,12 +64,11 @@ struct catalog {
     struct pool texts;
     TABLE(struct catalog_module) modules;
     TABLE(struct catalog_location) locations;
-    TABLE(struct profile_stack) nodes;
+    struct tree tree;
     TABLE(struct catalog_thread) threads;
     TABLE(struct series) series;
 
-    struct hash_index stacks; /* from a whole stack to its leaf's node */
-    size_t stack_count;
+    struct memo samples;
     size_t text_size;
     struct catalog_counts written;
 };
@@ -80,7 +80,7 @@ uint32_t catalog_location(struct catalog *catalog, uint64_t address);
 uint32_t catalog_thread(struct catalog *catalog, uint64_t id, uint32_t pid);
 uint32_t catalog_series(struct catalog *catalog, struct series_key key);
 
-/* The node of a stack, given leaf first. Past MAX_CATALOG_SIZE a new stack keeps only its leaf. */
+/* The node of a stack, given leaf first. Past MAX_CATALOG_SIZE it keeps only its leaf. */
 uint32_t catalog_stack(struct catalog *catalog, const uint64_t *addresses, size_t depth);
 
 /* Bytes of memory, roughly. */

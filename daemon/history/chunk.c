@@ -10,7 +10,7 @@
 static struct catalog_counts counts_of(const struct catalog *catalog)
 {
     return (struct catalog_counts){catalog->texts.entries.count, catalog->modules.count,
-                                   catalog->locations.count,     catalog->nodes.count,
+                                   catalog->locations.count,     catalog->tree.nodes.count,
                                    catalog->threads.count,       catalog->series.count};
 }
 
@@ -60,9 +60,9 @@ static void encode_stacks(const struct catalog *catalog, struct buffer *out)
         buffer_varint(out, WIRE_ADDRESS_MODULE(catalog->locations.items[i].key));
         buffer_varint(out, WIRE_ADDRESS_OFFSET(catalog->locations.items[i].key));
     }
-    buffer_varint(out, catalog->nodes.count - catalog->written.nodes);
-    for (size_t i = catalog->written.nodes; i < catalog->nodes.count; i++) {
-        struct stack_key key = catalog->nodes.items[i].key;
+    buffer_varint(out, catalog->tree.nodes.count - catalog->written.nodes);
+    for (size_t i = catalog->written.nodes; i < catalog->tree.nodes.count; i++) {
+        struct stack_key key = catalog->tree.nodes.items[i].key;
         buffer_varint(out, key.parent == NO_ID ? 0 : i - key.parent);
         buffer_varint(out, key.location);
     }

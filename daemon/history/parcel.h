@@ -1,4 +1,4 @@
-/* Rows on their way to the store, which takes a parcel whole or not at all.
+/* Rows on their way to the store, which takes a list of parcels whole or not at all.
  *
  * The loop fills a parcel and seals it. After that it never changes, and any thread may read it
  * while the loop holds a reference on that thread's behalf. A parcel owns all that its rows point

@@ -16,6 +16,9 @@ enum form {
     FORMS
 };
 
+/* Sorting one series takes about as long as looking at this many. */
+enum { SORTING_COST = 64 };
+
 static uint32_t higher(uint32_t a, uint32_t b)
 {
     return a > b ? a : b;
@@ -60,9 +63,22 @@ static int compare_series(const void *left, const void *right)
     return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
+static void sort_touched(struct slice *slice)
+{
+    if (slice->touched.count < slice->amounts.count / SORTING_COST) {
+        ARRAY_SORT(&slice->touched, compare_series);
+        return;
+    }
+    for (uint32_t series = 0, found = 0; found < slice->touched.count; series++) {
+        struct amounts amounts = slice->amounts.items[series];
+        slice->touched.items[found] = series;
+        found += (amounts.first | amounts.second) != 0;
+    }
+}
+
 void slice_encode(struct slice *slice, struct buffer *out)
 {
-    ARRAY_SORT(&slice->touched, compare_series);
+    sort_touched(slice);
     size_t count = slice->touched.count;
     buffer_varint(out, slice->conditions.rate_hz);
     buffer_varint(out, slice->conditions.tick_hz);

@@ -57,11 +57,12 @@ static bool add_slice(void *context, const struct slice_row *row)
                                                      gather->copy.series.count, gather->error);
 }
 
-static bool check_size(const struct profile *profile, struct error *error)
+static bool check_size(const struct importer *importer, struct error *error)
 {
+    const struct profile *profile = importer->profile;
     if (profile->failed)
         return error_no_memory(error);
-    return profile->stacks.count + profile->samples.count + profile->arcs.count <=
+    return importer->stacks.nodes.count + profile->samples.count + profile->arcs.count <=
                MAX_ANSWER_ENTRIES ||
            error_set(error, ERROR_LIMIT,
                      "this profile has over %d different frames and calls: choose a shorter window",
@@ -89,7 +90,7 @@ static bool add_catalog(struct gather *gather, const struct scope_run *run, bool
     if (!is_read)
         profile_note(profile, "Part of the history of run @%lld is damaged, and is left out.",
                      (long long)run->id);
-    return check_size(profile, gather->error);
+    return check_size(&gather->importer, gather->error);
 }
 
 static bool note_extent(void *context, const struct slice_row *row)
@@ -233,7 +234,8 @@ static bool gather_all(struct gather *gather)
     describe_counting(gather);
     describe_conditions(gather);
     describe_emptiness(gather);
-    return check_size(profile, gather->error);
+    importer_finish(&gather->importer);
+    return !profile->failed || error_no_memory(gather->error);
 }
 
 struct profile *gather_profile(struct view *view, const struct scope *scope, struct error *error)

@@ -6,7 +6,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/reader.h"
 
-enum { MAX_SHOWN_NOTES = 16 };
+enum { MAX_SHOWN_NOTES = 16, NODES_AHEAD = 32 };
 
 /* Each array is by the catalog's id, and holds the profile's plus one, or 0 if it has none yet. */
 struct import {
@@ -45,8 +45,19 @@ uint32_t importer_use_thread(struct importer *importer, struct known_thread *thr
     return thread->id_plus_one - 1;
 }
 
+void importer_finish(struct importer *importer)
+{
+    struct profile *profile = importer->profile;
+    profile->stacks.items = TAKE(importer->stacks.nodes.items);
+    profile->stacks.count = profile->stacks.capacity = importer->stacks.nodes.count;
+    tree_free(&importer->stacks);
+}
+
 void importer_free(struct importer *importer)
 {
+    tree_free(&importer->stacks);
+    ARRAY_FREE(&importer->first_samples);
+    table_free(&importer->later_samples);
     table_free(&importer->threads);
     table_free(&importer->counting);
     pool_free(&importer->notes);
@@ -129,29 +140,23 @@ static uint32_t labels_of(struct import *import, uint32_t text)
     return import->label_sets[text] - 1;
 }
 
-static bool is_wanted(const struct import *import, struct series_key key)
+static bool is_wanted(const struct import *import, const struct slice *sum, size_t series)
 {
+    struct series_key key = import->catalog->series.items[series].key;
     uint32_t pid = import->importer->pid;
     uint64_t own = import->catalog->threads.items[key.thread].key.pid;
-    return !pid || own == pid || (!own && key.kind == SERIES_LOST);
+    return (sum->amounts.items[series].first | sum->amounts.items[series].second) &&
+           (!pid || own == pid || (!own && key.kind == SERIES_LOST));
 }
 
-/* Growing an index one step at a time would move every entry again and again. */
-static void presize(struct hash_index *index, size_t count)
-{
-    while (index->size / 2 <= count && hash_index_reserve(index, index->size / 2))
-        continue;
-}
-
-/* A node's parent comes before it, so one pass back marks the callers, and one forward adds all. */
-static void add_stacks(struct import *import, const struct slice *sum)
+/* A node's parent comes before it, so one pass back marks all the callers. */
+static void mark_wanted_nodes(struct import *import, const struct slice *sum)
 {
     const struct catalog_copy *catalog = import->catalog;
-    struct profile *profile = import->profile;
     size_t samples = 0, nodes = 0;
-    ARRAY_EACH (series, &sum->touched) {
-        struct series_key key = catalog->series.items[*series].key;
-        if (key.kind <= SERIES_WALL && is_wanted(import, key)) {
+    for (size_t i = 0; i < sum->amounts.count; i++) {
+        struct series_key key = catalog->series.items[i].key;
+        if (key.kind <= SERIES_WALL && is_wanted(import, sum, i)) {
             import->nodes[key.subject] = 1;
             samples++;
         }
@@ -162,14 +167,62 @@ static void add_stacks(struct import *import, const struct slice *sum)
         if (import->nodes[node] && parent != NO_ID)
             import->nodes[parent] = 1;
     }
-    presize(&profile->samples.index, samples);
-    presize(&profile->stacks.index, nodes);
-    for (size_t node = 0; node < catalog->nodes.count && !profile->failed; node++) {
-        struct stack_key key = catalog->nodes.items[node].key;
-        if (!import->nodes[node])
-            continue;
-        uint32_t parent = key.parent == NO_ID ? NO_ID : import->nodes[key.parent] - 1;
-        import->nodes[node] = profile_stack(profile, parent, location_of(import, key.location)) + 1;
+    tree_reserve(&import->importer->stacks, nodes, samples < nodes ? samples : nodes);
+    if (!import->profile->samples.count)
+        (void)ARRAY_RESERVE(&import->profile->samples, samples);
+}
+
+/* The parent must have been added. */
+static struct stack_key stack_key_of(struct import *import, size_t node)
+{
+    struct stack_key key = import->catalog->nodes.items[node].key;
+    return (struct stack_key){key.parent == NO_ID ? NO_ID : import->nodes[key.parent] - 1,
+                              location_of(import, key.location)};
+}
+
+static bool add_stacks(struct import *import)
+{
+    struct importer *importer = import->importer;
+    size_t count = import->catalog->nodes.count;
+    for (size_t node = 0, ahead = NODES_AHEAD; node < count; node++, ahead++) {
+        if (ahead < count && import->nodes[ahead] &&
+            import->catalog->nodes.items[ahead].key.parent < node)
+            tree_expect(&importer->stacks, stack_key_of(import, ahead));
+        if (import->nodes[node] &&
+            !(import->nodes[node] = tree_node(&importer->stacks, stack_key_of(import, node)) + 1))
+            return false;
+    }
+    size_t known = importer->first_samples.count, more = importer->stacks.nodes.count - known;
+    if (!ARRAY_RESERVE(&importer->first_samples, more + 1))
+        return false;
+    memset(importer->first_samples.items + known, 0, more * sizeof(uint32_t));
+    importer->first_samples.count += more;
+    return true;
+}
+
+/* NULL when out of memory. */
+static struct profile_sample *sample_for(struct importer *importer, struct sample_key key)
+{
+    struct profile *profile = importer->profile;
+    uint32_t *position = &importer->first_samples.items[key.stack];
+    if (*position && memcmp(&profile->samples.items[*position - 1].key, &key, sizeof key) != 0) {
+        struct later_sample *later = TABLE_INTERN(&importer->later_samples, &key);
+        if (!later)
+            return NULL;
+        position = &later->position_plus_one;
+    }
+    if (!*position && ARRAY_PUSH(&profile->samples, (struct profile_sample){.key = key}))
+        *position = (uint32_t)profile->samples.count;
+    return *position ? &profile->samples.items[*position - 1] : NULL;
+}
+
+static void add_sample(struct importer *importer, struct sample_key key, struct amounts amounts)
+{
+    struct profile_sample *sample = sample_for(importer, key);
+    importer->profile->failed |= !sample;
+    if (sample) {
+        sample->ns += amounts.first;
+        sample->count += amounts.second;
     }
 }
 
@@ -210,7 +263,7 @@ static void add_series(struct import *import, struct series_key key, struct amou
         struct sample_key sample = {import->nodes[key.subject] - 1, thread,
                                     labels_of(import, key.detail),
                                     key.kind == SERIES_CPU ? WIRE_METRIC_CPU : WIRE_METRIC_WALL};
-        profile_add_sample(profile, sample, amounts.first, amounts.second);
+        add_sample(import->importer, sample, amounts);
     } else if (key.kind == SERIES_ARC) {
         struct arc_key arc = {location_of(import, key.subject), 0, thread, labels_of(import, 0)};
         arc.callee = location_of(import, key.detail);
@@ -267,12 +320,11 @@ void importer_add(struct importer *importer, const struct catalog_copy *catalog,
     import.nodes = import.locations + catalog->locations.count;
     import.threads = import.nodes + catalog->nodes.count;
 
-    add_stacks(&import, sum);
+    mark_wanted_nodes(&import, sum);
+    importer->profile->failed |= !add_stacks(&import);
     /* In order, since that is how the catalog lies in memory. */
-    for (size_t i = 0; i < sum->amounts.count && !importer->profile->failed; i++) {
-        struct amounts amounts = sum->amounts.items[i];
-        if ((amounts.first | amounts.second) && is_wanted(&import, catalog->series.items[i].key))
-            add_series(&import, catalog->series.items[i].key, amounts);
-    }
+    for (size_t i = 0; i < sum->amounts.count && !importer->profile->failed; i++)
+        if (is_wanted(&import, sum, i))
+            add_series(&import, catalog->series.items[i].key, sum->amounts.items[i]);
     add_executables(&import);
 }

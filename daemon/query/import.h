@@ -18,11 +18,20 @@ struct process_counting {
     uint64_t on_ns, off_ns;
 };
 
+/* Most stacks have one sample, which needs no search. This is for the others. */
+struct later_sample {
+    struct sample_key key;
+    uint32_t position_plus_one;
+};
+
 /* A profile being built, with what must be carried from one catalog to the next. Running out of
  * memory marks the profile as failed. */
 struct importer {
     struct profile *profile;
-    uint32_t pid; /* the only process wanted, or 0 */
+    uint32_t pid;                  /* the only process wanted, or 0 */
+    struct tree stacks;            /* until importer_finish gives them to the profile */
+    ARRAY(uint32_t) first_samples; /* by stack: a position in the profile's samples, plus one */
+    TABLE(struct later_sample) later_samples;
     TABLE(struct known_thread) threads;
     TABLE(struct process_counting) counting;
     struct pool notes;
@@ -36,6 +45,10 @@ uint32_t importer_use_thread(struct importer *importer, struct known_thread *thr
 
 void importer_add(struct importer *importer, const struct catalog_copy *catalog,
                   const struct slice *sum, struct bytes run_labels);
+
+/* Completes the profile. Its stacks and samples have no index, so none may be added or looked up.
+ */
+void importer_finish(struct importer *importer);
 
 /* Frees all but the profile. */
 void importer_free(struct importer *importer);

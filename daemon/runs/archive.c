@@ -7,6 +7,7 @@
 #include "daemon/control/pending.h"
 #include "daemon/daemon.h"
 #include "daemon/modules/module_store.h"
+#include "daemon/runs/recording.h"
 #include "daemon/runs/stream.h"
 #include "daemon/store/load.h"
 #include "daemon/store/write.h"
@@ -61,17 +62,17 @@ bool archive_has_room(const struct archive *archive, const struct user *user)
     return user->unstored_size < (has_room ? MAX_USER_UNSTORED_SIZE : SURE_USER_UNSTORED_SIZE);
 }
 
-/* False when out of memory. */
-static bool seal(struct archive *archive)
+/* Past this, what is left in the recordings and runs takes no more room there than it does now. */
+static bool may_seal(const struct archive *archive)
 {
-    if (!archive->open && TAILQ_EMPTY(&archive->daemon->runs.changed))
-        return true;
-    /* Changes to runs and streams take no more room while they wait than they do already. */
-    if (archive->sealed_size >= MAX_UNSTORED_SIZE && !archive->daemon->is_stopping)
-        return true;
-    struct parcel *parcel = archive_parcel(archive);
-    if (!parcel || !runs_pack(archive->daemon, parcel) ||
-        !ARRAY_PUSH(&archive->sealed.list, parcel))
+    return archive->sealed_size < MAX_UNSTORED_SIZE || archive->daemon->is_stopping;
+}
+
+/* These two are false when out of memory. */
+static bool seal_open_parcel(struct archive *archive)
+{
+    struct parcel *parcel = archive->open;
+    if (!ARRAY_PUSH(&archive->sealed.list, parcel))
         return false;
     archive->progress.parcel++;
     parcel->progress = archive->progress;
@@ -80,9 +81,32 @@ static bool seal(struct archive *archive)
     return true;
 }
 
+/* Makes the sealed parcels fit to be stored: with their data go the numbers of its batches. */
+static bool seal(struct archive *archive)
+{
+    bool has_news = archive->open || !TAILQ_EMPTY(&archive->daemon->runs.changed);
+    if (!archive->owes_numbers && !(has_news && may_seal(archive)))
+        return true;
+    struct parcel *parcel = archive_parcel(archive);
+    if (!parcel || !runs_pack(archive->daemon, parcel) || !seal_open_parcel(archive))
+        return false;
+    archive->owes_numbers = false;
+    return true;
+}
+
+bool archive_include(struct archive *archive, struct run *run)
+{
+    return !may_seal(archive) || recording_cut(run);
+}
+
 bool archive_snapshot(struct archive *archive, struct parcels *parcels)
 {
-    return seal(archive) && parcels_copy(parcels, &archive->sealed);
+    if (archive->open && may_seal(archive)) {
+        archive->owes_numbers = true;
+        if (!seal_open_parcel(archive))
+            return false;
+    }
+    return parcels_copy(parcels, &archive->sealed);
 }
 
 /* On the writer. Upkeep is tried even if writing failed, since it may make room. */
@@ -118,7 +142,7 @@ static void begin_round(struct archive *archive)
     if (archive->is_writing || !(archive->is_commit_due || archive->is_upkeep_due))
         return;
     struct archive_round *round = &archive->round;
-    if (!archive_snapshot(archive, &round->parcels)) {
+    if (!seal(archive) || !parcels_copy(&round->parcels, &archive->sealed)) {
         timer_start(&archive->commit_timer, NO_MEMORY_PAUSE_NS);
         return;
     }
@@ -318,13 +342,13 @@ bool archive_open(struct archive *archive, struct daemon *daemon, struct error *
 
 static bool write_the_rest(struct archive *archive, struct error *error)
 {
-    bool is_sealed = seal(archive);
+    if (!seal(archive))
+        return error_no_memory(error);
     if (!archive->sealed.list.count)
-        return is_sealed || error_no_memory(error);
+        return true;
     struct db *db = store_writer(archive->store, error);
-    if (!db || !store_write(db, &archive->sealed, error))
-        return error_set(error, error->code, "cannot store the latest history: %s", error->message);
-    return is_sealed || error_no_memory(error);
+    return (db && store_write(db, &archive->sealed, error)) ||
+           error_set(error, error->code, "cannot store the latest history: %s", error->message);
 }
 
 bool archive_finish(struct archive *archive, struct error *error)

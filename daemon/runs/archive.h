@@ -1,8 +1,8 @@
 /* The way from memory to the store: parcels, the thread that writes them, and what happens when it
  * cannot. Loop only.
  *
- * A parcel carries each stream's last batch number together with the data of those batches, and an
- * agent keeps a batch until it hears that the parcel is stored. So whenever the daemon dies, a
+ * A round stores each stream's last batch number together with the data of those batches, and an
+ * agent keeps a batch until it hears that the round is stored. So whenever the daemon dies, a
  * batch is either stored and ignored when it comes again, or not stored and taken then. */
 #ifndef DAEMON_RUNS_ARCHIVE_H
 #define DAEMON_RUNS_ARCHIVE_H
@@ -16,6 +16,7 @@
 #define COMMIT_DELAY_NS (2 * SECOND)
 
 struct daemon;
+struct run;
 struct user;
 
 /* Lives inside its owner. A zeroed one is not waiting. */
@@ -47,6 +48,7 @@ struct archive {
     struct parcel *open; /* or NULL */
     struct parcels sealed;
     size_t sealed_size;
+    bool owes_numbers; /* a query has sealed data, and its batches' numbers are yet to follow */
 
     struct archive_round round;
     uint64_t rounds_begun;
@@ -87,7 +89,9 @@ int64_t archive_oldest_ns(const struct archive *archive);
 /* Whether this user's next batch can be kept. If not, it is to be counted as lost. */
 bool archive_has_room(const struct archive *archive, const struct user *user);
 
-/* Everything so far that the store may lack, for a query. False when out of memory. */
+/* For a query: include each of its runs, and the snapshot has all of them that the store may lack.
+ * Both are false when out of memory. */
+bool archive_include(struct archive *archive, struct run *run);
 bool archive_snapshot(struct archive *archive, struct parcels *parcels);
 
 /* Calls back once everything so far has been stored, or writing has failed. */

@@ -75,12 +75,11 @@ TEST(a_full_catalog_keeps_only_the_leaf)
 {
     CLEANUP(catalog_free) struct catalog catalog = {0};
     uint64_t known[] = {WIRE_ADDRESS(1, 1), WIRE_ADDRESS(1, 2), WIRE_ADDRESS(1, 3)};
-    uint32_t node = catalog_stack(&catalog, known, 3);
+    catalog_stack(&catalog, known, 2);
     catalog.text_size = MAX_CATALOG_SIZE;
-    assert_int_equal(catalog_stack(&catalog, known, 3), node);
-    node = catalog_stack(&catalog, known, 2);
-    struct stack_key leaf = catalog.nodes.items[node].key;
-    struct stack_key root = catalog.nodes.items[leaf.parent].key;
+    uint32_t node = catalog_stack(&catalog, known, 3);
+    struct stack_key leaf = catalog.tree.nodes.items[node].key;
+    struct stack_key root = catalog.tree.nodes.items[leaf.parent].key;
     assert_int_equal(catalog.locations.items[leaf.location].key, known[0]);
     assert_int_equal(catalog.locations.items[root.location].key, WIRE_MARKER_OVERFLOW);
     assert_int_equal(root.parent, NO_ID);
