@@ -38,34 +38,44 @@ static index_slot *slot_for(const struct tally *tally, uint32_t hash, const uint
 
 static bool grow_index(struct tally *tally)
 {
-    size_t more = tally->index.size ? tally->index.size : FIRST_SLOTS * sizeof(index_slot);
-    if (!vector_extend(&tally->index, more))
+    size_t slots = FIRST_SLOTS, old_size = tally->index.size;
+    while (slots / 2 <= tally->count)
+        slots *= 2;
+    if (!vector_extend(&tally->index, slots * sizeof(index_slot) - old_size))
         return false;
-    bytes_zero(tally->index.bytes, tally->index.size - more);
+    bytes_zero(tally->index.bytes, old_size);
     TALLY_EACH (entry, tally)
         *slot_for(tally, entry->hash, entry->key, entry->words) =
             (index_slot)((char *)entry - tally->entries.bytes + 1);
     return true;
 }
 
-struct tally_entry *tally_get(struct tally *tally, const uint64_t *key, size_t words, size_t limit)
+struct tally_entry *tally_append(struct tally *tally, const uint64_t *key, size_t words,
+                                 size_t limit)
 {
-    if (tally->count >= slot_count(tally) / 2 && !grow_index(tally))
-        return NULL;
-    uint32_t hash = (uint32_t)hash_words(key, words);
-    index_slot *slot = slot_for(tally, hash, key, words);
-    if (*slot)
-        return entry_in(tally, *slot);
-
     size_t offset = tally->entries.size;
     if (offset >= limit || !vector_reserve(&tally->entries, entry_size(words)))
         return NULL;
     tally->entries.size += entry_size(words);
     tally->count++;
-    *slot = (index_slot)offset + 1;
-    struct tally_entry *entry = entry_in(tally, *slot);
-    *entry = (struct tally_entry){.words = (uint32_t)words, .hash = hash};
+    struct tally_entry *entry = (void *)(tally->entries.bytes + offset);
+    *entry =
+        (struct tally_entry){.words = (uint32_t)words, .hash = (uint32_t)hash_words(key, words)};
     bytes_copy(entry->key, key, words * sizeof *key);
+    return entry;
+}
+
+struct tally_entry *tally_get(struct tally *tally, const uint64_t *key, size_t words, size_t limit)
+{
+    if (tally->count >= slot_count(tally) / 2 && !grow_index(tally))
+        return NULL;
+    index_slot *slot = slot_for(tally, (uint32_t)hash_words(key, words), key, words);
+    if (*slot)
+        return entry_in(tally, *slot);
+    size_t offset = tally->entries.size;
+    struct tally_entry *entry = tally_append(tally, key, words, limit);
+    if (entry)
+        *slot = (index_slot)offset + 1;
     return entry;
 }
 

@@ -26,6 +26,10 @@ struct tally {
  * or when out of memory, the result is NULL. */
 struct tally_entry *tally_get(struct tally *tally, const uint64_t *key, size_t words, size_t limit);
 
+/* The same without the search, so a key may come to have several entries. */
+struct tally_entry *tally_append(struct tally *tally, const uint64_t *key, size_t words,
+                                 size_t limit);
+
 struct tally_entry *tally_next(const struct tally *tally, struct tally_entry *entry);
 void tally_clear(struct tally *tally);
 void tally_free(struct tally *tally);

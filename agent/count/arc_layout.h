@@ -13,9 +13,14 @@
 #define CURSOR_SLOTS 0x38
 #define CURSOR_MASK 0x40
 
-/* An arc's offset in its table is the sum of its two addresses times these, under the mask. */
-#define ARC_CALLER_FACTOR 0x4f1bbcdd
-#define ARC_CALLEE_FACTOR 8
+/* An arc's offset in its table is the sum of its two addresses times these, under the mask.
+ * Callees scatter. One callee's arcs lie in the order of their callers, a slot for each byte of
+ * code, so a large table is walked much as the code is. */
+#define ARC_CALLER_FACTOR ARC_SIZE
+#define ARC_CALLEE_FACTOR 0x4f1bbcdd
+
+/* From the end of the call that patch.c writes to its function's second byte. */
+#define PATCH_HOOK_OFFSET 5
 
 /* Stands in for the caller of a basic block. */
 #define ARC_BLOCK_CALLER 1

@@ -13,6 +13,7 @@
 #include <linux/membarrier.h>
 #include <sys/mman.h>
 
+#include "agent/count/arc_layout.h"
 #include "agent/unwind/code_map.h"
 #include "agent/unwind/eh_frame.h"
 #include "patch_site.h"

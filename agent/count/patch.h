@@ -32,7 +32,4 @@ void patch_release(struct patch_module *module);
 
 void patch_hook(void);
 
-/* From the end of the call at entry-9 to the function's second byte. */
-#define PATCH_HOOK_OFFSET 5
-
 #endif

@@ -198,7 +198,9 @@ static uint32_t listed_id(struct thread *thread)
 void batch_add_count(struct thread *thread, uint64_t caller, uint64_t callee, uint64_t count)
 {
     uint64_t key[COUNT_WORDS] = {listed_id(thread), caller, callee};
-    struct tally_entry *entry = tally_get(&batch.counts, key, COUNT_WORDS, MOST_COUNT_BYTES);
+    /* A batch that is about to be sent has nothing to merge with. */
+    struct tally_entry *entry = (backlog_is_flowing() ? tally_append : tally_get)(
+        &batch.counts, key, COUNT_WORDS, MOST_COUNT_BYTES);
     if (!entry && batch.counts.count && batch_seal()) {
         key[COUNT_THREAD] = listed_id(thread);
         entry = tally_get(&batch.counts, key, COUNT_WORDS, MOST_COUNT_BYTES);

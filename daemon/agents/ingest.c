@@ -79,13 +79,19 @@ static bool plan_for_process(struct ingest *ingest, enum series_kind kind, uint3
                 amounts.second);
 }
 
-/* Fills in the key's subject, from addresses as they are on the wire. */
-static uint32_t series_of_sample(struct ingest *ingest, struct series_key key,
-                                 const uint64_t *addresses, size_t depth)
+/* By the known parts of a key, and addresses as they are on the wire. */
+static struct memo_entry *recall(struct ingest *ingest, struct series_key key,
+                                 const uint64_t *addresses, size_t count)
 {
     struct memo_context context = {
         {ingest->modules->fingerprint + key.kind, (uint64_t)key.thread << 32 | key.detail}};
-    struct memo_entry *entry = memo_find(&ingest->catalog->samples, context, addresses, depth);
+    return memo_find(&ingest->catalog->memo, context, addresses, count);
+}
+
+static uint32_t series_of_sample(struct ingest *ingest, struct series_key key,
+                                 const uint64_t *addresses, size_t depth)
+{
+    struct memo_entry *entry = recall(ingest, key, addresses, depth);
     if (entry && !entry->series_plus_one) {
         for (size_t i = 0; i < depth; i++)
             ingest->scratch->stack[i] = module_map_translate(ingest->modules, addresses[i]);
@@ -145,15 +151,24 @@ static uint32_t thread_of_counts(struct ingest *ingest, const struct frame *fram
     return thread_of(ingest, counts.thread);
 }
 
+static uint32_t series_of_arc(struct ingest *ingest, uint32_t thread, const struct wire_arc *arc)
+{
+    struct series_key key = {.kind = SERIES_ARC, .thread = thread};
+    struct memo_entry *entry = recall(ingest, key, (uint64_t[]){arc->caller, arc->callee}, 2);
+    if (entry && !entry->series_plus_one) {
+        key.subject = location_of(ingest, arc->caller);
+        key.detail = location_of(ingest, arc->callee);
+        entry->series_plus_one = catalog_series(ingest->catalog, key) + 1;
+    }
+    return entry ? entry->series_plus_one - 1 : NO_ID;
+}
+
 static bool plan_arcs(struct ingest *ingest, struct frame frame)
 {
     uint32_t thread = thread_of_counts(ingest, &frame);
-    for (const struct wire_arc *arc; (arc = reader_take(&frame.tail, sizeof *arc));) {
-        struct series_key key = {SERIES_ARC, thread, location_of(ingest, arc->caller), 0};
-        key.detail = location_of(ingest, arc->callee);
-        if (!plan(ingest, key, arc->count, 0))
+    for (const struct wire_arc *arc; (arc = reader_take(&frame.tail, sizeof *arc));)
+        if (arc->count && !plan_addition(ingest, series_of_arc(ingest, thread, arc), arc->count, 0))
             return false;
-    }
     return true;
 }
 

@@ -77,7 +77,7 @@ size_t catalog_size(const struct catalog *catalog)
 {
     return catalog->text_size + TABLE_SIZE(catalog->modules) + TABLE_SIZE(catalog->locations) +
            tree_size(&catalog->tree) + TABLE_SIZE(catalog->threads) + TABLE_SIZE(catalog->series) +
-           catalog->samples.size * sizeof(struct memo_entry);
+           catalog->memo.size * sizeof(struct memo_entry);
 }
 
 void catalog_free(struct catalog *catalog)
@@ -88,6 +88,6 @@ void catalog_free(struct catalog *catalog)
     tree_free(&catalog->tree);
     table_free(&catalog->threads);
     table_free(&catalog->series);
-    memo_free(&catalog->samples);
+    memo_free(&catalog->memo);
     *catalog = (struct catalog){0};
 }

@@ -68,7 +68,7 @@ struct catalog {
     TABLE(struct catalog_thread) threads;
     TABLE(struct series) series;
 
-    struct memo samples;
+    struct memo memo;
     size_t text_size;
     struct catalog_counts written;
 };

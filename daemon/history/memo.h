@@ -1,6 +1,7 @@
-/* Remembers which series a sample added to, so that the next like it costs one look at memory.
+/* Remembers which series a sample or an arc added to, so that the next like it costs one look
+ * at memory.
  *
- * A sample is known by 96 bits of hash, and is not kept. Among a million kinds of sample, the
+ * Each is known by 96 bits of hash, and is not kept. Among a million different ones, the
  * chance that any two are confused is below one in 10^17. One thread uses a memo at a time. */
 #ifndef DAEMON_HISTORY_MEMO_H
 #define DAEMON_HISTORY_MEMO_H

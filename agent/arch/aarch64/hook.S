@@ -46,9 +46,9 @@ count_arc:
     adrp x17, :gottprel:arc_cursor
     ldr x17, [x17, #:gottprel_lo12:arc_cursor]
     cbz x17, 5f
-    load_constant w1, ARC_CALLER_FACTOR
+    mov w1, #ARC_CALLER_FACTOR
     mul w0, w16, w1
-    mov w1, #ARC_CALLEE_FACTOR
+    load_constant w1, ARC_CALLEE_FACTOR
     madd w0, w30, w1, w0
     mrs x1, tpidr_el0
     add x17, x17, x1

@@ -5,9 +5,6 @@
 #include "agent/count/arc_layout.h"
 #include "asm.h"
 
-/* From the end of the call that agent/count/patch.c writes to its function's second byte. */
-#define PATCH_HOOK_OFFSET 5
-
 .macro save register
     push \register
     .cfi_adjust_cfa_offset 8
@@ -19,50 +16,52 @@
 .endm
 
 .macro leave_hook
-    restore %rdx
     restore %rcx
     restore %rax
     ret
 .endm
 
-/* The hook's return address and what lies above it, past the three saved registers. */
-#define RETURN_ADDRESS 24(%rsp)
-#define CALLER_ON_STACK 32(%rsp)
+/* The hook's return address and what lies above it, past the two saved registers. */
+#define RETURN_ADDRESS 16(%rsp)
+#define CALLER_ON_STACK 24(%rsp)
 
-.macro load_callee offset
-    mov RETURN_ADDRESS, %rdx
+.macro load_callee register, offset
+    mov RETURN_ADDRESS, \register
     .if \offset
-    add $\offset, %rdx
+    add $\offset, \register
     .endif
 .endm
 
-/* Counts one call. Both addresses are compared under one branch, which measured faster than two
- * even though it takes a third register. */
+/* Counts one call. Every instruction shows in the benchmark. In mcount, a hit fits one cache line,
+ * and no branch, or pair that fuses into one, touches a 32-byte boundary: that slows Skylake. */
 .macro count_arc caller, callee_offset=0
     save %rax
     save %rcx
-    save %rdx
-    load_callee \callee_offset
     imul $ARC_CALLER_FACTOR, \caller, %eax
-    lea (%rax, %rdx, ARC_CALLEE_FACTOR), %ecx
+    imul $ARC_CALLEE_FACTOR, RETURN_ADDRESS, %ecx
+    add %eax, %ecx
+    .if \callee_offset
+    add $((\callee_offset * ARC_CALLEE_FACTOR) & 0xffffffff), %ecx
+    .endif
     mov arc_cursor@gottpoff(%rip), %rax
     and %fs:CURSOR_MASK(%rax), %rcx
     add %fs:CURSOR_SLOTS(%rax), %rcx
+    mov \caller, %rax
     jz 3f
-1:  mov \caller, %rax
-    xor ARC_CALLER(%rcx), %rax
-    xor ARC_CALLEE(%rcx), %rdx
-    or %rdx, %rax
-    jnz 2f
-    incq ARC_COUNT(%rcx)
+1:  cmp %rax, ARC_CALLER(%rcx)
+    jne 2f
+    load_callee %rax, \callee_offset
+    cmp %rax, ARC_CALLEE(%rcx)
+    jne 2f
+    addq $1, ARC_COUNT(%rcx)
     .cfi_remember_state
     leave_hook
     .cfi_restore_state
-2:  load_callee \callee_offset
+2:  mov \caller, %rax
     cmpq $0, ARC_CALLER(%rcx)
     lea ARC_SIZE(%rcx), %rcx
     jne 1b
-3:  mov \caller, %rax
+3:  load_callee %rcx, \callee_offset
     jmp miss
 .endm
 
@@ -102,34 +101,34 @@ __sanitizer_cov_trace_pc:
     count_arc no_caller(%rip)
 END(__sanitizer_cov_trace_pc)
 
-/* The caller is in %rax and the callee in %rdx. The C side is built without vector registers, so
+/* The caller is in %rax and the callee in %rcx. The C side is built without vector registers, so
  * those need no saving. */
     .type miss, @function
 miss:
     .cfi_startproc
-    .cfi_adjust_cfa_offset 24
+    .cfi_adjust_cfa_offset 16
     cmpb $0, arcs_closed(%rip)
     jne 3f
-    mov arc_cursor@gottpoff(%rip), %rcx
-    test %rcx, %rcx
-    jnz 1f
-    lock incq arcs_lost(%rip) /* The agent is not relocated yet. */
-    jmp 3f
-1:  .irp register, rsi, rdi, r8, r9, r10, r11, rbp
+    .irp register, rdx, rsi, rdi, r8, r9, r10, r11, rbp
     save %\register
     .endr
     .cfi_rel_offset %rbp, 0
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
-    and $-16, %rsp
+    mov arc_cursor@gottpoff(%rip), %rdx
+    test %rdx, %rdx
+    jnz 1f
+    lock incq arcs_lost(%rip) /* The agent is not relocated yet. */
+    jmp 2f
+1:  and $-16, %rsp
     mov %rax, %rdi
-    mov %rdx, %rsi
+    mov %rcx, %rsi
     call arc_table_miss
-    mov %rbp, %rsp
+2:  mov %rbp, %rsp
     .cfi_def_cfa_register %rsp
     restore %rbp
     .cfi_restore %rbp
-    .irp register, r11, r10, r9, r8, rdi, rsi
+    .irp register, r11, r10, r9, r8, rdi, rsi, rdx
     restore %\register
     .endr
 3:  leave_hook

@@ -68,6 +68,23 @@ TEST(a_tally_sums_keys_of_any_length)
     tally_free(&tally);
 }
 
+TEST(a_tally_is_still_searched_after_appending)
+{
+    enum { KEYS = 5000 };
+    struct tally tally = {0};
+    tally_get(&tally, &(uint64_t){0}, 1, SIZE_MAX)->values[0]++;
+    for (uint64_t i = 0; i < KEYS; i++)
+        tally_append(&tally, &i, 1, SIZE_MAX)->values[0]++;
+    for (uint64_t i = 0; i < KEYS; i++)
+        tally_get(&tally, &i, 1, SIZE_MAX)->values[0]++;
+    int64_t sum = 0;
+    TALLY_EACH (entry, &tally)
+        sum += entry->values[0];
+    assert_int_equal(tally.count, KEYS + 1);
+    assert_int_equal(sum, 2 * KEYS + 1);
+    tally_free(&tally);
+}
+
 TEST(labels_have_limits_and_reuse_slots)
 {
     static struct labels labels;
