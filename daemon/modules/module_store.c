@@ -161,13 +161,13 @@ uint64_t module_store_size(struct module_store *store)
     return copies_size(store->copies);
 }
 
-uint64_t module_store_owner_size(struct module_store *store, uid_t owner)
+bool module_store_is_crowded(struct module_store *store, uid_t owner)
 {
     LOCKED(&store->lock);
     uint64_t size = copies_owner_size(store->copies, owner);
     ARRAY_EACH (entry, &store->modules)
         size += entry->module->owner == owner ? entry->module->waiting_size : 0;
-    return size;
+    return size > store->owner_quota;
 }
 
 uint64_t module_store_mark(struct module_store *store)

@@ -50,8 +50,8 @@ bool module_store_match(struct module_store *store, const struct module_key *key
 /* Bytes on disk. */
 uint64_t module_store_size(struct module_store *store);
 
-/* What counts against an owner's quota, plus the files that wait for room in it and could fit. */
-uint64_t module_store_owner_size(struct module_store *store, uid_t owner);
+/* Whether files that could fit an owner's quota are waiting for room in it. */
+bool module_store_is_crowded(struct module_store *store, uid_t owner);
 
 /* Take a mark, list the keys still in use, then sweep: every other module goes, except those
  * offered since the mark. Sweeping blocks. */

@@ -32,7 +32,18 @@ static bool has_time(const struct piece *piece)
     return !piece->upkeep->is_unfinished && !piece->db->failure;
 }
 
-/* Its id is 0 if there is none. */
+/* A slice's id is 0 if there is none. */
+static struct old_slice first_slice(struct db *db, sqlite3_stmt *rows)
+{
+    struct old_slice slice = {.to_ns = FOREVER};
+    if (db_next(db, rows))
+        slice = (struct old_slice){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
+                                   sqlite3_column_int64(rows, 2), sqlite3_column_int64(rows, 3),
+                                   sqlite3_column_int64(rows, 4)};
+    sqlite3_reset(rows);
+    return slice;
+}
+
 static struct old_slice oldest_slice(struct db *db, int64_t owner)
 {
     struct old_slice oldest = {.to_ns = FOREVER};
@@ -43,12 +54,9 @@ static struct old_slice oldest_slice(struct db *db, int64_t owner)
             " CROSS JOIN catalogs ON catalogs.id = catalog CROSS JOIN runs ON runs.id = run"
             " WHERE tier = ?1 AND (?2 < 0 OR owner = ?2) ORDER BY to_ns LIMIT 1",
             DB_INT(tier), DB_INT(owner));
-        if (db_next(db, rows) && sqlite3_column_int64(rows, 3) < oldest.to_ns)
-            oldest =
-                (struct old_slice){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
-                                   sqlite3_column_int64(rows, 2), sqlite3_column_int64(rows, 3),
-                                   sqlite3_column_int64(rows, 4)};
-        sqlite3_reset(rows);
+        struct old_slice slice = first_slice(db, rows);
+        if (slice.to_ns < oldest.to_ns)
+            oldest = slice;
     }
     return oldest;
 }
@@ -122,7 +130,7 @@ static uint64_t used_size(struct db *db)
                   DB_NUMBER(db, "PRAGMA page_size"));
 }
 
-/* A user who holds more than half of the history loses theirs first. */
+/* A user whose history takes over a quarter of the disk loses theirs first. */
 static int64_t owner_to_evict(const struct piece *piece)
 {
     if (!piece->upkeep->is_shared)
@@ -143,19 +151,15 @@ static bool is_in_use(struct db *db, struct old_slice slice)
                      DB_INT(slice.catalog));
 }
 
-static struct old_slice oldest_closed_slice(struct db *db)
+static struct old_slice oldest_closed_slice(struct db *db, int64_t owner)
 {
-    sqlite3_stmt *rows = DB_QUERY(
-        db, "SELECT slices.id, catalog, run, to_ns, length(data) FROM catalogs"
-            " JOIN slices ON catalogs.id = catalog"
-            " WHERE NOT open AND catalog < (SELECT max(id) FROM catalogs) ORDER BY to_ns LIMIT 1");
-    struct old_slice slice = {0};
-    if (db_next(db, rows))
-        slice = (struct old_slice){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
-                                   sqlite3_column_int64(rows, 2), sqlite3_column_int64(rows, 3),
-                                   sqlite3_column_int64(rows, 4)};
-    sqlite3_reset(rows);
-    return slice;
+    return first_slice(db,
+                       DB_QUERY(db,
+                                "SELECT slices.id, catalog, run, to_ns, length(data) FROM catalogs"
+                                " JOIN slices ON catalogs.id = catalog JOIN runs ON runs.id = run"
+                                " WHERE NOT open AND catalog < (SELECT max(id) FROM catalogs)"
+                                " AND (?1 < 0 OR owner = ?1) ORDER BY to_ns LIMIT 1",
+                                DB_INT(owner)));
 }
 
 static struct old_slice slice_to_evict(struct db *db, int64_t owner, bool is_small)
@@ -163,7 +167,20 @@ static struct old_slice slice_to_evict(struct db *db, int64_t owner, bool is_sma
     struct old_slice slice = oldest_slice(db, owner);
     if (!slice.id)
         slice = oldest_slice(db, ANY_OWNER);
-    return is_small && is_in_use(db, slice) ? oldest_closed_slice(db) : slice;
+    return is_small && is_in_use(db, slice) ? oldest_closed_slice(db, ANY_OWNER) : slice;
+}
+
+/* True if it was its catalog's last, so that a commit may free modules. */
+static bool evict(const struct piece *piece, struct old_slice slice)
+{
+    struct db *db = piece->db;
+    if (!delete_slice(db, slice))
+        return false;
+    if (!DB_NUMBER(db, "SELECT 1 FROM catalogs JOIN slices ON catalogs.id = catalog WHERE run = ?",
+                   DB_INT(slice.run)) &&
+        !TABLE_INTERN(&piece->upkeep->emptied, &slice.run))
+        db_fail(db, SQLITE_NOMEM);
+    return true;
 }
 
 /* Deletes slices until that may have freed enough. False if there are none to delete. */
@@ -177,16 +194,27 @@ static bool evict_some(const struct piece *piece, uint64_t excess, bool is_small
         if (!slice.id)
             return count > 0;
         freed += (uint64_t)slice.size;
-        if (!delete_slice(db, slice))
-            continue;
-        if (!DB_NUMBER(db,
-                       "SELECT 1 FROM catalogs JOIN slices ON catalogs.id = catalog WHERE run = ?",
-                       DB_INT(slice.run)) &&
-            !TABLE_INTERN(&piece->upkeep->emptied, &slice.run))
-            db_fail(db, SQLITE_NOMEM);
-        return commit_deletions(piece);
+        if (evict(piece, slice))
+            return commit_deletions(piece);
     }
     return true;
+}
+
+/* A new build that does not fit its owner's quota takes the place of their oldest. */
+static void make_room_for_modules(const struct piece *piece)
+{
+    struct db *db = piece->db;
+    for (int64_t after = 0;
+         piece->upkeep->may_sweep &&
+         (after =
+              DB_NUMBER(db, "SELECT min(owner) + 1 FROM runs WHERE owner >= ?", DB_INT(after)));) {
+        while (module_store_is_crowded(piece->upkeep->modules, (uid_t)(after - 1)) &&
+               has_time(piece)) {
+            struct old_slice slice = oldest_closed_slice(db, after - 1);
+            if (!slice.id || (evict(piece, slice) && !commit_deletions(piece)))
+                break;
+        }
+    }
 }
 
 /* The last fifth is for the write-ahead log, and for what arrives before the next upkeep. */
@@ -223,6 +251,7 @@ bool upkeep_run(struct upkeep *upkeep, struct db *db, struct error *error)
         while (has_time(&piece) && rollup_step(db, upkeep->now_ns, upkeep->exact_from_ns))
             continue;
         piece.deadline_ns = monotonic_ns() + PIECE_NS;
+        make_room_for_modules(&piece);
         make_room(&piece);
     }
     look_ahead(&piece);

@@ -129,6 +129,26 @@ def test_max_disk_deletes_the_oldest_first(rig):
     assert flat(rig, "run23", last="1h")["samples"] == 300
 
 
+def test_a_new_build_takes_the_place_of_its_owner_s_oldest(rig):
+    """A shared daemon's quota for one user fills long before --max-disk does."""
+    daemon = rig.start_daemon("--system", "--max-disk", "40M", "--retention", "60s")
+    program = rig.compile("service.c", "-pg").read_bytes()
+    for build in range(3):
+        (rig.dir / "service").unlink()
+        (rig.dir / "service").write_bytes(program + bytes([build]) * 7_000_000)
+        (rig.dir / "service").chmod(0o755)
+        service = rig.start_service("--name", f"build{build}")
+        service.do("ping 5")
+        service.finish()
+    copies = rig.state_dir / "modules"
+    eventually(lambda: any(file.read_bytes().endswith(b"\2" * 100) for file in copies.glob("*.code")))
+    assert names(rig) == ["build2", "build1"]
+    assert daemon.stop() == 0
+    (rig.dir / "service").unlink()
+    rig.start_daemon()
+    assert rig.calls("ping", "build2") == 5
+
+
 def test_seeded_kills_lose_and_repeat_nothing(rig):
     daemon = rig.start_daemon()
     services = [rig.start_service() for _ in range(2)]
@@ -215,7 +235,7 @@ def test_a_damaged_store_is_set_aside(rig, start, end):
 
 def test_the_first_release_s_store_is_still_read(rig):
     rig.state_dir.mkdir()
-    shutil.copyfile(CHECKOUT / "tests/e2e/fixtures/history-v1.db", rig.state_dir / "history.db")
+    shutil.copyfile(CHECKOUT / "tests/fixtures/history-v1.db", rig.state_dir / "history.db")
     rig.start_daemon("--retention", "36500d")
     answer = flat(rig, "fixture", labels=["route=/search", "tier=web"])
     assert (answer["samples"], flat(rig, "fixture")["samples"]) == (30, 40)
