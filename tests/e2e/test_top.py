@@ -82,7 +82,7 @@ def test_callers_and_callees(top):
     top.press("Enter")
     top.expect(r"callees of grind\.\n.*\n.* from obey .*\n.*\d  grind ")
     top.press("Up", "Enter")
-    top.expect(r"callees of obey\.(.*\n)+.* calls grind (.*\n)+.* calls ping ")
+    top.expect(r"callees of obey\.(.*\n)+.* calls grind (.*\n)+.* calls repeat ")
     top.press("Left")
     top.expect(r"\d  ping ", absent="callees")
 

@@ -5,6 +5,7 @@
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <time.h>
 
 #include "client/commands/top/fetch.h"
@@ -94,8 +95,19 @@ static void draw_footer(const struct session *session)
     draw_line(LINES - 1, buffer_text(&fitted), A_BOLD);
 }
 
+/* With use_env off, curses notices a resize but keeps its old size. */
+static void follow_terminal_size(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && is_term_resized(size.ws_row, size.ws_col)) {
+        resizeterm(size.ws_row, size.ws_col);
+        clearok(curscr, true);
+    }
+}
+
 static void draw(struct session *session)
 {
+    follow_terminal_size();
     struct browser *browser = &session->browser;
     const struct view *view = browser->view;
     browser->visible = LINES > VIEW_HEADING_LINES + 1 ? (size_t)LINES - VIEW_HEADING_LINES - 1 : 0;
