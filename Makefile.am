@@ -513,7 +513,8 @@ tests_unit_unwind_test_memory_SOURCES = \
 	tests/unit/unwind/test_memory.c agent/unwind/memory.c agent/base/sys.c
 tests_unit_unwind_test_memory_CPPFLAGS = $(AGENT_CPPFLAGS)
 
-# For scripts/fuzz, which sets the FUZZER variables.
+# For scripts/fuzz, which sets FUZZER and FUZZER_SOURCES.
+FUZZER_ARCHIVES = libdaemon.a libgprofd.a
 .PHONY: fuzzer
 fuzzer: $(FUZZER_ARCHIVES)
 	$(COMPILE) -I$(top_srcdir)/agent/arch/$(ARCH) -fsanitize=fuzzer -o $(FUZZER) \
