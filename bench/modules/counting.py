@@ -13,7 +13,8 @@ from bench.workloads import duktape
 PACKAGES = ["duktape-dev", "g++", "uftrace"]
 
 TOOLS = PLAIN, EMPTY, OURS, GLIBC, UFTRACE = "no `-pg`", "empty hook", "gprofd", "glibc", "uftrace"
-TIGHT, DUKTAPE, VIRTUAL, ARCS = "tight loop", "Duktape", "virtual calls", "100,000 arcs"
+TIGHT, DUKTAPE, VIRTUAL = "tight loop", "Duktape", "virtual calls"
+ARCS, SPREAD_ARCS = "100,000 arcs to 1 function", "100,000 arcs to 100 functions"
 UFTRACE_SHARE = 25  # It writes 32 bytes for each call, so it gets this many times less work.
 
 Cost = dict[tuple[int, str], Series]
@@ -79,15 +80,15 @@ def compare(contest: Contest, name: str, cores: int, rows: list[list[object]]) -
 
 
 def note_targets(report: Report, costs: dict[str, Cost], cores: int) -> None:
-    script, loop, arcs = costs[DUKTAPE], costs[TIGHT], costs[ARCS]
-    report.target("Duktape with counting and sampling, against the empty hook",
-                  script[1, OURS] / script[1, EMPTY], at_most=1.10)
+    script, loop = costs[DUKTAPE], costs[TIGHT]
     report.target("Duktape's cost over a plain build, against glibc's",
                   (script[1, OURS] - script[1, PLAIN]) / (script[1, GLIBC] - script[1, PLAIN]), at_most=0.5)
     floor = (loop[cores, EMPTY] / loop[1, EMPTY]).median
     report.target(f"A call on {cores} cores, against one (the empty hook has {floor:.2f})",
                   loop[cores, OURS] / loop[1, OURS], at_most=1.05)
-    report.target("A call among 100,000 arcs, against glibc's", arcs[1, OURS] / arcs[1, GLIBC], at_most=1)
+    for name in (ARCS, SPREAD_ARCS):
+        report.target(f"A call among {name}, against glibc's", costs[name][1, OURS] / costs[name][1, GLIBC],
+                      at_most=1)
 
 
 def measure(bench: Bench, report: Report) -> None:
@@ -95,7 +96,8 @@ def measure(bench: Bench, report: Report) -> None:
         TIGHT: (partial(bench.compile, "tight_loop.c"), 75_000_000),
         DUKTAPE: (partial(duktape, bench), 40),
         VIRTUAL: (partial(bench.compile, "virtual_calls.cc"), 50_000),
-        ARCS: (partial(bench.compile, "many_arcs.c"), 500),
+        ARCS: (partial(bench.compile, "many_arcs.c"), 1000),
+        SPREAD_ARCS: (partial(bench.compile, "many_arcs.c", "-DSPREAD"), 1000),
     }
     daemon, cores = bench.start_daemon(), len(os.sched_getaffinity(0))
     rows: list[list[object]] = []

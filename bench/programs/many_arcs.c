@@ -1,23 +1,44 @@
-/* Calls from 100,000 different places, in turn. */
+/* Calls from 100,000 different places, in turn: to one function, or with -DSPREAD to a hundred. */
 #include "workload.h"
 
 #ifdef __aarch64__
-#define CALL "bl"
+#define CALL "bl "
 #else
-#define CALL "call"
+#define CALL "call "
 #endif
 
-DISTINCT __attribute__((used)) static void leaf(void)
-{
-    KEEP(0);
-}
+#define CALLEE(name)                                                                               \
+    DISTINCT __attribute__((used)) static void name(void)                                          \
+    {                                                                                              \
+        KEEP(0);                                                                                   \
+    }
+#define CALL_TO(name) CALL #name ";"
+
+CALLEE(leaf)
+
+#ifdef SPREAD
+#define NINE(EACH, p)                                                                              \
+    EACH(p##1)                                                                                     \
+    EACH(p##2) EACH(p##3) EACH(p##4) EACH(p##5) EACH(p##6) EACH(p##7) EACH(p##8) EACH(p##9)
+#define TWENTY_SEVEN(EACH, p) NINE(EACH, p##a) NINE(EACH, p##b) NINE(EACH, p##c)
+#define OTHERS(EACH)                                                                               \
+    TWENTY_SEVEN(EACH, twig_a)                                                                     \
+    TWENTY_SEVEN(EACH, twig_b) TWENTY_SEVEN(EACH, twig_c) NINE(EACH, twig_d) NINE(EACH, twig_e)
+OTHERS(CALLEE)
+#define TURNS 1000
+#else
+#define OTHERS(EACH)
+#define TURNS 100000
+#endif
 
 /* In assembly, since a compiler takes minutes over so many calls. In a function that makes an
  * ordinary call too, the stack is aligned and the return address is saved. */
 DISTINCT static void call_from_everywhere(void)
 {
     leaf();
-    __asm__ volatile(".rept 99999; " CALL " leaf; .endr");
+    __asm__ volatile(OTHERS(CALL_TO) ".rept %c0;" CALL_TO(leaf) OTHERS(CALL_TO) ".endr"
+                     :
+                     : "i"(TURNS - 1));
 }
 
 /* glibc sizes its table by the amount of code, and would stop counting without this. */
@@ -27,5 +48,5 @@ static long workload(long size)
 {
     for (long round = 0; round < size; round++)
         call_from_everywhere();
-    return size * 100000;
+    return size * TURNS;
 }
