@@ -17,13 +17,14 @@
 CALLEE(leaf)
 
 #ifdef SPREAD
-#define NINE(EACH, p)                                                                              \
-    EACH(p##1)                                                                                     \
-    EACH(p##2) EACH(p##3) EACH(p##4) EACH(p##5) EACH(p##6) EACH(p##7) EACH(p##8) EACH(p##9)
-#define TWENTY_SEVEN(EACH, p) NINE(EACH, p##a) NINE(EACH, p##b) NINE(EACH, p##c)
-#define OTHERS(EACH)                                                                               \
-    TWENTY_SEVEN(EACH, twig_a)                                                                     \
-    TWENTY_SEVEN(EACH, twig_b) TWENTY_SEVEN(EACH, twig_c) NINE(EACH, twig_d) NINE(EACH, twig_e)
+/* clang-format off */
+#define THREE(EACH, stem) EACH(stem##a) EACH(stem##b) EACH(stem##c)
+#define NINE(EACH, stem) THREE(EACH, stem##a) THREE(EACH, stem##b) THREE(EACH, stem##c)
+#define OTHERS(EACH) /* 99 of them */ \
+    NINE(EACH, twig_a) NINE(EACH, twig_b) NINE(EACH, twig_c) NINE(EACH, twig_d) NINE(EACH, twig_e) \
+    NINE(EACH, twig_f) NINE(EACH, twig_g) NINE(EACH, twig_h) NINE(EACH, twig_i) NINE(EACH, twig_j) \
+    NINE(EACH, twig_k)
+/* clang-format on */
 OTHERS(CALLEE)
 #define TURNS 1000
 #else
