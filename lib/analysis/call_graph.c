@@ -3,6 +3,8 @@
 
 #include "lib/base/cleanup.h"
 
+enum { PLACES_AHEAD = 32 };
+
 static bool has_time(const struct profile *profile, const struct profile_sample *sample)
 {
     return sample->key.metric == profile->metric && (sample->ns || sample->count);
@@ -165,10 +167,11 @@ static uint32_t order_stacks(struct walk *walk)
 /* The subtree's time if `latest_end` does not cover its place, and else 0. */
 static uint64_t claim(uint32_t *latest_end, uint32_t place, const struct subtree *subtree)
 {
-    if (place < *latest_end)
-        return 0;
-    *latest_end = place + subtree->size;
-    return subtree->ns;
+    /* Without a branch, which could not be predicted. */
+    uint32_t end = place + subtree->size;
+    uint64_t ns = subtree->ns * (place >= *latest_end);
+    *latest_end = end > *latest_end ? end : *latest_end;
+    return ns;
 }
 
 static bool add_edge_times(struct walk *walk, uint32_t place)
@@ -194,6 +197,10 @@ static bool add_edge_times(struct walk *walk, uint32_t place)
 static bool add_total_times(struct walk *walk)
 {
     for (uint32_t place = 0, places = order_stacks(walk); place < places; place++) {
+        /* This order jumps about in memory. */
+        uint32_t soon = walk->order[place + PLACES_AHEAD];
+        __builtin_prefetch(&walk->profile->stacks.items[soon]);
+        __builtin_prefetch(&walk->subtrees[soon]);
         uint32_t stack = walk->order[place], count;
         const struct profile_frame *frames = profile_shown_frames(
             walk->profile, walk->profile->stacks.items[stack].key.location, &count);
@@ -244,7 +251,7 @@ static bool build(struct call_graph *graph, const struct profile *profile, bool 
         .graph = graph,
         .subtrees = calloc(stacks + 1, sizeof *walk.subtrees),
         .self_ns = with_edges ? calloc(stacks + 1, sizeof *walk.self_ns) : NULL,
-        .order = calloc(stacks + 1, sizeof *walk.order),
+        .order = calloc(stacks + PLACES_AHEAD, sizeof *walk.order),
         .function_ends = calloc(functions + 1, sizeof *walk.function_ends),
     };
     if (!walk.subtrees || (with_edges && !walk.self_ns) || !walk.order || !walk.function_ends ||
