@@ -23,7 +23,8 @@ def fresh_daemon(bench: Bench) -> Daemon:
 
 def feed(bench: Bench, *load: object) -> Process:
     """See the top of feeder.c for the load."""
-    return bench.start(bench.compile("feeder.c", "-lm", "-ldl"), bench.socket_dir / "agent.sock", "fed", *load)
+    feeder = bench.compile("feeder.c", "-lm", "-ldl")
+    return bench.start(feeder, bench.socket_dir / "agent.sock", "fed", *load)
 
 
 def ask(daemon: Daemon, **request: object) -> Any:
@@ -108,7 +109,7 @@ def measure_span(bench: Bench, seconds: int) -> tuple[float, float, Series, Seri
 def measure_history(bench: Bench, report: Report) -> None:
     longest = bench.size(DAY, DAY // 24)
     tenth, whole = measure_span(bench, longest // 10), measure_span(bench, longest)
-    report.table(["History of one busy core", "Disk, MB", "Peak memory, MB", "flat, ms", "flat --last 3m, ms"],
+    report.table(["One busy core for", "Disk, MB", "Peak memory, MB", "flat, ms", "flat --last 3m, ms"],
                  [(f"{seconds / 3600:.1f} h", f"{disk:.1f}", f"{memory:.0f}", *times)
                   for seconds, (disk, memory, *times) in ((longest // 10, tenth), (longest, whole))])
     report.target("a day of one busy core on disk", whole[0], "MB", at_most=50)
@@ -121,7 +122,7 @@ def measure_crowd(bench: Bench, report: Report) -> None:
     agents, clients, seconds = 1000, 20, bench.size(20, 4)
     daemon = fresh_daemon(bench)
     feeder = feed(bench, agents, seconds * BATCHES_A_SECOND, 5, 1000, "skewed", "paced")
-    wait_for(lambda: ask(daemon, command="status")["agents"] == agents, "the agents to connect")
+    wait_for(lambda: int(ask(daemon, command="status")["agents"]) == agents, "the agents to connect")
 
     def client(number: int) -> list[float]:
         """Like a person with `top` open who also lists the runs, twice a second."""

@@ -14,7 +14,7 @@ EMPTY, BARE, OURS = "returns at once", "hashes, compares and adds, with no profi
 def measure(bench: Bench, report: Report) -> None:
     daemon, program = bench.start_daemon(), duktape(bench, "-pg")
     empty = bench.compile("empty_hook.c", "-shared", "-fPIC")
-    hooks = {EMPTY: {"LD_PRELOAD": empty}, OURS: bench.with_agent("hook")}
+    hooks: dict[str, dict[str, object]] = {EMPTY: {"LD_PRELOAD": empty}, OURS: bench.with_agent("hook")}
     if platform.machine() == "x86_64":
         hooks[BARE] = {"LD_PRELOAD": f"{bench.compile('bare_hook.c', '-shared', '-fPIC')} {empty}"}
 

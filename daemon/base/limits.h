@@ -40,7 +40,7 @@ enum {
     FULL_USER_RUNS_SIZE = 64 << 20, /* the oldest ended run makes way for a new one */
     MAX_USER_RUNS_SIZE = 96 << 20,  /* new processes are refused */
     MAX_USER_WAITING_FILES = 16,    /* that came with frames which have not all arrived */
-    MAX_USER_NAMES = 1000, /* with a CPU counter of their own */
+    MAX_USER_NAMES = 1000,          /* with a CPU counter of their own */
     MAX_USER_CATALOGS_SIZE = 96 << 20,
     MAX_USER_HELD_SIZE = 256 << 20,
     MAX_USER_UNSTORED_SIZE = 32 << 20,

@@ -4,8 +4,10 @@
 
 #include <pthread.h>
 
+typedef pthread_mutex_t *held_mutex;
+
 #define LOCKED(mutex)                                                                              \
-    __attribute__((cleanup(locked_leave), unused)) pthread_mutex_t *locked_ = locked_enter(mutex)
+    __attribute__((cleanup(locked_leave), unused)) held_mutex locked_ = locked_enter(mutex)
 
 static inline pthread_mutex_t *locked_enter(pthread_mutex_t *mutex)
 {

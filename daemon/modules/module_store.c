@@ -30,8 +30,11 @@ static void digest_add(struct digest *digest, const void *bytes, size_t size)
 static struct module_key key_of(const struct module_offer *offer)
 {
     const struct wire_module *identity = offer->identity;
-    uint64_t file[] = {identity->device, identity->inode, identity->file_size,
-                       (uint64_t)identity->modified_ns};
+    uint8_t file[4 * sizeof(uint64_t)];
+    memcpy(file,
+           (uint64_t[]){identity->device, identity->inode, identity->file_size,
+                        (uint64_t)identity->modified_ns},
+           sizeof file);
     struct digest digest = {.fnv = 0xcbf29ce484222325};
     digest_add(&digest, file, sizeof file);
     digest_add(&digest, identity->build_id,

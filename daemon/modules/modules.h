@@ -96,8 +96,8 @@ bool module_has(struct module_store *store, const struct module *module, enum mo
 /* A NULL reason clears it. */
 void setback_set(struct setback *setback, const char *reason, int64_t wait_ns);
 
-/* Without the lock: a copier's thread. */
-void *copier_run(void *store);
+/* Without the lock: a copier's thread, which is given the store. */
+void *copier_run(void *context);
 
 void cache_put(struct module_store *store, struct module *module, struct shared_table *table);
 void cache_drop(struct module_store *store, struct module *module);

@@ -43,6 +43,7 @@ void db_script(struct db *db, const char *sql)
 
 static int bind(sqlite3_stmt *rows, int index, const struct db_value *value)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): the SQL has one parameter for each value. */
     if (value->type == SQLITE_INTEGER)
         return sqlite3_bind_int64(rows, index, value->number);
     return sqlite3_bind_blob64(rows, index, value->size ? value->bytes : "", value->size,

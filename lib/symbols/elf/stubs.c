@@ -88,8 +88,9 @@ void candidates_from_stubs(struct candidates *candidates, Elf *code)
             continue;
         struct code stubs = {.machine = elf_file_machine(code), .address = section.header.sh_addr};
         stubs.bytes = section_bytes(&section, &stubs.size);
-        if (stubs.bytes)
-            add_stub(&finder, &stubs, 0, 0);
+        if (!stubs.bytes)
+            continue;
+        add_stub(&finder, &stubs, 0, 0);
         if (stubs.machine == EM_X86_64)
             find_x86_64_stubs(&finder, &stubs);
         if (stubs.machine == EM_AARCH64)

@@ -11,7 +11,7 @@ uint32_t texts_add(struct buffer *texts, const char *text)
 
 bool texts_are_valid(const struct buffer *texts)
 {
-    return texts->size && !texts->data[0] && !texts->data[texts->size - 1];
+    return texts->data && texts->size && !texts->data[0] && !texts->data[texts->size - 1];
 }
 
 void pack(struct buffer *out, const void *bytes, size_t size)

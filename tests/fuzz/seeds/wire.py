@@ -7,7 +7,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "e2e/harness"))
 import wire  # noqa: E402
 
-EVERYTHING = (wire.thread(), wire.thread(2, ended=5), wire.labels(1, route="/"), wire.sample(16, 32, labels=1),
+EVERYTHING = (wire.thread(), wire.thread(2, ended=5), wire.labels(1, route="/"),
+              wire.sample(16, 32, labels=1),
               wire.arc(3), wire.frame(wire.BLOCKS, bytes(8), struct.pack("QQ", 1 << 48 | 20, 2)),
               wire.frame(wire.NOTE, tail=wire.texts("a note")))
 SEEDS = {

@@ -7,9 +7,11 @@
 
 #include "burn.h"
 
-namespace warehouse::inventory {
+namespace warehouse::inventory
+{
 
-template <typename Key, typename Value> class Catalog {
+template <typename Key, typename Value> class Catalog
+{
   public:
     DISTINCT void restock(const std::map<Key, std::vector<Value>> &, double seconds)
     {

@@ -16,6 +16,7 @@
 #include <sys/syscall.h>
 
 #include "../require.h"
+#include "agent/count/arc_layout.h"
 #include "agent/count/patch.h"
 #include "patchable.h"
 #include "watch.h"
