@@ -2,6 +2,7 @@
 #include "client/render/flat_profile.h"
 
 #include "lib/base/text.h"
+#include "lib/profile/profile.h"
 
 enum { MAX_MODULE_WIDTH = 24 };
 
@@ -36,12 +37,11 @@ static void add_module(struct grid *grid, const char *path)
     grid_add(grid, "%s", buffer_text(&name));
 }
 
-/* Time from the whole window over calls from a part of it would overstate each call. */
 static bool calls_cover_window(const json_t *answer)
 {
     double window = (double)(field_time(answer, "to") - field_time(answer, "from")) / 1e9;
     return !field_is_number(answer, "counted_seconds") ||
-           field_number(answer, "counted_seconds") >= 0.95 * window;
+           field_number(answer, "counted_seconds") >= LEAST_SHARE_FOR_TIME_PER_CALL * window;
 }
 
 void lay_out_flat_profile(struct page *page, const json_t *answer)

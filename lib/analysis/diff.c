@@ -58,14 +58,6 @@ static void comparison_free(struct comparison *comparison)
     table_free(&comparison->changes);
 }
 
-static double counting_seconds(const struct profile *profile, double covered)
-{
-    ARRAY_EACH (module, &profile->modules)
-        if (module->hooked)
-            return covered;
-    return profile->counted_ns ? fmin(covered, seconds_of(profile->counted_ns)) : covered;
-}
-
 static bool prepare_side(struct side *side, bool per_second, struct error *error)
 {
     const struct profile *profile = side->profile;
@@ -85,7 +77,7 @@ static bool prepare_side(struct side *side, bool per_second, struct error *error
         return error_set(error, ERROR_NO_DATA, "%s covers no time, so it has no rates per second",
                          profile_text(profile, profile->name));
     side->time_divisor = seconds_of((uint64_t)profile->to_ns - (uint64_t)profile->from_ns);
-    side->calls_divisor = counting_seconds(profile, side->time_divisor);
+    side->calls_divisor = side->time_divisor * profile_counted_share(profile);
     return true;
 }
 

@@ -52,6 +52,9 @@ static void add_summary(struct buffer *out, const struct profile *profile, uint6
     buffer_printf(out,
                   ",\"samples\":%" PRIu64 ",\"lost_samples\":%" PRIu64 ",\"lost_calls\":%" PRIu64,
                   samples, profile->lost_samples, profile->lost_calls);
+    double share = profile_counted_share(profile);
+    buffer_printf(out, ",\"counted_share\":%g,\"has_time_per_call\":%s", share,
+                  share >= LEAST_SHARE_FOR_TIME_PER_CALL ? "true" : "false");
     buffer_add(out, ",\"notes\":[");
     ARRAY_EACH (note, &profile->notes) {
         add_text(out, profile, *note);

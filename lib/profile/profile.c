@@ -161,3 +161,13 @@ void profile_note(struct profile *profile, const char *format, ...)
             return;
     profile->failed |= !ARRAY_PUSH(&profile->notes, note);
 }
+
+double profile_counted_share(const struct profile *profile)
+{
+    ARRAY_EACH (module, &profile->modules)
+        if (module->hooked)
+            return 1;
+    double counted = (double)profile->counted_ns;
+    double stretch = (double)profile->to_ns - (double)profile->from_ns;
+    return counted > 0 && counted < stretch ? counted / stretch : 1;
+}

@@ -197,6 +197,12 @@ uint64_t *profile_block_counts(const struct profile *profile);
 void profile_note(struct profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* The part of its stretch, up to 1, that its call counts are from. */
+double profile_counted_share(const struct profile *profile);
+
+/* Below this share, time from the whole stretch would overstate the time of each call. */
+#define LEAST_SHARE_FOR_TIME_PER_CALL 0.95
+
 /* Good for the profile's life. */
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {

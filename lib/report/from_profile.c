@@ -256,6 +256,7 @@ static bool build(struct report *report, struct profile *profile)
 bool report_from_profile(struct report *report, struct profile *profile, struct error *error)
 {
     report->measured = true;
+    report->partly_counted = profile_counted_share(profile) < LEAST_SHARE_FOR_TIME_PER_CALL;
     report->ticks_per_second = 1e9;
     report->sample_seconds = 1.0 / (profile->rate_hz ? profile->rate_hz : 100);
     report->bin_bytes = 1;

@@ -74,7 +74,8 @@ struct report {
     ARRAY(const char *) notes;     /* for standard error */
     uint8_t narrowed;              /* by part, a bit if a symspec includes some row */
 
-    bool measured; /* from stacks, not spread by call counts */
+    bool measured;       /* from stacks, not spread by call counts */
+    bool partly_counted; /* so there is no time per call */
     double ticks_per_second;
     double sample_seconds;
     uint64_t bin_bytes;

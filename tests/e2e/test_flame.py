@@ -98,6 +98,20 @@ def test_a_tooltip_has_times_and_exact_calls(page, shop):
     assert not page.text("#tooltip")
 
 
+def test_calls_from_a_part_of_the_window_give_no_time_per_call(browser, rig):
+    flags = rig.run("pkg-config", "--variable=count_cflags", "gprof-agent").stdout.split()
+    service = rig.start_service(flags=flags)
+    rig.ctl("count", "on")
+    service.do("grind 0.05")
+    rig.ctl("count", "off")
+    service.do("grind 0.5")
+    rig.ctl("flame")
+    browser.open((rig.dir / "flame.html").as_uri())
+    figures = tooltip_of(browser, browser.boxes("grind")[0])
+    assert figures["Calls"][1] == "1" and "Total per call" not in figures
+    assert re.search(r"^( *\d+\.\d\d){3} +1 +grind$", rig.ctl("report", "-b", "-p").stdout, re.M)
+
+
 def test_clicking_zooms_in_and_out(page):
     whole = page.names()
     page.click_box(page.boxes("browse")[0])

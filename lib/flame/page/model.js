@@ -7,9 +7,10 @@ class Figures {
   total = 0;
   calls = null;
   recursiveCalls = 0;
+  hasTimePerCall = false;
 
   perCall(ns) {
-    return this.calls ? ns / this.calls : null;
+    return this.calls && this.hasTimePerCall ? ns / this.calls : null;
   }
 }
 
@@ -47,11 +48,13 @@ class Model {
   addSide(side, data) {
     const seconds = (data.to_ns - data.from_ns) / SECOND;
     const scale = this.perSecond && seconds > 0 ? 1 / seconds : 1;
+    const callScale = this.perSecond ? scale / data.counted_share : 1;
     const modules = data.modules.map((module) => this.addModule(module));
     const functions = data.functions.map(([name, module, calls, recursiveCalls]) => {
       const fn = this.share("functions", name, () => this.addFunction(name, modules[module]));
-      if (calls !== null) fn[side].calls += calls * scale;
-      fn[side].recursiveCalls += recursiveCalls * scale;
+      if (calls !== null) fn[side].calls += calls * callScale;
+      fn[side].recursiveCalls += recursiveCalls * callScale;
+      fn[side].hasTimePerCall = data.has_time_per_call;
       return fn;
     });
     const nodes = this.addNodes(data.nodes, functions);

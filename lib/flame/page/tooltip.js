@@ -23,7 +23,7 @@ function describeFrame(frame, model) {
     ["Self", frame.self ? time(frame.self[0]) : "", time(whole.self)],
     ["Calls", "", formatCalls(whole)],
   ];
-  if (whole.calls) {
+  if (whole.calls && whole.hasTimePerCall) {
     rows.push(["Total per call", "", formatTime(whole.perCall(whole.total))]);
     rows.push(["Self per call", "", formatTime(whole.perCall(whole.self))]);
   }
