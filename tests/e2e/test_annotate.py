@@ -90,3 +90,13 @@ def test_a_build_without_lines_is_told_how_to_get_them(rig):
     program = rig.compile(SOURCE, "-g0")
     rig.profile(program, "spin")
     assert re.search(rf"{program} has no line information.* -g", rig.ctl("annotate").stdout)
+
+
+def test_dwarf_strings_with_no_end_cost_only_the_lines(rig):
+    program = rig.compile(SOURCE)
+    rig.run("objcopy", "--dump-section", ".debug_line_str=strings", program)
+    (rig.dir / "strings").write_bytes((rig.dir / "strings").read_bytes()[:-1] + b"x")
+    rig.run("objcopy", "--update-section", ".debug_line_str=strings", program)
+    rig.profile(program, "spin")
+    assert "cut short" in " ".join(rig.json("annotate")["notes"])
+    assert "main" in rig.functions()

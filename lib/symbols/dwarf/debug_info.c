@@ -190,6 +190,21 @@ static void index_units(struct debug_info *info)
     flatten(info, &info->unit_ranges);
 }
 
+/* libdw would read past the end of a last string with no NUL. Call this once it has decompressed
+ * the sections. */
+static bool strings_end(Elf *elf)
+{
+    for (struct section section = {.elf = elf}; section_next(&section);) {
+        const char *kind = strstr(section.name, "debug_");
+        if (!kind || (strcmp(kind, "debug_str") != 0 && strcmp(kind, "debug_line_str") != 0))
+            continue;
+        const Elf_Data *data = elf_getdata(section.handle, NULL);
+        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
 static void attach_shared(struct debug_info *info, Elf *elf, int fd)
 {
     char wanted[BUILD_ID_TEXT_SIZE], found[BUILD_ID_TEXT_SIZE];
@@ -197,7 +212,8 @@ static void attach_shared(struct debug_info *info, Elf *elf, int fd)
         return;
     elf_file_build_id(info->shared_elf, found);
     if (!strcmp(wanted, found) &&
-        (info->shared = dwarf_begin_elf(info->shared_elf, DWARF_C_READ, NULL)))
+        (info->shared = dwarf_begin_elf(info->shared_elf, DWARF_C_READ, NULL)) &&
+        strings_end(info->shared_elf))
         dwarf_setalt(info->dwarf, info->shared);
 }
 
@@ -208,6 +224,8 @@ bool debug_info_open(struct debug_info *info, Elf *elf, int shared_fd, struct er
     info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     if (!info->dwarf)
         return error_set(error, ERROR_BAD_FILE, "libdw says of it: %s", dwarf_errmsg(-1));
+    if (!strings_end(elf))
+        return error_set(error, ERROR_BAD_FILE, "its DWARF strings are cut short");
     attach_shared(info, elf, shared_fd);
     index_units(info);
     return info->failed ? error_no_memory(error) : true;
