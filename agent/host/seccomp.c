@@ -16,11 +16,11 @@ static const uint16_t host_thread_calls[] = {
 };
 
 static const uint16_t sender_calls[] = {
-    SYS_clock_getres, SYS_clone,  SYS_close,           CLOSE_RANGE,   SYS_connect,
-    SYS_exit,         SYS_fstat,  SYS_getdents64,      SYS_geteuid,   SYS_getrandom,
-    SYS_getsockopt,   SYS_mremap, SYS_newfstatat,      SYS_openat,    SYS_ppoll,
-    SYS_pread64,      SYS_read,   SYS_sendmsg,         SYS_signalfd4, SYS_socket,
-    SYS_timer_delete, SYS_pipe2,  SYS_clock_nanosleep, SYS_write,
+    SYS_clock_getres, SYS_clone,        SYS_close,      CLOSE_RANGE,         SYS_connect,
+    SYS_exit,         SYS_fstat,        SYS_getdents64, SYS_geteuid,         SYS_getrandom,
+    SYS_getsockopt,   SYS_mremap,       SYS_newfstatat, SYS_openat,          SYS_ppoll,
+    SYS_pread64,      SYS_read,         SYS_sendmsg,    SYS_rt_sigtimedwait, SYS_fcntl,
+    SYS_socket,       SYS_timer_delete, SYS_pipe2,      SYS_clock_nanosleep, SYS_write,
 };
 
 /* The accumulator is known only while it holds the call's number or the architecture. */

@@ -21,6 +21,7 @@ enum {
 static struct {
     struct wire_hello hello;
     int fd;
+    int signal;
     bool greeted;
     bool blocked; /* the socket is full */
     enum link_haste haste;
@@ -88,6 +89,20 @@ static bool queue_hello(void)
     return !writer.failed;
 }
 
+void link_set_signal(int signal)
+{
+    link.signal = signal;
+}
+
+/* Where a sandbox refuses this, the daemon is heard at the next tick. */
+static void ask_for_signals(void)
+{
+    struct f_owner_ex owner = {F_OWNER_TID, sys_tid()};
+    if (sys_call(SYS_fcntl, link.fd, F_SETOWN_EX, &owner) == 0 &&
+        sys_call(SYS_fcntl, link.fd, F_SETSIG, link.signal) == 0)
+        sys_call(SYS_fcntl, link.fd, F_SETFL, O_NONBLOCK | O_ASYNC);
+}
+
 int link_connect(bool urgent)
 {
     if (link_is_up())
@@ -96,6 +111,8 @@ int link_connect(bool urgent)
     if (fd < 0)
         return fd;
     link.fd = fd;
+    if (link.signal)
+        ask_for_signals();
     if (queue_hello())
         return 0;
     link_close();

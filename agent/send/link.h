@@ -18,7 +18,11 @@ int link_connect(bool urgent);
 bool link_is_up(void);
 void link_close(void);
 
-/* What to wait for. */
+/* From the next connection on, the calling thread gets this signal when there is something to read
+ * or room to write. 0 is none. */
+void link_set_signal(int signal);
+
+/* What to poll for. */
 struct pollfd link_events(void);
 
 void link_read(link_handler *handle);

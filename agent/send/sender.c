@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 
 #include "agent/send/service.h"
 
@@ -14,10 +13,6 @@ enum {
     THREAD_HEADER_SIZE = 4096, /* zeros, where libc's stack protector looks for its canary */
     RECHECK_NS = 50 * NS_PER_MS,
     STOP_LIMIT_MS = 2000,
-
-    /* glibc's cancellation signal, which nobody sends to a whole process. Host threads cannot use
-     * the sender's descriptors, so this reaches it through a signalfd. */
-    WAKE_SIGNAL = 32,
 
     /* Exactly pthread_create's, which is all that some sandboxes and emulators allow. */
     THREAD_FLAGS = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
@@ -64,12 +59,10 @@ static bool take_own_descriptor_table(void)
 
 static void run(void)
 {
-    uint64_t wake_mask = UINT64_C(1) << (WAKE_SIGNAL - 1);
     int status = 0;
     sys_call(SYS_prctl, PR_SET_NAME, "gprof-agent");
     if (take_own_descriptor_table())
-        status = service_run((int)sys_call(SYS_signalfd4, -1, &wake_mask, sizeof wake_mask,
-                                           SFD_NONBLOCK | SFD_CLOEXEC));
+        status = service_run();
     sender.absent = true;
     sys_call(SYS_exit, status);
 }

@@ -2,7 +2,6 @@
 #include "agent/send/service.h"
 
 #include <stdatomic.h>
-#include <sys/signalfd.h>
 #include <time.h>
 
 #include "agent/collect/harvest.h"
@@ -20,6 +19,7 @@
 
 enum {
     TICK_NS = 250 * NS_PER_MS,
+    IDLE_TICK_NS = 400 * NS_PER_MS, /* SIGKILL must still lose under half a second */
     IDLE_TICKS = 20, /* the clocks can hide a few microseconds of work, so look now and then */
     BUSY_WAIT_NS = 5 * NS_PER_MS,
     BLIND_WAIT_NS = 20 * NS_PER_MS,
@@ -32,6 +32,7 @@ static struct {
     int64_t next_tick;
     int64_t next_look;
     unsigned idle_ticks;
+    bool may_be_alone; /* the host has run since that was last checked */
     bool alone;
     int exit_status;
 } service;
@@ -58,6 +59,19 @@ static bool is_watching(void)
     return mode.wall && !mode.paused;
 }
 
+/* Reading /proc is a third of a tick's work, so it waits while a thread is plainly at work. */
+static void check_if_alone(bool host_has_run)
+{
+    service.may_be_alone |= host_has_run;
+    if (!service.may_be_alone)
+        return;
+    THREADS_EACH (thread)
+        if (host_has_run && thread->state == THREAD_RUNNING && thread->account.ran)
+            return;
+    service.alone = tasks_only_caller_remains(&service.exit_status);
+    service.may_be_alone = false;
+}
+
 static void tick(int64_t now)
 {
     bool host_has_run = ledger_host_has_run() || ++service.idle_ticks >= IDLE_TICKS;
@@ -69,8 +83,8 @@ static void tick(int64_t now)
         service.idle_ticks = 0;
         if (!actions.unloading)
             counting_catch_up();
-        service.alone = tasks_only_caller_remains(&service.exit_status);
     }
+    check_if_alone(host_has_run);
     batch_note_idle(now);
     link_connect(false);
     if (!batch_is_empty() && backlog_has_room())
@@ -87,7 +101,8 @@ static void do_what_is_due(void)
     bool hurried = atomic_exchange(&service_hurried, false);
     if (now >= service.next_tick) {
         tick(now);
-        service.next_tick = now + TICK_NS;
+        bool is_idle = service.idle_ticks && link_is_drained() && !is_watching();
+        service.next_tick = now + (is_idle ? IDLE_TICK_NS : TICK_NS);
         service.next_look = now + WALL_INTERVAL_NS;
     } else if (hurried) {
         harvest(SETTLE_ROUTINE);
@@ -98,37 +113,41 @@ static void do_what_is_due(void)
 }
 
 /* In a sandbox, or under a limit of no descriptors at all. */
-static void sleep_without_poll(void)
+static void sleep_blindly(void)
 {
     struct timespec briefly = {0, BLIND_WAIT_NS};
     if (sys_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &briefly, NULL) < 0 && !actions.detached)
         actions_detach("profiling stopped, since a sandbox leaves the agent no way to sleep");
 }
 
-static void wait_until(int64_t deadline, int wake_fd)
+static struct timespec time_until(int64_t deadline)
 {
-    struct pollfd events[] = {link_events(), {wake_fd, POLLIN, 0}};
     int64_t wait = GREATER(deadline - sys_now(), 0);
-    struct timespec timeout = {wait / NS_PER_SECOND, wait % NS_PER_SECOND};
-    if (sys_call(SYS_ppoll, events, LENGTH_OF(events), &timeout, NULL, 0) < 0) {
-        sleep_without_poll();
-        events[0].revents = POLLIN;
-    }
-    if (events[1].revents) {
-        struct signalfd_siginfo signals[4];
-        sys_call(SYS_read, wake_fd, signals, sizeof signals);
-    }
-    if (events[0].revents || actions.control_waits)
-        link_read(actions_obey);
+    return (struct timespec){wait / NS_PER_SECOND, wait % NS_PER_SECOND};
 }
 
-static void wait_for_work(int wake_fd, bool requests_wait)
+static void wait_for_daemon(int64_t deadline)
+{
+    struct pollfd events = link_events();
+    struct timespec timeout = time_until(deadline);
+    if (sys_call(SYS_ppoll, &events, 1, &timeout, NULL, 0) < 0)
+        sleep_blindly();
+    link_read(actions_obey);
+}
+
+static void wait_for_work(bool requests_wait)
 {
     int64_t deadline =
         is_watching() ? LESSER(service.next_tick, service.next_look) : service.next_tick;
-    if (requests_wait || actions.control_waits || wake_fd < 0)
+    if (requests_wait || actions.control_waits)
         deadline = LESSER(deadline, sys_now() + BUSY_WAIT_NS);
-    wait_until(deadline, wake_fd);
+    uint64_t signals = UINT64_C(1) << (WAKE_SIGNAL - 1);
+    struct timespec timeout = time_until(deadline);
+    long result = sys_call(SYS_rt_sigtimedwait, &signals, NULL, &timeout, sizeof signals);
+    if (result < 0 && result != -EAGAIN && result != -EINTR)
+        sleep_blindly();
+    service.may_be_alone |= result > 0; /* a harvest before the next tick may hide that it ran */
+    link_read(actions_obey);
 }
 
 static void write_what_remains(void)
@@ -136,7 +155,7 @@ static void write_what_remains(void)
     int64_t deadline = sys_now() + FAREWELL_NS;
     link_connect(true);
     for (link_write(); link_is_up() && !link_is_drained() && sys_now() < deadline; link_write())
-        wait_until(deadline, -1);
+        wait_for_daemon(deadline);
 }
 
 static void close_everything(void)
@@ -151,12 +170,13 @@ static void close_everything(void)
 static void prepare(bool is_sender)
 {
     ledger_set_sender(is_sender);
+    link_set_signal(is_sender ? WAKE_SIGNAL : 0);
     modules_scan();
     if (*settings.complaint)
         batch_add_note(settings.complaint);
 }
 
-int service_run(int wake_fd)
+int service_run(void)
 {
     prepare(true);
     link_connect(true);
@@ -170,7 +190,7 @@ int service_run(int wake_fd)
         if (actions.stopping && !requests_wait)
             break;
         if (!actions.detached)
-            wait_for_work(wake_fd, requests_wait);
+            wait_for_work(requests_wait);
     }
     if (service.alone)
         actions_cut(SETTLE_FINAL, WIRE_BATCH_EXIT);
@@ -188,7 +208,7 @@ void service_stand_in(struct request *request, int64_t deadline)
         batch_add_note("the agent could not start its thread, so this process reports only when it "
                        "exits, execs or flushes");
         while (requests_serve() && !mailbox_wait(request, 0) && sys_now() < deadline)
-            wait_until(LESSER(deadline, sys_now() + BUSY_WAIT_NS), -1);
+            wait_for_daemon(LESSER(deadline, sys_now() + BUSY_WAIT_NS));
         if (actions.detached)
             write_what_remains();
         close_everything();

@@ -4,6 +4,11 @@
 
 #include "agent/send/mailbox.h"
 
+/* Ends the sender's sleep. It is glibc's cancellation signal, which nobody sends to a whole
+ * process. Host threads cannot use the sender's descriptors, and a signalfd would wake it at every
+ * sample. */
+enum { WAKE_SIGNAL = 32 };
+
 /* Set from anywhere to ask for an early harvest. */
 extern _Atomic bool service_hurried;
 
@@ -11,7 +16,7 @@ extern _Atomic bool service_hurried;
 void service_start(int64_t process_ns);
 
 /* Sender: returns when the thread is to end, with its exit status. */
-int service_run(int wake_fd);
+int service_run(void);
 
 /* Host thread, when there is no sender: serves one request, and leaves no descriptor open. */
 void service_stand_in(struct request *request, int64_t deadline);
