@@ -81,7 +81,8 @@ static void on_timer(void *context)
 static struct bufferevent *on_accepted(struct event_base *base, void *context)
 {
     struct http_connections *all = context;
-    struct bufferevent *stream = bufferevent_socket_new(base, -1, 0);
+    /* Else evhttp closes the descriptor while the stream still watches it. */
+    struct bufferevent *stream = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
     if (!stream)
         return NULL;
     bufferevent_setwatermark(stream, EV_READ, 0, (size_t)2 * HTTP_MAX_HEAD_SIZE);
