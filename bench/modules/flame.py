@@ -68,7 +68,7 @@ def time_steps(bench: Bench, page: Path) -> list[float]:
 
 def measure(bench: Bench, report: Report) -> None:
     bench.start_daemon()
-    pages = dict(make_page(bench, seconds) for seconds in (0.1, bench.size(10, 0.5)))
+    pages = dict(make_page(bench, seconds) for seconds in (0.1, bench.size(12, 0.5)))
     laps = interleave(bench.size(3, 1), {size: partial(time_steps, bench, pages[size]) for size in pages})
     times = {frames: [Series(step) for step in zip(*rounds)] for frames, rounds in laps.items()}
 

@@ -20,14 +20,14 @@ def measure(bench: Bench, report: Report) -> None:
 
     def seconds(hook: str) -> float:
         before = cpu_seconds(daemon.pid)
-        own = bench.run(program, 1, bench.size(60, 2), env=hooks[hook]).cpu_seconds
+        own = bench.run(program, 1, bench.size(20, 2), env=hooks[hook]).cpu_seconds
         if hook != OURS:
             return own
         daemon.request(command="list", points=0, limit=1)  # By its answer, all has been taken in.
         return own + cpu_seconds(daemon.pid) - before
 
-    # The differences are small, so this takes many more rounds than `counting` does.
-    results = interleave(bench.size(31, 1), {hook: partial(seconds, hook) for hook in hooks})
+    # The differences are small, so this takes many short rounds, between which little can drift.
+    results = interleave(bench.size(101, 1), {hook: partial(seconds, hook) for hook in hooks})
     cost = {hook: Series(results[hook]) for hook in (EMPTY, BARE, OURS) if hook in results}
     report.heading("The hook on Duktape")
     report.table(["Hook", "CPU seconds", "Against the empty hook"],

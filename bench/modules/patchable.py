@@ -9,7 +9,8 @@ from bench.workloads import duktape
 
 PACKAGES = ["duktape-dev", "lld"]
 
-PLAIN, OFF, ON = "plain, with no profiler", "patchable, sampled", "patchable, sampled and counted"
+PLAIN, BARE = "plain, with no profiler", "patchable, with no profiler"
+OFF, ON = "patchable, sampled", "patchable, sampled and counted"
 
 
 def measure(bench: Bench, report: Report) -> None:
@@ -22,17 +23,18 @@ def measure(bench: Bench, report: Report) -> None:
         return duktape(bench, "-ffunction-sections", *flags, link=shuffled)
 
     def seconds(program: Path, env: dict[str, object]) -> float:
-        return bench.run(program, 1, bench.size(40, 2), env=env).cpu_seconds
+        return bench.run(program, 1, bench.size(10, 2), env=env).cpu_seconds
 
     contenders = {}
     for layout in layouts:
         patchable = build(layout, *count_cflags)
         contenders[PLAIN, layout] = partial(seconds, build(layout), {})
+        contenders[BARE, layout] = partial(seconds, patchable, {})
         contenders[OFF, layout] = partial(seconds, patchable, bench.with_agent("off"))
         contenders[ON, layout] = partial(seconds, patchable, bench.with_agent("on", count=1))
-    results = interleave(bench.size(5, 1), contenders)
+    results = interleave(bench.size(21, 1), contenders)
     mean = {name: Series(map(statistics.mean, zip(*(results[name, layout] for layout in layouts))))
-            for name in (PLAIN, OFF, ON)}
+            for name in (PLAIN, BARE, OFF, ON)}
 
     report.heading("Counting that is free until asked for")
     report.text(f"Duktape, as the mean of {len(layouts)} orders of its functions.")
