@@ -8,6 +8,7 @@
 
 enum {
     KEPT_FLAGS = WIRE_BATCH_PAUSED | WIRE_BATCH_WALL | WIRE_BATCH_COUNTING | WIRE_BATCH_WALL_DENIED,
+    ARCS_AHEAD = 16,
     MAX_KEPT_ADDITIONS = 1 << 16,
 };
 
@@ -79,19 +80,18 @@ static bool plan_for_process(struct ingest *ingest, enum series_kind kind, uint3
                 amounts.second);
 }
 
-/* By the known parts of a key, and addresses as they are on the wire. */
-static struct memo_entry *recall(struct ingest *ingest, struct series_key key,
-                                 const uint64_t *addresses, size_t count)
+/* The parts of a key that are known before its addresses are translated. */
+static struct memo_context context_of(const struct ingest *ingest, struct series_key key)
 {
-    struct memo_context context = {
+    return (struct memo_context){
         {ingest->modules->fingerprint + key.kind, (uint64_t)key.thread << 32 | key.detail}};
-    return memo_find(&ingest->catalog->memo, context, addresses, count);
 }
 
 static uint32_t series_of_sample(struct ingest *ingest, struct series_key key,
                                  const uint64_t *addresses, size_t depth)
 {
-    struct memo_entry *entry = recall(ingest, key, addresses, depth);
+    struct memo_entry *entry =
+        memo_find(&ingest->catalog->memo, context_of(ingest, key), addresses, depth);
     if (entry && !entry->series_plus_one) {
         for (size_t i = 0; i < depth; i++)
             ingest->scratch->stack[i] = module_map_translate(ingest->modules, addresses[i]);
@@ -151,10 +151,11 @@ static uint32_t thread_of_counts(struct ingest *ingest, const struct frame *fram
     return thread_of(ingest, counts.thread);
 }
 
-static uint32_t series_of_arc(struct ingest *ingest, uint32_t thread, const struct wire_arc *arc)
+static uint32_t series_of_arc(struct ingest *ingest, struct series_key key,
+                              const struct wire_arc *arc)
 {
-    struct series_key key = {.kind = SERIES_ARC, .thread = thread};
-    struct memo_entry *entry = recall(ingest, key, (uint64_t[]){arc->caller, arc->callee}, 2);
+    struct memo_entry *entry = memo_find(&ingest->catalog->memo, context_of(ingest, key),
+                                         (uint64_t[]){arc->caller, arc->callee}, 2);
     if (entry && !entry->series_plus_one) {
         key.subject = location_of(ingest, arc->caller);
         key.detail = location_of(ingest, arc->callee);
@@ -165,10 +166,14 @@ static uint32_t series_of_arc(struct ingest *ingest, uint32_t thread, const stru
 
 static bool plan_arcs(struct ingest *ingest, struct frame frame)
 {
-    uint32_t thread = thread_of_counts(ingest, &frame);
-    for (const struct wire_arc *arc; (arc = reader_take(&frame.tail, sizeof *arc));)
-        if (arc->count && !plan_addition(ingest, series_of_arc(ingest, thread, arc), arc->count, 0))
+    struct series_key key = {.kind = SERIES_ARC, .thread = thread_of_counts(ingest, &frame)};
+    for (const struct wire_arc *arc; (arc = reader_take(&frame.tail, sizeof *arc));) {
+        if (frame.tail.left >= ARCS_AHEAD * sizeof *arc)
+            memo_expect(&ingest->catalog->memo, context_of(ingest, key),
+                        (uint64_t[]){arc[ARCS_AHEAD].caller, arc[ARCS_AHEAD].callee}, 2);
+        if (arc->count && !plan_addition(ingest, series_of_arc(ingest, key, arc), arc->count, 0))
             return false;
+    }
     return true;
 }
 

@@ -31,6 +31,11 @@ static struct fingerprint fingerprint_of(const struct memo *memo, struct memo_co
     return absorb(memo, print, i < depth ? addresses[i] : 0, depth);
 }
 
+static uint32_t hash_of(struct fingerprint print)
+{
+    return (uint32_t)(print.low ^ print.high >> 32);
+}
+
 static struct memo_entry *probe(const struct memo *memo, uint32_t hash, uint64_t check)
 {
     for (size_t position = hash;; position++) {
@@ -66,13 +71,21 @@ struct memo_entry *memo_find(struct memo *memo, struct memo_context context,
     if (memo->count >= memo->size / 2 && !grow(memo))
         return NULL;
     struct fingerprint print = fingerprint_of(memo, context, addresses, depth);
-    uint32_t hash = (uint32_t)(print.low ^ print.high >> 32);
+    uint32_t hash = hash_of(print);
     struct memo_entry *entry = probe(memo, hash, print.high);
     if (!entry->series_plus_one) {
         *entry = (struct memo_entry){.check = print.high, .hash = hash};
         memo->count++;
     }
     return entry;
+}
+
+void memo_expect(const struct memo *memo, struct memo_context context, const uint64_t *addresses,
+                 size_t depth)
+{
+    uint32_t hash = hash_of(fingerprint_of(memo, context, addresses, depth));
+    if (memo->size)
+        __builtin_prefetch(&memo->entries[hash & (memo->size - 1)]);
 }
 
 void memo_free(struct memo *memo)

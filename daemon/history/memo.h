@@ -32,6 +32,10 @@ struct memo_context {
 struct memo_entry *memo_find(struct memo *memo, struct memo_context context,
                              const uint64_t *addresses, size_t depth);
 
+/* A hint, which changes only the speed: that entry is wanted soon. */
+void memo_expect(const struct memo *memo, struct memo_context context, const uint64_t *addresses,
+                 size_t depth);
+
 void memo_free(struct memo *memo);
 
 #endif
