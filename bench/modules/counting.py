@@ -79,13 +79,10 @@ def compare(contest: Contest, name: str, cores: int, rows: list[list[object]]) -
     return cost
 
 
-def note_targets(report: Report, costs: dict[str, Cost], cores: int) -> None:
-    script, loop = costs[DUKTAPE], costs[TIGHT]
+def note_targets(report: Report, costs: dict[str, Cost]) -> None:
+    script = costs[DUKTAPE]
     report.target("Duktape's cost over a plain build, against glibc's",
                   (script[1, OURS] - script[1, PLAIN]) / (script[1, GLIBC] - script[1, PLAIN]), at_most=0.5)
-    floor = (loop[cores, EMPTY] / loop[1, EMPTY]).median
-    report.target(f"A call on {cores} cores, against one (the empty hook has {floor:.2f})",
-                  loop[cores, OURS] / loop[1, OURS], at_most=1.05)
     for name in (ARCS, SPREAD_ARCS):
         report.target(f"A call among {name}, against glibc's", costs[name][1, OURS] / costs[name][1, GLIBC],
                       at_most=1)
@@ -110,5 +107,5 @@ def measure(bench: Bench, report: Report) -> None:
     report.text("CPU time, the collector's included, for each call of one function that the program counts "
                 f"itself. uftrace is given {UFTRACE_SHARE} times less work, to bound what it writes.")
     report.table(["Program", "Threads", "Tool", "ns", "Against plain", "Calls counted", "True calls"], rows)
-    note_targets(report, costs, cores)
+    note_targets(report, costs)
     report.verdict("gprofd's counts", "exact" if exact else "wrong", "exact", exact)

@@ -3,9 +3,10 @@
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
-from bench.runner import Bench, Report, Series, cpu_seconds, memory_bytes
+from bench.runner import Bench, Report, Series, cpu_seconds, interleave, memory_bytes
 from bench.runner.bench import Daemon
 from bench.runner.processes import BenchError, Process, wait_for
 
@@ -46,10 +47,6 @@ def milliseconds(daemon: Daemon, **request: object) -> float:
     return (time.perf_counter() - started) * 1000
 
 
-def time_flat(daemon: Daemon, **window: object) -> Series:
-    return Series(milliseconds(daemon, command="flat", target="fed", **window) for _ in range(7))
-
-
 def settle(daemon: Daemon) -> None:
     """Waits until everything is stored, and rollups have stopped using the CPU."""
     def is_still() -> bool:
@@ -72,7 +69,7 @@ def measure_ingest(bench: Bench, report: Report) -> None:
     daemon.stop()
     report.text(f"Ingest: {rate:.2f} million samples of 24 frames for each second of the daemon's CPU time, "
                 f"storing included, drawn from {STACKS:,} stacks by Zipf's law.")
-    report.target("daemon ingest, millions of samples a second on one core", rate, at_least=2)
+    report.target("Ingest, millions of samples a second on one core", rate, at_least=2)
 
 
 def measure_many_stacks(bench: Bench, report: Report) -> None:
@@ -81,41 +78,56 @@ def measure_many_stacks(bench: Bench, report: Report) -> None:
     feeder.wait_for_output("sent")
     expect_samples(daemon, STACKS)
     settle(daemon)
-    report.target(f"flat on a live run with {STACKS:,} distinct stacks", time_flat(daemon), "ms", at_most=50)
+    times = Series(milliseconds(daemon, command="flat", target="fed") for _ in range(bench.size(21, 1)))
+    report.target(f"`flat` on a live run with {STACKS:,} distinct stacks", times, "ms", at_most=50)
     feeder.finish()
     daemon.stop()
 
 
-def measure_span(bench: Bench, seconds: int) -> tuple[float, float, Series, Series]:
-    """Megabytes on disk and in memory, and the time for all of it and for the last minute."""
-    daemon = fresh_daemon(bench)
-    feeder = feed(bench, 1, seconds * BATCHES_A_SECOND, BUSY_CORE, STACKS, "skewed", "past")
-    feeder.wait_for_output("sent", 120)
-    settle(daemon)
-    memory = memory_bytes(daemon.pid, "VmHWM") / MEGABYTE
-    daemon.stop()
-    feeder.kill()
+class History:
+    """A daemon of its own that has so many seconds of one busy core."""
 
-    # A daemon tidies as it starts, which spares waiting a minute for it.
-    daemon = bench.start_daemon()
-    settle(daemon)
-    expect_samples(daemon, seconds * BATCHES_A_SECOND * BUSY_CORE)
-    disk = ask(daemon, command="status")["store"]["bytes"] / MEGABYTE
-    times = time_flat(daemon), time_flat(daemon, last=180)
-    daemon.stop()
-    return disk, memory, *times
+    def __init__(self, bench: Bench, seconds: int) -> None:
+        daemon = fresh_daemon(bench)
+        feeder = feed(bench, 1, seconds * BATCHES_A_SECOND, BUSY_CORE, STACKS, "skewed", "past")
+        feeder.wait_for_output("sent", 120)
+        settle(daemon)
+        self.memory = memory_bytes(daemon.pid, "VmHWM") / MEGABYTE
+        self.last_minutes = {"from": int(time.time()) - 180}
+        daemon.stop()
+        feeder.kill()
+
+        # A daemon tidies as it starts, which spares waiting a minute for it.
+        state, sockets = bench.state_dir.rename(bench.dir / f"state{seconds}"), bench.dir / f"sock{seconds}"
+        process = bench.start(bench.gprofd, "--state-dir", state, "--socket-dir", sockets)
+        self.daemon = Daemon(process, sockets)
+        settle(self.daemon)
+        expect_samples(self.daemon, seconds * BATCHES_A_SECOND * BUSY_CORE)
+        self.disk = ask(self.daemon, command="status")["store"]["bytes"] / MEGABYTE
+        self.hours = seconds / 3600
+
+    def times(self) -> tuple[float, float]:
+        """For all of it, and for its last three minutes."""
+        flat = partial(milliseconds, self.daemon, command="flat", target="fed")
+        return flat(), flat(**self.last_minutes)
 
 
 def measure_history(bench: Bench, report: Report) -> None:
     longest = bench.size(DAY, DAY // 24)
-    tenth, whole = measure_span(bench, longest // 10), measure_span(bench, longest)
-    report.table(["One busy core for", "Disk, MB", "Peak memory, MB", "flat, ms", "flat --last 3m, ms"],
-                 [(f"{seconds / 3600:.1f} h", f"{disk:.1f}", f"{memory:.0f}", *times)
-                  for seconds, (disk, memory, *times) in ((longest // 10, tenth), (longest, whole))])
-    report.target("a day of one busy core on disk", whole[0], "MB", at_most=50)
-    report.target("flat over a day", whole[2], "ms", at_most=500)
-    report.target("flat at ten times the history, against once", whole[2] / tenth[2], at_most=10)
-    report.target("a short window at ten times the history, against once", whole[3] / tenth[3], at_most=1.2)
+    day, tenth = History(bench, longest), History(bench, longest // 10)
+    results = interleave(bench.size(21, 1), {history: history.times for history in (tenth, day)})
+    whole = {history: Series(times[0] for times in results[history]) for history in results}
+    short = {history: Series(times[1] for times in results[history]) for history in results}
+    for history in results:
+        history.daemon.stop()
+    report.table(["One busy core for", "Disk, MB", "Peak memory, MB", "flat, ms", "flat of 3 minutes, ms"],
+                 [(f"{history.hours:.1f} h", f"{history.disk:.1f}", f"{history.memory:.0f}", whole[history],
+                   short[history]) for history in results])
+    report.target("A day of one busy core on disk", day.disk, "MB", at_most=50)
+    report.target("`flat` over a day", whole[day], "ms", at_most=500)
+    report.target("`flat` at ten times the history, against once", whole[day] / whole[tenth], at_most=10)
+    report.target("A short window at ten times the history, against once", short[day] / short[tenth],
+                  at_most=1.2)
 
 
 def measure_crowd(bench: Bench, report: Report) -> None:
@@ -141,8 +153,8 @@ def measure_crowd(bench: Bench, report: Report) -> None:
     feeder.finish()
     daemon.stop()
     report.text(f"With {agents:,} agents and {clients} clients, no sample was lost.")
-    report.target("list, with 1,000 agents and 20 clients", listing, "ms", at_most=100)
-    report.target("the daemon's peak memory then", memory, "MB", at_most=200)
+    report.target("`list`, with 1,000 agents and 20 clients", listing, "ms", at_most=100)
+    report.target("The daemon's peak memory then", memory, "MB", at_most=200)
 
 
 def measure(bench: Bench, report: Report) -> None:

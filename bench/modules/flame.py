@@ -76,4 +76,4 @@ def measure(bench: Bench, report: Report) -> None:
     report.text("Milliseconds in headless Chromium with no GPU. Opening is from navigation to a graph.")
     report.table(["Frames", "File, KB", *STEPS],
                  [[f"{frames:,}", pages[frames].stat().st_size // 1000, *times[frames]] for frames in pages])
-    report.target(f"opening a flame graph of {max(pages):,} frames", times[max(pages)][0], "ms", at_most=1000)
+    report.target(f"Opening a flame graph of {max(pages):,} frames", times[max(pages)][0], "ms", at_most=1000)
