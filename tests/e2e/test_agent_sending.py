@@ -1,9 +1,11 @@
 """What the agent does when the daemon is absent, stopped or not to be trusted, and its labels."""
 
 import os
+import re
 import signal
 import socket
 import time
+from pathlib import Path
 
 import pytest
 
@@ -113,3 +115,17 @@ def test_wall_time_switched_on_in_a_live_process(rig):
     assert wall["nap"]["total_seconds"] == about(0.8, 0.25)
     assert wall["grind"]["self_seconds"] > 0.2
     assert rig.functions()["grind"]["self_seconds"] == about(0.3)
+
+
+def test_a_sample_does_not_wake_the_sender(rig):
+    service = rig.start_service("--rate", "250")
+    rig.ctl("flat")
+    tasks = Path(f"/proc/{service.pid}/task").iterdir()
+    (sender,) = (task for task in tasks if (task / "comm").read_text() == "gprof-agent\n")
+
+    def wakes():
+        return int(re.search(r"^voluntary_ctxt_switches:\s+(\d+)", (sender / "status").read_text(), re.M)[1])
+
+    before, began = wakes(), time.monotonic()
+    service.do("grind 1")
+    assert wakes() - before < 20 + 10 * (time.monotonic() - began)
