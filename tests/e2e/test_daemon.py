@@ -70,7 +70,8 @@ def test_a_process_may_be_gone_before_it_is_accepted(rig):
     daemon.send_signal(signal.SIGSTOP)
     with rig.connect() as client:
         with rig.connect("agent.sock") as peer:
-            peer.sendall(wire.hello("brief", b"t" * 16, b"s" * 16) + wire.batch(1, wire.sample(), flags=wire.EXIT))
+            peer.sendall(wire.hello("brief", b"t" * 16, b"s" * 16) +
+                         wire.batch(1, wire.sample(), flags=wire.EXIT))
         client.sendall(b'{"command": "flat", "target": "brief"}\n')
         daemon.send_signal(signal.SIGCONT)
         assert json.loads(client.makefile().readline())["samples"] == 1
@@ -79,7 +80,8 @@ def test_a_process_may_be_gone_before_it_is_accepted(rig):
 def test_a_question_waits_for_the_agent_of_a_run_that_has_just_begun(rig):
     rig.start_daemon()
     with rig.connect() as client, client.makefile() as answers:
-        client.sendall(b'{"command": "begin", "token": "%s", "name": "slow"}\n{"command": "list"}\n' % (b"74" * 16))
+        client.sendall(b'{"command": "begin", "token": "%s", "name": "slow"}\n'
+                       b'{"command": "list"}\n' % (b"74" * 16))
         assert json.loads(answers.readline())["id"] == 1
         with FakeAgent(rig, token=b"t" * 16):
             assert [run["name"] for run in json.loads(answers.readline())["runs"]] == ["slow"]
@@ -100,11 +102,13 @@ def test_descriptors_that_are_not_files_are_harmless(rig):
 
 
 @pytest.mark.parametrize("line, code", [
-    (b"[" * 5000, "limit"), (b'{"command": "' + b"x" * 300_000, "limit"), (b"nonsense", "usage"), (b"7", "usage"),
+    (b"[" * 5000, "limit"), (b'{"command": "' + b"x" * 300_000, "limit"),
+    (b"nonsense", "usage"), (b"7", "usage"),
     (b'{"command": "nothing"}', "usage"), (b'{"command": "flat", "last": "soon"}', "usage"),
     (b'{"command": "flat", "for": "2d"}', "limit"), (b'{"command": "list", "limit": -1}', "usage"),
     (b'{"command": "set", "rate": 1001}', "usage"), (b'{"command": "begin", "token": "abc"}', "usage"),
-    (json.dumps(dict(command="begin", token="1" * 32, labels=[f"k{i}=v" for i in range(65)])).encode(), "limit"),
+    (json.dumps(dict(command="begin", token="1" * 32, labels=[f"k{i}=v" for i in range(65)])).encode(),
+     "limit"),
 ], ids=lambda value: str(value)[:40])
 def test_a_bad_request_gets_an_error(rig, line, code):
     rig.start_daemon()
@@ -137,8 +141,10 @@ def test_running_out_of_descriptors_stops_nobody(rig):
 def test_label_values_past_the_cap_overflow(rig):
     rig.start_daemon()
     with FakeAgent(rig, labels="tier=web", cgroup="0::/system.slice/shop.service\n") as agent:
-        agent.send(*(wire.labels(i, request=str(i), route="/") + wire.sample(labels=i) for i in range(1, 1201)))
-    wanted = {"request=7": 1, "request=[overflow]": 200, "route=/": 1200, "tier=web": 1200, "unit=shop.service": 1200}
+        agent.send(*(wire.labels(i, request=str(i), route="/") + wire.sample(labels=i)
+                     for i in range(1, 1201)))
+    wanted = {"request=7": 1, "request=[overflow]": 200, "route=/": 1200, "tier=web": 1200,
+              "unit=shop.service": 1200}
     assert {label: rig.request(command="flat", labels=[label])["samples"] for label in wanted} == wanted
 
 
@@ -210,7 +216,8 @@ def test_an_idle_daemon_does_not_wake(rig):
     daemon = rig.start_daemon()
 
     def switches():
-        return [line for line in Path(f"/proc/{daemon.pid}/status").read_text().splitlines() if "ctxt" in line]
+        status = Path(f"/proc/{daemon.pid}/status").read_text()
+        return [line for line in status.splitlines() if "ctxt" in line]
 
     def sleeps():
         before = switches()

@@ -54,7 +54,8 @@ def test_a_static_program_also_as_an_interpreter(rig):
     assert "statically linked" in doctor(rig, Service(rig.start(program)).pid)["Cause"]
 
     flags = rig.run("pkg-config", "--static", "--libs", "gprof-agent").stdout.split()
-    assert "linked with the agent" in doctor(rig, rig.compile("service.c", "-static", "-s", *flags))["Profile"]
+    linked = rig.compile("service.c", "-static", "-s", *flags)
+    assert "linked with the agent" in doctor(rig, linked)["Profile"]
 
 
 def test_a_program_for_another_cpu(rig):

@@ -60,7 +60,8 @@ def test_adjacent_windows_add_up_before_and_after_rollups(rig):
     # Two hours back a step is a minute, and the answer says so.
     minute = (now - 7100) // 60 * 60
     coarse = flat(rig, **{"from": minute + 30, "to": minute + 90})
-    assert (coarse["samples"], round(epoch(coarse["from"])), round(epoch(coarse["to"]))) == (60, minute, minute + 60)
+    assert coarse["samples"] == 60
+    assert (round(epoch(coarse["from"])), round(epoch(coarse["to"]))) == (minute, minute + 60)
     narrow = flat(rig, **{"from": minute + 10, "to": minute + 20})
     assert narrow["samples"] == 0 and "steps of 1m" in " ".join(narrow["notes"])
 
@@ -112,7 +113,8 @@ def test_retention_deletes_slices_then_runs_and_modules(rig):
     assert not rig.calls("ping")
     service.finish()
     eventually(lambda: not names(rig), "the run to go")
-    eventually(lambda: not any(names for _, _, names in os.walk(rig.state_dir / "modules")), "its files to go")
+    eventually(lambda: not any(names for _, _, names in os.walk(rig.state_dir / "modules")),
+               "its files to go")
 
 
 def test_max_disk_deletes_the_oldest_first(rig):
@@ -188,7 +190,8 @@ def test_a_reset_and_a_pause_survive_a_kill(rig):
 @pytest.mark.root
 def test_a_full_disk_costs_nothing_once_there_is_room(rig):
     rig.state_dir.mkdir()
-    private_disk = ("unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o size=16m none {rig.state_dir}; exec "$0"')
+    private_disk = ("unshare", "--mount", "sh", "-c",
+                    f'mount -t tmpfs -o size=16m none {rig.state_dir}; exec "$0"')
     daemon = rig.start_daemon(under=private_disk)
     service = rig.start_service()
     service.do("ping 1")

@@ -27,12 +27,14 @@ def hello(name, token, stream, started=None, labels="", cgroup="", version=1):
 
 
 def module(path="/bin/made-up", number=1, flags=1, size=0):
-    return frame(MODULE, struct.pack("IIQQQqII64s", number, flags, 0, hash(path) & 0xffff, size, 0, 0, 0, b""),
+    return frame(MODULE,
+                 struct.pack("IIQQQqII64s", number, flags, 0, hash(path) & 0xffff, size, 0, 0, 0, b""),
                  texts(path))
 
 
 def thread(number=1, name="main", started=1, ended=0, user=0):
-    return frame(THREAD, struct.pack("IIqqQQ16s", number, 1000 + number, started, ended, user, 0, name.encode()))
+    return frame(THREAD,
+                 struct.pack("IIqqQQ16s", number, 1000 + number, started, ended, user, 0, name.encode()))
 
 
 def labels(number, **pairs):
