@@ -114,6 +114,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ring_keeps_order_and_refuses_when_full),
         cmocka_unit_test(a_tally_sums_keys_of_any_length),
+        cmocka_unit_test(a_tally_is_still_searched_after_appending),
         cmocka_unit_test(labels_have_limits_and_reuse_slots),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
