@@ -50,8 +50,8 @@ static bool grow_index(struct tally *tally)
     return true;
 }
 
-struct tally_entry *tally_append(struct tally *tally, const uint64_t *key, size_t words,
-                                 size_t limit)
+static struct tally_entry *append(struct tally *tally, uint32_t hash, const uint64_t *key,
+                                  size_t words, size_t limit)
 {
     size_t offset = tally->entries.size;
     if (offset >= limit || !vector_reserve(&tally->entries, entry_size(words)))
@@ -59,21 +59,27 @@ struct tally_entry *tally_append(struct tally *tally, const uint64_t *key, size_
     tally->entries.size += entry_size(words);
     tally->count++;
     struct tally_entry *entry = (void *)(tally->entries.bytes + offset);
-    *entry =
-        (struct tally_entry){.words = (uint32_t)words, .hash = (uint32_t)hash_words(key, words)};
+    *entry = (struct tally_entry){.words = (uint32_t)words, .hash = hash};
     bytes_copy(entry->key, key, words * sizeof *key);
     return entry;
+}
+
+struct tally_entry *tally_append(struct tally *tally, const uint64_t *key, size_t words,
+                                 size_t limit)
+{
+    return append(tally, (uint32_t)hash_words(key, words), key, words, limit);
 }
 
 struct tally_entry *tally_get(struct tally *tally, const uint64_t *key, size_t words, size_t limit)
 {
     if (tally->count >= slot_count(tally) / 2 && !grow_index(tally))
         return NULL;
-    index_slot *slot = slot_for(tally, (uint32_t)hash_words(key, words), key, words);
+    uint32_t hash = (uint32_t)hash_words(key, words);
+    index_slot *slot = slot_for(tally, hash, key, words);
     if (*slot)
         return entry_in(tally, *slot);
     size_t offset = tally->entries.size;
-    struct tally_entry *entry = tally_append(tally, key, words, limit);
+    struct tally_entry *entry = append(tally, hash, key, words, limit);
     if (entry)
         *slot = (index_slot)offset + 1;
     return entry;
