@@ -187,6 +187,7 @@ libgprofd_a_SOURCES = \
 	lib/base/socket_dir.c lib/base/socket_dir.h \
 	lib/base/table.c lib/base/table.h \
 	lib/base/text.c lib/base/text.h \
+	lib/base/thread.h \
 	lib/base/timestamp.c lib/base/timestamp.h \
 	lib/flame/assets.h \
 	lib/flame/data.c \

@@ -3,11 +3,11 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
 #include "lib/base/cleanup.h"
+#include "lib/base/thread.h"
 
 TAILQ_HEAD(jobs, job);
 
@@ -89,14 +89,10 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
 
 static int start_threads(struct workers *workers, unsigned count)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     int failure = 0;
     while (workers->count < count &&
-           !(failure = pthread_create(&workers->threads[workers->count], NULL, work, workers)))
+           !(failure = thread_start(&workers->threads[workers->count], work, workers)))
         workers->count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return failure;
 }
 

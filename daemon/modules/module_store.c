@@ -1,5 +1,4 @@
 /* Opens the module store, takes offers, and sweeps away what no run needs. */
-#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -9,6 +8,7 @@
 #include "daemon/modules/modules.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
+#include "lib/base/thread.h"
 
 enum { MAX_OWNER_MODULES = 65536, MAX_HELD_FILES = 4096, CLOSE_SECONDS = 20 };
 
@@ -232,15 +232,10 @@ void module_store_sweep(struct module_store *store, uint64_t mark, const struct 
 
 static bool start_copiers(struct module_store *store, struct error *error)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     int failure = 0;
-    while (
-        store->copier_count < COPIER_COUNT &&
-        !(failure = pthread_create(&store->copiers[store->copier_count], NULL, copier_run, store)))
+    while (store->copier_count < COPIER_COUNT &&
+           !(failure = thread_start(&store->copiers[store->copier_count], copier_run, store)))
         store->copier_count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return !failure ||
            error_set(error, ERROR_FAILED, "cannot start a thread: %s", strerror(failure));
 }

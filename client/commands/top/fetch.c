@@ -2,12 +2,12 @@
 #include "client/commands/top/fetch.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
 #include "client/query.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/thread.h"
 
 struct fetch {
     struct invocation invocation; /* with a request and a target of its own */
@@ -59,12 +59,8 @@ static bool prepare(struct fetch *fetch, const struct invocation *invocation, js
 /* Signals are for the main thread, whose poll they must interrupt. */
 static bool start_thread(struct fetch *fetch, struct error *error)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     fetch->owners = 2;
-    int failure = pthread_create(&fetch->thread, NULL, ask, fetch);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int failure = thread_start(&fetch->thread, ask, fetch);
     if (!failure)
         return true;
     fetch->owners = 1;
