@@ -8,6 +8,7 @@
 
 #include <sys/types.h>
 
+#include "daemon/modules/module_store.h"
 #include "lib/profile/profile.h"
 #include "lib/symbols/module_files.h"
 
@@ -15,10 +16,6 @@
 #define COPIES_SYSTEM_OWNER ((uid_t)-1)
 
 struct copies;
-
-struct module_keys {
-    ARRAY(struct module_key) list;
-};
 
 /* Clears away what a crash left, and lists the modules that have files, some more than once. */
 struct copies *copies_open(const char *state_dir, uint64_t owner_quota, struct module_keys *keys,

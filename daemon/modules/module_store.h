@@ -9,6 +9,10 @@
 
 struct module_store;
 
+struct module_keys {
+    ARRAY(struct module_key) list;
+};
+
 /* A module as an agent describes it. */
 struct module_offer {
     uid_t owner; /* the run's */

@@ -3,11 +3,8 @@
 #ifndef DAEMON_STORE_UPKEEP_H
 #define DAEMON_STORE_UPKEEP_H
 
+#include "daemon/modules/module_store.h"
 #include "daemon/store/db.h"
-
-struct module_keys {
-    ARRAY(struct module_key) list;
-};
 
 struct emptied_run {
     int64_t key;
