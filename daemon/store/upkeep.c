@@ -200,17 +200,21 @@ static bool evict_some(const struct piece *piece, uint64_t excess, bool is_small
     return true;
 }
 
+/* The least owner of a run above that one, or ANY_OWNER if there is none. */
+static int64_t next_owner(struct db *db, int64_t owner)
+{
+    return DB_NUMBER(db, "SELECT min(owner) + 1 FROM runs WHERE owner > ?", DB_INT(owner)) - 1;
+}
+
 /* A new build that does not fit its owner's quota takes the place of their oldest. */
 static void make_room_for_modules(const struct piece *piece)
 {
     struct db *db = piece->db;
-    for (int64_t after = 0;
-         piece->upkeep->may_sweep &&
-         (after =
-              DB_NUMBER(db, "SELECT min(owner) + 1 FROM runs WHERE owner >= ?", DB_INT(after)));) {
-        while (module_store_is_crowded(piece->upkeep->modules, (uid_t)(after - 1)) &&
-               has_time(piece)) {
-            struct old_slice slice = oldest_closed_slice(db, after - 1);
+    if (!piece->upkeep->may_sweep)
+        return;
+    for (int64_t owner = ANY_OWNER; (owner = next_owner(db, owner)) != ANY_OWNER;) {
+        while (module_store_is_crowded(piece->upkeep->modules, (uid_t)owner) && has_time(piece)) {
+            struct old_slice slice = oldest_closed_slice(db, owner);
             if (!slice.id || (evict(piece, slice) && !commit_deletions(piece)))
                 break;
         }
