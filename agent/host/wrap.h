@@ -1,7 +1,7 @@
 /* How the agent gets between the host and a few libc functions. Host threads.
  *
  * The shared library defines the name itself and looks up the next definition. The static one
- * relies on the linker's --wrap, for which Makefile.am lists the same names. */
+ * relies on the linker's --wrap, for which agent/local.am lists the same names. */
 #ifndef AGENT_HOST_WRAP_H
 #define AGENT_HOST_WRAP_H
 
