@@ -12,7 +12,8 @@ dist-hook:
 	find "$(distdir)" -name __pycache__ -prune -exec rm -rf {} +
 
 # A preloaded agent looks for this symbol.
-PROGRAM_LINK_FLAGS = -Wl,--export-dynamic-symbol=gprof_agent_stay_inert -Wl,--as-needed
+PROGRAM_LINK_FLAGS = -Wl,--dynamic-list=$(srcdir)/build-aux/inert.sym -Wl,--as-needed
+EXTRA_DIST += build-aux/inert.sym
 
 # Each top folder's fragment adds to these.
 bin_PROGRAMS =

@@ -32,6 +32,12 @@ AC_ARG_WITH([systemdunitdir],
     [], [with_systemdunitdir='${prefix}/lib/systemd/system'])
 AC_SUBST([systemdunitdir], [$with_systemdunitdir])
 
+AC_MSG_CHECKING([for glibc 2.28 or later])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <features.h>
+#if !__GLIBC_PREREQ(2, 28)
+#error
+#endif]])], [AC_MSG_RESULT([yes])], [AC_MSG_ERROR([gprofd needs glibc 2.28 or later])])
+
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation -Wstrict-prototypes"
 WARNING_CFLAGS="$WARNING_CFLAGS -Wmissing-prototypes -Wundef -Wvla -Wwrite-strings"
 AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#ifndef __clang__
@@ -47,14 +53,17 @@ AC_SUBST([FREESTANDING_CFLAGS])
 AC_SUBST([SANITIZER_CFLAGS])
 
 AS_IF([test "$enable_agent_only" != yes], [
-    PKG_CHECK_MODULES([LIB], [libelf libdw jansson zlib liblzma], [],
+    PKG_CHECK_MODULES([LIB],
+        [libelf >= 0.171 libdw >= 0.171 jansson >= 2.11 zlib >= 1.2.9 liblzma >= 5.0], [],
         [AC_MSG_ERROR([$LIB_PKG_ERRORS. Run scripts/install-deps.])])
-    PKG_CHECK_MODULES([DAEMON], [libevent libevent_pthreads sqlite3], [],
+    PKG_CHECK_MODULES([DAEMON], [libevent >= 2.1.8 libevent_pthreads sqlite3 >= 3.24], [],
         [AC_MSG_ERROR([$DAEMON_PKG_ERRORS. Run scripts/install-deps.])])
-    PKG_CHECK_MODULES([CLIENT], [ncursesw], [],
+    PKG_CHECK_MODULES([CLIENT], [ncursesw >= 6.0], [],
         [AC_MSG_ERROR([$CLIENT_PKG_ERRORS. Run scripts/install-deps.])])
-    AC_CHECK_LIB([iberty], [cplus_demangle], [LIB_LIBS="$LIB_LIBS -liberty"],
+    AC_CHECK_LIB([iberty], [cplus_demangle_v3_callback], [LIB_LIBS="$LIB_LIBS -liberty"],
         [AC_MSG_ERROR([libiberty is missing. Run scripts/install-deps.])])
+    AC_CHECK_LIB([iberty], [rust_demangle_callback], [AC_DEFINE([HAVE_RUST_DEMANGLE_CALLBACK], [1])],
+        [AC_MSG_WARN([this libiberty is too old to demangle Rust's names])])
     PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
         [AC_MSG_NOTICE([cmocka is missing, so "make check" will fail])])
 ])

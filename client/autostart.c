@@ -11,12 +11,12 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "client/installed.h"
 #include "lib/base/array.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/file.h"
 #include "wire.h"
 
 #define LOG_NAME "gprofd.log"
@@ -82,9 +82,7 @@ static void reset_signals(void)
 
 static bool replace_descriptors(const char *log_path)
 {
-    if (syscall(SYS_close_range, 0U, ~0U, 0U) != 0)
-        for (long fd = sysconf(_SC_OPEN_MAX); fd-- > 0;)
-            close((int)fd);
+    file_close_from(0);
     return open("/dev/null", O_RDWR) == STDIN_FILENO && dup(STDIN_FILENO) == STDOUT_FILENO &&
            open(log_path, O_WRONLY | O_APPEND | O_NOFOLLOW) == STDERR_FILENO;
 }

@@ -10,9 +10,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/syscall.h>
 
 #include "arch.h"
+#include "common/kernel.h"
 
 #define SYS_SIX(number, a, b, c, d, e, f, ...)                                                     \
     arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

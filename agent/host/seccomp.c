@@ -35,7 +35,7 @@ static bool punishes(uint32_t verdict)
     uint32_t action = verdict & SECCOMP_RET_ACTION_FULL;
     return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG &&
            action != SECCOMP_RET_ERRNO && action != SECCOMP_RET_TRACE &&
-           action != SECCOMP_RET_USER_NOTIF;
+           action != KERNEL_SECCOMP_RET_USER_NOTIF;
 }
 
 static bool holds(const struct sock_filter *step, uint32_t value)

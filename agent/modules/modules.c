@@ -1,7 +1,6 @@
 /* Keeps the list of modules in step with the process's mappings. Runs in the sender. */
 #include "agent/modules/modules.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <sys/auxv.h>
@@ -9,6 +8,7 @@
 #include "agent/base/text.h"
 #include "agent/base/vector.h"
 #include "agent/modules/maps.h"
+#include "agent/unwind/loader.h"
 #include "agent/unwind/unwind.h"
 
 enum { ARENA_SIZE = 16 << 10, MOST_IMAGE_BYTES = 64 << 10 };
@@ -32,36 +32,16 @@ static struct {
     int64_t next_blind_scan;
 } state;
 
-#if __GLIBC_PREREQ(2, 35)
-#pragma weak _dl_find_object
-
-static bool loader_answers(void)
-{
-    return _dl_find_object != NULL;
-}
-
 /* Takes no lock. `header` may be NULL. */
 static const void *ask_loader(uintptr_t address, uintptr_t *header)
 {
-    struct dl_find_object found;
-    if (!loader_answers() || _dl_find_object((void *)address, &found) != 0)
+    struct loaded_object found;
+    if (!loader_find(address, &found))
         return NULL;
     if (header)
-        *header = (uintptr_t)found.dlfo_map_start;
-    return found.dlfo_link_map;
+        *header = found.start;
+    return found.link_map;
 }
-#else
-static bool loader_answers(void)
-{
-    return false;
-}
-
-static const void *ask_loader(uintptr_t address, uintptr_t *header)
-{
-    (void)address, (void)header;
-    return NULL;
-}
-#endif
 
 void modules_init(void)
 {

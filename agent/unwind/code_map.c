@@ -2,16 +2,12 @@
  * handler or the sender; unwind.h says who calls the rest. */
 #include "agent/unwind/code_map.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
 #include <time.h>
 
 #include "agent/base/sys.h"
+#include "agent/unwind/loader.h"
 #include "agent/unwind/unwind.h"
-
-#ifdef DLFO_EH_SEGMENT_TYPE
-#pragma weak _dl_find_object
-#endif
 
 enum { MAX_LISTED_MODULES = 2048, LONGEST_WAIT_MS = 100 };
 
@@ -28,15 +24,6 @@ static _Atomic size_t listed_count;
 static _Atomic uint32_t generation = 1; /* odd, so never CODE_MAP_CHANGING */
 static _Atomic int unloads, holds;
 
-static bool libc_finds_modules(void)
-{
-#ifdef DLFO_EH_SEGMENT_TYPE
-    return _dl_find_object != NULL;
-#else
-    return false;
-#endif
-}
-
 static bool find_listed(uintptr_t address, uintptr_t *eh_frame_hdr)
 {
     for (size_t i = listed_count; i--;) {
@@ -50,13 +37,11 @@ static bool find_listed(uintptr_t address, uintptr_t *eh_frame_hdr)
 
 bool code_map_find(uintptr_t address, uintptr_t *eh_frame_hdr)
 {
-#ifdef DLFO_EH_SEGMENT_TYPE
-    struct dl_find_object found;
-    if (libc_finds_modules() && _dl_find_object((void *)address, &found) == 0) {
-        *eh_frame_hdr = (uintptr_t)found.dlfo_eh_frame;
+    struct loaded_object found;
+    if (loader_find(address, &found)) {
+        *eh_frame_hdr = found.eh_frame_hdr;
         return true;
     }
-#endif
     return find_listed(address, eh_frame_hdr);
 }
 

@@ -4,6 +4,7 @@
 #include "agent/base/sys.h"
 #include "agent/unwind/code_map.h"
 #include "agent/unwind/guess.h"
+#include "agent/unwind/loader.h"
 #include "agent/unwind/rule_cache.h"
 
 enum { MAX_TRIAL_STEPS = 4096 };
@@ -18,6 +19,7 @@ struct walk {
 
 void unwind_init(void)
 {
+    loader_init();
     memory_init();
     guess_init();
 }

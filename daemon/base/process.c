@@ -6,8 +6,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 
+#include "common/kernel.h"
 #include "lib/base/cleanup.h"
 
 /* The letter that ps shows, or 0. */

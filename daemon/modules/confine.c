@@ -96,7 +96,7 @@ static void volunteer_for_oom_killer(void)
 bool helper_confine(int seconds, struct error *error)
 {
     bool sanitized = __sanitizer_print_stack_trace;
-    closefrom(HELPER_FIRST_FILE + MODULE_ROLE_COUNT);
+    file_close_from(HELPER_FIRST_FILE + MODULE_ROLE_COUNT);
     if (!sanitized)
         close(STDERR_FILENO);
     volunteer_for_oom_killer();

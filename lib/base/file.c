@@ -1,6 +1,7 @@
 /* Reads files under a cap, and replaces them by renaming. */
 #include "lib/base/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -8,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/kernel.h"
 #include "lib/base/cleanup.h"
 
 enum { READ_SIZE = 64 << 10, MAX_LINKS = 40, MAX_TEMPORARY_NAMES = 100 };
@@ -150,7 +152,7 @@ static int create_beside(const char *path, mode_t mode, char temporary[PATH_MAX]
 {
     for (int attempt = 0; attempt < MAX_TEMPORARY_NAMES; attempt++) {
         char name[64];
-        snprintf(name, sizeof name, ".gprofd-%d-%d.tmp", (int)gettid(), attempt);
+        snprintf(name, sizeof name, ".gprofd-%d-%d.tmp", (int)syscall(SYS_gettid), attempt);
         if (!replace_end(temporary, 0, path) || !replace_end(temporary, folder_length(path), name))
             return -1;
         int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
@@ -217,4 +219,23 @@ bool file_check_writable(const char *path, struct error *error)
     return (replace_end(to.path, folder_length(to.path), ".") &&
             access(to.path, W_OK | X_OK) == 0) ||
            cannot_write(path, error);
+}
+
+/* A container may allow a billion descriptors, so trying every number is the last resort. */
+void file_close_from(int first)
+{
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+    DIR *open_files = opendir("/proc/self/fd");
+    if (!open_files) {
+        for (long fd = sysconf(_SC_OPEN_MAX); fd-- > first;)
+            close((int)fd);
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(open_files));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] != '.' && fd >= first && fd != dirfd(open_files))
+            close(fd);
+    }
+    closedir(open_files);
 }

@@ -23,4 +23,7 @@ bool file_check_writable(const char *path, struct error *error);
 /* Carries on after short writes and signals. False with errno set. */
 bool file_write_all(int fd, const void *bytes, size_t size);
 
+/* Closes every descriptor from `first` up. For a process with one thread. */
+void file_close_from(int first);
+
 #endif

@@ -1,6 +1,9 @@
 /* Open addressing with linear probing, behind TABLE. */
 #include "lib/base/table.h"
 
+#include <sys/auxv.h>
+#include <sys/random.h>
+
 enum { FIRST_INDEX_SIZE = 16 };
 
 /* Every TABLE has this layout. */
@@ -17,10 +20,23 @@ static uint64_t mix(uint64_t value)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* The one global in lib. It is set before main, and only read afterwards. */
+static uint64_t secret;
+
+/* Early in boot, or in a sandbox, getrandom may fail. The kernel also leaves random bytes at exec.
+ */
+__attribute__((constructor)) static void choose_secret(void)
+{
+    if (getrandom(&secret, sizeof secret, GRND_NONBLOCK) == sizeof secret)
+        return;
+    uint64_t words[2];
+    memcpy(words, (const void *)getauxval(AT_RANDOM), sizeof words);
+    secret = mix(words[0]) ^ words[1];
+}
+
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
-    /* Address randomization gives a seed that needs no global state. */
-    uint64_t hash = (uintptr_t)&hash_bytes + size;
+    uint64_t hash = secret + size;
     const unsigned char *next = bytes;
     uint64_t word;
     for (; size >= sizeof word; size -= sizeof word, next += sizeof word) {

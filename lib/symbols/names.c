@@ -6,7 +6,11 @@
 #include <setjmp.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares another */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "lib/base/array.h"
 
@@ -17,6 +21,14 @@ struct demangling {
 };
 
 typedef int demangler(const char *name, int options, demangle_callbackref emit, void *context);
+
+/* Rust's older names are also valid C++ ones, so Rust goes first. */
+static demangler *const demanglers[] = {
+#ifdef HAVE_RUST_DEMANGLE_CALLBACK
+    rust_demangle_callback,
+#endif
+    cplus_demangle_v3_callback,
+};
 
 /* A short name can expand exponentially. These demanglers hold no heap memory while they print, so
  * it is safe to jump out of them. */
@@ -47,11 +59,9 @@ void name_demangle(struct buffer *out, const char *linker_name)
     size_t length = strnlen(linker_name, NAME_MAX_SIZE);
     bool mangled = linker_name[0] == '_' && (linker_name[1] == 'Z' || linker_name[1] == 'R');
 
-    /* Rust's older names are also valid C++ ones, so Rust goes first. */
-    if (mangled && length <= MAX_MANGLED_SIZE &&
-        (try_demangler(rust_demangle_callback, out, linker_name) ||
-         try_demangler(cplus_demangle_v3_callback, out, linker_name)))
-        return;
+    for (size_t i = 0; mangled && length <= MAX_MANGLED_SIZE && i < LENGTH_OF(demanglers); i++)
+        if (try_demangler(demanglers[i], out, linker_name))
+            return;
     buffer_append(out, linker_name, length);
 }
 

@@ -1,11 +1,11 @@
 /* gprofctl shutdown: stops the daemon, and waits until it has stored everything. */
 #include <poll.h>
-#include <sys/syscall.h>
 
 #include "client/command.h"
 #include "client/connection.h"
 #include "client/output.h"
 #include "client/render/fields.h"
+#include "common/kernel.h"
 #include "lib/base/cleanup.h"
 
 enum { PATIENCE_MS = 60000 };
