@@ -67,7 +67,7 @@ static bool open_loop(struct daemon *daemon, struct error *error)
     }
     timer_init(&daemon->idle_timer, daemon->base, on_idle, daemon);
     runs_init(daemon);
-    return agents_init(&daemon->agents, error);
+    return agents_init(&daemon->agents, daemon->base, error);
 }
 
 static bool claim_state_dir(struct daemon *daemon, struct error *error)

@@ -38,6 +38,7 @@ enum wire_type {
     WIRE_BATCH = 3,
     WIRE_DONE = 4,
     WIRE_SYNC = 5, /* no structure; asks for a WIRE_ACK now */
+    WIRE_IDLE = 6,
 
     /* Daemon to agent. */
     WIRE_ACK = 32,
@@ -75,6 +76,7 @@ enum wire_marker {
 
 enum wire_hello_flag {
     WIRE_HELLO_FIRST_PROCESS = 1 << 0, /* the one that began the run, or an exec of it */
+    WIRE_HELLO_WANTS_ACK_FLAGS = 1 << 1,
 };
 
 /* A stream is one process between its fork or exec and its exit or next exec. It keeps its id and
@@ -189,11 +191,23 @@ struct wire_block {
     uint64_t count;
 };
 
+enum wire_ack_flag {
+    WIRE_ACK_WATCHES_IDLE = 1 << 0, /* the daemon acts on this process's WIRE_IDLE */
+};
+
 /* The agent keeps every batch above `stored`, and sends those again when it reconnects. The daemon
  * answers a HELLO that it admits with one of these. */
 struct wire_ack {
     uint64_t received;
     uint64_t stored;
+    uint64_t flags; /* only after WIRE_HELLO_WANTS_ACK_FLAGS */
+};
+
+/* The agent is going to sleep. The daemon reads the process's CPU clock at this interval, and sends
+ * a WIRE_ACK once it has moved. Any frame from the daemon wakes the agent, and ends the watch. */
+struct wire_idle {
+    int64_t cpu_ns; /* CLOCK_PROCESS_CPUTIME_ID */
+    int64_t interval_ns;
 };
 
 enum wire_operation {
@@ -206,6 +220,9 @@ enum wire_operation {
     /* Counts only the functions in the tail. Each pair of addresses is one function's first byte
      * and the byte after its last, and the pairs are sorted. */
     WIRE_OP_COUNT_ONLY = 7,
+    /* value: 1 says that more of the run's settings are to come, and 0 that they have. A new
+     * program waits for the first WIRE_ACK, which follows the other settings, and then for that. */
+    WIRE_OP_HOLD = 8,
 };
 
 /* The agent sends what it has, acts, and answers with WIRE_DONE. */

@@ -36,7 +36,9 @@ struct module {
 
     int file; /* or -1, like the next */
     int debug_file;
-    bool sent; /* on this connection */
+    bool sent;      /* on this connection */
+    bool inherited; /* the daemon has its files from an ancestor, so they have not been opened */
+    bool withheld;  /* inherited, and not worth sending until an address in it is */
     bool mapped;
     uint64_t last_batch; /* once unloaded: the last that can refer to it */
 };

@@ -272,7 +272,8 @@ static void visit_mapping(const struct mapping *mapping)
     struct module *module = look_up(mapping->end - 1);
     if (module && (module->mapped_inode == mapping->inode || !module->mapped_inode)) {
         module->mapped = true;
-        if (mapping->executable && module->file < 0 && !module->sent && !module->wire.image_size)
+        if (mapping->executable && module->file < 0 && !module->sent && !module->inherited &&
+            !module->wire.image_size)
             reopen(module, mapping);
     } else if (mapping->executable) {
         add_mapped(mapping);
@@ -341,8 +342,10 @@ void modules_end_round(uint64_t batch)
 struct module *modules_find(uintptr_t address)
 {
     struct module *module = look_up(address);
-    if (module)
+    if (module) {
+        module->withheld = false;
         return module;
+    }
 
     /* Generated code is in no module, and must not cost a scan each time. */
     if (loader_answers() ? !ask_loader(address, NULL) : sys_now() < state.next_blind_scan)
@@ -364,18 +367,36 @@ bool modules_is_settled(const struct module *module)
     return module->loaded && (!loader_answers() || ask_loader(module->patch.text_start, NULL));
 }
 
-void modules_forget_files(void)
+void modules_after_fork(void)
 {
+    /* These say what can be counted, even where nothing ran. */
+    enum { ALWAYS_SENT = WIRE_MODULE_EXECUTABLE | WIRE_MODULE_HOOKED | WIRE_MODULE_PATCHABLE };
+    bytes_zero(&state, sizeof state);
     MODULES_EACH (module) {
         module->file = module->debug_file = -1;
+        module->inherited = module->loaded && (module->inherited || module->sent);
+        module->withheld = module->inherited && !(module->wire.flags & ALWAYS_SENT);
         module->sent = false;
+        module->last_batch = 0;
     }
 }
 
-void modules_after_fork(void)
+bool modules_are_inherited(void)
 {
-    bytes_zero(&state, sizeof state);
-    modules_forget_files();
     MODULES_EACH (module)
-        module->last_batch = 0;
+        if (module->loaded && !module->inherited)
+            return false;
+    return first != NULL;
+}
+
+void modules_open_inherited(void)
+{
+    bool any = false;
+    MODULES_EACH (module) {
+        any |= module->inherited;
+        if (module->inherited)
+            module->inherited = module->withheld = module->sent = false;
+    }
+    if (any)
+        modules_scan();
 }

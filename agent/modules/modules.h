@@ -35,10 +35,14 @@ static inline uint64_t module_address(const struct module *module, uintptr_t add
                   : WIRE_MARKER_UNKNOWN;
 }
 
-/* The descriptors are gone, with the sender that held them. */
-void modules_forget_files(void);
-
-/* In a forked child, which keeps the list: after chroot it could not make one. */
+/* In a forked child, which keeps the list: after chroot it could not make one. Opening and sending
+ * every file again would be most of the cost of a fork, so it relies on what its parent sent. */
 void modules_after_fork(void);
+
+/* Whether that covers every loaded module, so that no scan is needed to begin with. */
+bool modules_are_inherited(void);
+
+/* Stops relying on it: those modules are opened, and will be sent with their files. */
+void modules_open_inherited(void);
 
 #endif

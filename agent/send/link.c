@@ -23,6 +23,9 @@ static struct {
     int fd;
     int signal;
     bool greeted;
+    bool run_is_known; /* the daemon has greeted the process that this one was forked from */
+    bool signals_us;
+    bool watches_idle;
     bool blocked; /* the socket is full */
     enum link_haste haste;
     uint64_t received;
@@ -37,8 +40,10 @@ static struct {
 
 void link_start(void)
 {
+    bool run_is_known = link.greeted || link.run_is_known;
     bytes_zero(&link, sizeof link);
     bytes_zero(&backlog, sizeof backlog);
+    link.run_is_known = run_is_known;
     link.fd = -1;
     link.hello.magic = WIRE_MAGIC;
     link.hello.version = WIRE_VERSION;
@@ -46,6 +51,7 @@ void link_start(void)
     bytes_copy(link.hello.token, settings.token, sizeof link.hello.token);
     link.hello.started_ns = sys_clock(CLOCK_REALTIME);
     link.hello.flags = settings.first_pid == sys_pid() ? WIRE_HELLO_FIRST_PROCESS : 0;
+    link.hello.flags |= WIRE_HELLO_WANTS_ACK_FLAGS;
 }
 
 bool link_is_up(void)
@@ -62,6 +68,7 @@ void link_close(void)
     link.pause_ms = link.greeted ? 0 : LESSER(link.pause_ms * 2 + FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
     link.next_attempt = sys_now() + link.pause_ms * NS_PER_MS;
     link.greeted = link.blocked = backlog.drained = false;
+    link.run_is_known = link.signals_us = link.watches_idle = false;
     link.received = backlog.written = 0;
     link.input.size = link.replies.size = link.output.size = 0;
     link.opening = NULL;
@@ -72,7 +79,8 @@ void link_close(void)
 static bool queue_hello(void)
 {
     static char cgroups[WIRE_MAX_TEXT];
-    sys_read_file(AT_FDCWD, "/proc/self/cgroup", cgroups, sizeof cgroups);
+    if (!link.run_is_known)
+        sys_read_file(AT_FDCWD, "/proc/self/cgroup", cgroups, sizeof cgroups);
     struct timespec tick = {0};
     sys_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
     link.hello.tick_hz =
@@ -98,9 +106,9 @@ void link_set_signal(int signal)
 static void ask_for_signals(void)
 {
     struct f_owner_ex owner = {F_OWNER_TID, sys_tid()};
-    if (sys_call(SYS_fcntl, link.fd, F_SETOWN_EX, &owner) == 0 &&
-        sys_call(SYS_fcntl, link.fd, F_SETSIG, link.signal) == 0)
-        sys_call(SYS_fcntl, link.fd, F_SETFL, O_NONBLOCK | O_ASYNC);
+    link.signals_us = sys_call(SYS_fcntl, link.fd, F_SETOWN_EX, &owner) == 0 &&
+                      sys_call(SYS_fcntl, link.fd, F_SETSIG, link.signal) == 0 &&
+                      sys_call(SYS_fcntl, link.fd, F_SETFL, O_NONBLOCK | O_ASYNC) == 0;
 }
 
 int link_connect(bool urgent)
@@ -133,6 +141,7 @@ static bool is_needed(const struct module *module)
 static void take_ack(const struct wire_ack *ack)
 {
     link.greeted = true;
+    link.watches_idle = ack->flags & WIRE_ACK_WATCHES_IDLE;
     link.received = GREATER(ack->received, ack->stored);
     backlog_release(ack->stored);
     MODULES_EACH (module)
@@ -234,7 +243,7 @@ static struct module *unsent_module(void)
     if (link.haste != LINK_PATIENT && !backlog.needs_modules)
         return NULL;
     MODULES_EACH (module)
-        if (!module->sent && is_needed(module))
+        if (!module->sent && !module->withheld && is_needed(module))
             return module;
     return NULL;
 }
@@ -257,6 +266,17 @@ static bool write_batches(void)
     return sent != 0;
 }
 
+/* Those that have no descriptor to pass need no greeting, and share one write. */
+static bool queue_modules(struct module *module)
+{
+    if (module->file >= 0)
+        return (link.greeted || link.haste == LINK_LAST_CALL) && queue_module(module);
+    for (; module && module->file < 0; module = unsent_module())
+        if (!queue_module(module))
+            return false;
+    return true;
+}
+
 /* False when nothing more can be written now. */
 static bool write_next(void)
 {
@@ -266,7 +286,7 @@ static bool write_next(void)
         return write_batches();
     struct module *module = unsent_module();
     if (module)
-        return (link.greeted || link.haste == LINK_LAST_CALL) && queue_module(module);
+        return queue_modules(module);
     if (backlog.written < backlog.frames.size)
         return write_batches();
     if (!link.replies.size || !vector_append(&link.output, link.replies.bytes, link.replies.size))
@@ -303,6 +323,17 @@ void link_reply(const struct wire_done *done)
 void link_ask_for_receipt(void)
 {
     queue_reply(WIRE_SYNC, NULL, 0);
+}
+
+bool link_ask_to_be_woken(int64_t interval_ns)
+{
+    if (!link.watches_idle || !link.signals_us || !link_is_drained())
+        return false;
+    struct wire_idle idle = {sys_clock(CLOCK_PROCESS_CPUTIME_ID), interval_ns};
+    queue_reply(WIRE_IDLE, &idle, sizeof idle);
+    bool queued = link.replies.size;
+    link_write();
+    return queued && link_is_drained();
 }
 
 bool link_has_receipt(uint64_t batch)

@@ -32,6 +32,10 @@ void link_write(void);
 void link_reply(const struct wire_done *done);
 void link_ask_for_receipt(void);
 
+/* Asks the daemon to end the caller's sleep, within that interval, once the process has used more
+ * CPU. False if it will not, as when something is still to be written. */
+bool link_ask_to_be_woken(int64_t interval_ns);
+
 /* Whether the daemon has said that it has every batch up to that one. */
 bool link_has_receipt(uint64_t batch);
 

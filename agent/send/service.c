@@ -21,18 +21,29 @@ enum {
     TICK_NS = 250 * NS_PER_MS,
     IDLE_TICK_NS = 400 * NS_PER_MS, /* SIGKILL must still lose under half a second */
     IDLE_TICKS = 20, /* the clocks can hide a few microseconds of work, so look now and then */
+    QUIET_TICKS = 2, /* before it lies dormant */
     BUSY_WAIT_NS = 5 * NS_PER_MS,
     BLIND_WAIT_NS = 20 * NS_PER_MS,
     FAREWELL_NS = 500 * NS_PER_MS,
 };
 
+/* The daemon may be stopped, or have missed work that was done just as the sender fell asleep. */
+static const int64_t longest_dormancy_ns = 30 * (int64_t)NS_PER_SECOND;
+
+/* By now a forked child has outweighed the cost of holding its own files. */
+static const int64_t inherited_modules_ns = 5 * (int64_t)NS_PER_SECOND;
+
 _Atomic bool service_hurried;
+_Atomic bool service_dormant;
 
 static struct {
+    int64_t started_ns;
     int64_t next_tick;
     int64_t next_look;
-    unsigned idle_ticks;
-    bool may_be_alone; /* the host has run since that was last checked */
+    unsigned idle_ticks;  /* since the last harvest that was not for wall time */
+    unsigned quiet_ticks; /* since the host last ran */
+    bool just_ticked;     /* and has not slept since */
+    bool may_be_alone;    /* the host has run since that was last checked */
     bool alone;
     int exit_status;
 } service;
@@ -40,9 +51,10 @@ static struct {
 void service_start(int64_t process_ns)
 {
     bytes_zero(&service, sizeof service);
-    service_hurried = false;
+    service.started_ns = sys_now();
+    service_hurried = service_dormant = false;
     link_start();
-    batch_start(sys_now());
+    batch_start(service.started_ns);
     ledger_start(process_ns);
     wall_begin();
     gmon_forget();
@@ -74,7 +86,9 @@ static void check_if_alone(bool host_has_run)
 
 static void tick(int64_t now)
 {
-    bool host_has_run = ledger_host_has_run() || ++service.idle_ticks >= IDLE_TICKS;
+    service.quiet_ticks = ledger_host_has_run() ? 0 : service.quiet_ticks + 1;
+    service.just_ticked = true;
+    bool host_has_run = !service.quiet_ticks || ++service.idle_ticks >= IDLE_TICKS;
     if (host_has_run || is_watching()) {
         threads_free_inherited();
         harvest(SETTLE_ROUTINE);
@@ -86,6 +100,8 @@ static void tick(int64_t now)
     }
     check_if_alone(host_has_run);
     batch_note_idle(now);
+    if (!link_is_up() || (host_has_run && now - service.started_ns > inherited_modules_ns))
+        modules_open_inherited();
     link_connect(false);
     if (!batch_is_empty() && backlog_has_room())
         batch_seal();
@@ -135,17 +151,41 @@ static void wait_for_daemon(int64_t deadline)
     link_read(actions_obey);
 }
 
+/* Ticks are all that an idle process costs, so the daemon is left to notice when it next runs. */
+static bool begin_dormancy(void)
+{
+    if (!service.just_ticked || service.quiet_ticks < QUIET_TICKS || is_watching() ||
+        !batch_is_empty())
+        return false;
+    service_dormant = true;
+    service_dormant = link_ask_to_be_woken(TICK_NS) && !ledger_host_has_run();
+    return service_dormant;
+}
+
+static void end_dormancy(int64_t began_ns)
+{
+    service_dormant = false;
+    service.next_tick = sys_now();
+    batch_note_idle(GREATER(began_ns, service.next_tick - TICK_NS));
+}
+
 static void wait_for_work(bool requests_wait)
 {
+    int64_t now = sys_now();
     int64_t deadline =
         is_watching() ? LESSER(service.next_tick, service.next_look) : service.next_tick;
     if (requests_wait || actions.control_waits)
-        deadline = LESSER(deadline, sys_now() + BUSY_WAIT_NS);
+        deadline = LESSER(deadline, now + BUSY_WAIT_NS);
+    else if (begin_dormancy())
+        deadline = now + longest_dormancy_ns;
+    service.just_ticked = false;
     uint64_t signals = UINT64_C(1) << (WAKE_SIGNAL - 1);
     struct timespec timeout = time_until(deadline);
     long result = sys_call(SYS_rt_sigtimedwait, &signals, NULL, &timeout, sizeof signals);
     if (result < 0 && result != -EAGAIN && result != -EINTR)
         sleep_blindly();
+    if (service_dormant)
+        end_dormancy(now);
     service.may_be_alone |= result > 0; /* a harvest before the next tick may hide that it ran */
     link_read(actions_obey);
 }
@@ -171,7 +211,8 @@ static void prepare(bool is_sender)
 {
     ledger_set_sender(is_sender);
     link_set_signal(is_sender ? WAKE_SIGNAL : 0);
-    modules_scan();
+    if (!modules_are_inherited())
+        modules_scan();
     if (*settings.complaint)
         batch_add_note(settings.complaint);
 }

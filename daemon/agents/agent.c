@@ -17,9 +17,10 @@ enum {
     MAX_DRAINING_READS = 4096,
 };
 
-bool agents_init(struct agents *agents, struct error *error)
+bool agents_init(struct agents *agents, struct event_base *base, struct error *error)
 {
     TAILQ_INIT(&agents->all);
+    idle_watch_init(&agents->idle_watch, base);
     agents->read_buffer = malloc(READ_SIZE);
     return agents->read_buffer || error_no_memory(error);
 }
@@ -46,6 +47,7 @@ static void keep_waiting_files(struct agent *agent, size_t most)
 
 static void leave_stream(struct agent *agent)
 {
+    idle_watch_remove(agent);
     stream_disconnect(TAKE(agent->stream));
     agent->user->agents--;
     agent->user->strangers++;
@@ -110,6 +112,7 @@ void agent_send(struct agent *agent, enum wire_type type, const void *fixed, siz
                 struct bytes tail)
 {
     struct wire_frame header = {(uint32_t)(fixed_size + tail.size), type, (uint16_t)fixed_size};
+    idle_watch_remove(agent);
     buffer_append(&agent->output, &header, sizeof header);
     buffer_append(&agent->output, fixed, fixed_size);
     buffer_append(&agent->output, tail.data, tail.size);
@@ -119,8 +122,10 @@ void agent_send(struct agent *agent, enum wire_type type, const void *fixed, siz
 
 void agent_acknowledge(struct agent *agent)
 {
-    struct wire_ack ack = {agent->stream->row.batch, agent->stream->stored_batch};
-    agent_send(agent, WIRE_ACK, &ack, sizeof ack, (struct bytes){0});
+    struct wire_ack ack = {agent->stream->row.batch, agent->stream->stored_batch,
+                           agent->peer.pid > 0 ? WIRE_ACK_WATCHES_IDLE : 0};
+    size_t size = agent->wants_ack_flags ? sizeof ack : offsetof(struct wire_ack, flags);
+    agent_send(agent, WIRE_ACK, &ack, size, (struct bytes){0});
 }
 
 static void keep_files(struct agent *agent, struct msghdr *message)
@@ -329,6 +334,7 @@ void agents_free(struct agents *agents)
         if (read_input(agent, MAX_DRAINING_READS))
             close_agent(agent);
     }
+    idle_watch_stop(&agents->idle_watch);
     ingest_scratch_free(&agents->scratch);
     free(agents->read_buffer);
 }

@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 #include <sys/socket.h>
 
+#include "daemon/agents/idle_watch.h"
 #include "daemon/agents/ingest.h"
 #include "daemon/base/limits.h"
 #include "daemon/base/timer.h"
@@ -19,7 +20,9 @@ struct agent {
     struct user *user; /* who pays for it: the peer until it has a stream, then the run's owner */
     struct stream *stream; /* NULL while it is a stranger, which has not said HELLO */
     bool is_superseded;
+    bool wants_ack_flags;
     struct module_map modules;
+    struct idle_state idle;
 
     struct buffer input; /* the start of a frame */
     struct buffer output;
@@ -37,11 +40,12 @@ struct agents {
     TAILQ_HEAD(, agent) all; /* oldest first */
     size_t count;
     uint64_t last_request; /* the number of the last WIRE_CONTROL */
+    struct idle_watch idle_watch;
     struct ingest_scratch scratch;
     uint64_t *read_buffer;
 };
 
-bool agents_init(struct agents *agents, struct error *error);
+bool agents_init(struct agents *agents, struct event_base *base, struct error *error);
 
 /* Reads what each has sent, and closes it. */
 void agents_free(struct agents *agents);

@@ -90,10 +90,13 @@ static bool admit(struct agent *agent, struct frame frame, struct error *error)
     agent->user = run->owner;
     agent->user->agents++;
     agent->stream = stream;
+    agent->wants_ack_flags = hello.fixed.flags & WIRE_HELLO_WANTS_ACK_FLAGS;
     stream->agent = agent;
     timer_stop(&agent->deadline);
+    if (!orders_catch_up(stream))
+        return error_no_memory(error);
     agent_acknowledge(agent);
-    return orders_catch_up(stream) || error_no_memory(error);
+    return true;
 }
 
 static bool define_module(struct agent *agent, struct frame frame, struct error *error)
@@ -116,6 +119,7 @@ static bool define_module(struct agent *agent, struct frame frame, struct error 
 bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error)
 {
     struct wire_done done;
+    struct wire_idle idle;
     if (!agent->stream)
         return admit(agent, frame, error);
     switch (frame.type) {
@@ -130,6 +134,10 @@ bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error
         return true;
     case WIRE_SYNC:
         agent_acknowledge(agent);
+        return true;
+    case WIRE_IDLE:
+        frame_structure(&frame, &idle, sizeof idle);
+        idle_watch_add(&agent->daemon->agents.idle_watch, agent, &idle);
         return true;
     case WIRE_HELLO:
         return error_set(error, ERROR_BAD_FILE, "it greeted twice");

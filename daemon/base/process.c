@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "common/kernel.h"
+#include "daemon/base/clock.h"
 #include "lib/base/cleanup.h"
 
 /* The letter that ps shows, or 0. */
@@ -32,6 +33,15 @@ bool process_has_exited(pid_t pid)
     if (fd >= 0)
         return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
     return (kill(pid, 0) != 0 && errno == ESRCH) || state_of(pid) == 'Z';
+}
+
+int64_t process_cpu_ns(pid_t pid)
+{
+    /* The kernel's encoding. clock_getcpuclockid would cost a second system call. */
+    enum { CLOCK_KIND_BITS = 3, CLOCK_EXACT = 2 };
+    clockid_t clock = (clockid_t)(~(unsigned)pid << CLOCK_KIND_BITS | CLOCK_EXACT);
+    struct timespec used;
+    return pid > 0 && clock_gettime(clock, &used) == 0 ? used.tv_sec * SECOND + used.tv_nsec : -1;
 }
 
 bool process_is_stopped(pid_t pid)

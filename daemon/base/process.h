@@ -3,10 +3,14 @@
 #define DAEMON_BASE_PROCESS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Both are false when there is no way to know, as for pid 0: a peer outside our pid namespace. */
 bool process_has_exited(pid_t pid);
 bool process_is_stopped(pid_t pid);
+
+/* The CPU time of all its threads, or -1. */
+int64_t process_cpu_ns(pid_t pid);
 
 #endif
