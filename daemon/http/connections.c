@@ -115,22 +115,23 @@ void http_connections_free(struct http_connections *all)
 }
 
 struct http_connection *http_connection_begin_answer(struct http_connections *all,
-                                                     struct evhttp_request *asked)
+                                                     struct evhttp_request *asked, bool is_profile)
 {
     const struct bufferevent *stream =
         evhttp_connection_get_bufferevent(evhttp_request_get_connection(asked));
     struct http_connection *connection = NULL;
     size_t answering = 0;
     ARRAY_EACH (other, &all->list) {
-        answering += (*other)->phase == HTTP_ANSWERING;
+        answering += (*other)->phase == HTTP_ANSWERING && (*other)->is_profile == is_profile;
         if ((*other)->stream == stream)
             connection = *other;
     }
-    if (!connection || answering >= HTTP_MAX_ANSWERING ||
+    if (!connection || answering >= (is_profile ? HTTP_MAX_PROFILES : HTTP_MAX_OTHER_ANSWERS) ||
         (!connection->evhttp && !adopt(connection)))
         return NULL;
     timer_stop(&connection->timer);
     connection->phase = HTTP_ANSWERING;
+    connection->is_profile = is_profile;
     connection->asked = asked;
     return connection;
 }

@@ -10,7 +10,10 @@
 
 enum {
     HTTP_MAX_CONNECTIONS = 512,
-    HTTP_MAX_ANSWERING = 256, /* connections whose request is being worked on or waited for */
+    /* Requests that are being worked on or waited for. Profiles may take long, so they are counted
+     * apart, and can never keep /metrics from answering. */
+    HTTP_MAX_PROFILES = 256,
+    HTTP_MAX_OTHER_ANSWERS = 128,
     HTTP_MAX_HEAD_SIZE = 16 << 10,
     HTTP_MAX_UNREAD_SIZE = 64 << 20, /* of all answers together, besides the newest */
     HTTP_ASKING_SECONDS = 10,
@@ -24,6 +27,7 @@ struct http_connection {
     struct bufferevent *stream;
     struct evhttp_connection *evhttp; /* NULL until the loop's turn after it was accepted */
     enum http_phase phase;
+    bool is_profile;
     struct timer timer;
     size_t answer_size;
 
@@ -43,7 +47,7 @@ void http_connections_free(struct http_connections *all);
 
 /* The connection that a request came on, now answering. NULL if there is no room for it. */
 struct http_connection *http_connection_begin_answer(struct http_connections *all,
-                                                     struct evhttp_request *asked);
+                                                     struct evhttp_request *asked, bool is_profile);
 
 /* For a long wait: ends the connection as soon as the client hangs up. */
 void http_connection_watch(struct http_connection *connection);

@@ -94,10 +94,7 @@ static void on_answered(void *context, const struct error *error, struct buffer 
 static bool read_request(struct http_connection *connection, json_t *message, struct error *error)
 {
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(connection->asked);
-    const char *path = evhttp_uri_get_path(uri), *parameters = evhttp_uri_get_query(uri);
-    connection->route = http_route_find(path && *path ? path : "/", error);
-    if (!connection->route)
-        return false;
+    const char *parameters = evhttp_uri_get_query(uri);
     struct evkeyvalq query;
     if (evhttp_parse_query_str(parameters ? parameters : "", &query) != 0)
         return error_set(error, ERROR_USAGE, "'%.200s' is not a query like target=NAME&seconds=10",
@@ -136,11 +133,17 @@ static void on_request(struct evhttp_request *asked, void *context)
     struct http_server *server = context;
     if (!admit(server, asked))
         return;
-    struct http_connection *connection = http_connection_begin_answer(&server->connections, asked);
     struct error error;
-    if (!connection)
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(asked));
+    const struct http_route *route = http_route_find(path && *path ? path : "/", &error);
+    struct http_connection *connection =
+        http_connection_begin_answer(&server->connections, asked, route && route->write);
+    if (!connection) {
         http_refuse(asked, HTTP_SERVUNAVAIL, "too many requests are under way; try again shortly");
-    else if (!start_request(server, connection, &error))
+        return;
+    }
+    connection->route = route;
+    if (!route || !start_request(server, connection, &error))
         send_error(connection, &error);
 }
 

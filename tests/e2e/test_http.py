@@ -215,7 +215,9 @@ def test_waiting_scrapers_are_capped_delay_no_ingest_and_may_leave(rig):
     with contextlib.ExitStack() as cleanup:
         for _ in range(256):
             cleanup.enter_context(web.ask("/debug/pprof/profile?target=service&seconds=3600"))
-        eventually(lambda: fetch(web.port, "/targets").status == 503, "the cap to be reached")
+        eventually(lambda: fetch(web.port, "/page/profile").status == 503, "the cap to be reached")
+        for path in ("/metrics", "/targets", "/"):
+            assert fetch(web.port, path).status == 200
         service.do("ping 1000", "flush")
         assert rig.calls("ping") == 1000
     eventually(lambda: open_sockets(web.daemon) <= before, "the connections to close")
