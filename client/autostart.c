@@ -19,7 +19,6 @@
 #include "lib/base/file.h"
 #include "wire.h"
 
-#define LOG_NAME "gprofd.log"
 #define IDLE_TIME "1h"
 
 enum {
@@ -36,7 +35,7 @@ enum {
 struct start {
     const struct socket_dir *dir;
     char *daemon;
-    char log_path[PATH_MAX + sizeof LOG_NAME];
+    char log_path[PATH_MAX + sizeof LOG_FILE_NAME];
 };
 
 void forget_agent_settings(void)
@@ -48,7 +47,7 @@ void forget_agent_settings(void)
         unsetenv(names[i]);
 }
 
-static bool is_listening(const struct socket_dir *dir)
+bool daemon_is_listening(const struct socket_dir *dir)
 {
     struct sockaddr_un address = socket_dir_address(dir, CONTROL_SOCKET_NAME);
     AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -105,7 +104,7 @@ static pid_t spawn_daemon(const struct start *start)
 static bool try_start(const struct start *start)
 {
     pid_t pid = spawn_daemon(start);
-    for (int polls = 0; pid > 0 && polls < MAX_POLLS && !is_listening(start->dir); polls++) {
+    for (int polls = 0; pid > 0 && polls < MAX_POLLS && !daemon_is_listening(start->dir); polls++) {
         int status;
         if (waitpid(pid, &status, WNOHANG) == pid)
             return WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE;
@@ -129,7 +128,7 @@ static void start_from_child(const struct start *start)
 
 static void wait_for_turn(const struct socket_dir *dir, int log)
 {
-    for (int polls = 0; polls < MAX_POLLS && !is_listening(dir); polls++) {
+    for (int polls = 0; polls < MAX_POLLS && !daemon_is_listening(dir); polls++) {
         if (flock(log, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
             return;
         poll(NULL, 0, POLL_MS);
@@ -160,18 +159,18 @@ bool autostart_daemon(const struct socket_dir *dir, struct error *error)
     if (!daemon || !socket_dir_prepare(dir, error))
         return false;
     struct start start = {.dir = dir, .daemon = daemon};
-    snprintf(start.log_path, sizeof start.log_path, "%s/%s", dir->path, LOG_NAME);
+    snprintf(start.log_path, sizeof start.log_path, "%s/%s", dir->path, LOG_FILE_NAME);
     AUTO_CLOSE int log = open(start.log_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (log < 0)
         return error_set(error, ERROR_FAILED, "cannot start a daemon: cannot write %s: %s",
                          start.log_path, strerror(errno));
 
     wait_for_turn(dir, log);
-    if (is_listening(dir))
+    if (daemon_is_listening(dir))
         return true;
     off_t log_size = lseek(log, 0, SEEK_END);
     if (log_size > MAX_LOG_SIZE && ftruncate(log, 0) == 0)
         log_size = 0;
     start_from_child(&start);
-    return is_listening(dir) || explain_failure(&start, log, log_size, error);
+    return daemon_is_listening(dir) || explain_failure(&start, log, log_size, error);
 }

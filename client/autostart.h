@@ -8,6 +8,8 @@
  * process, and is not its child. Call it only while this process has one thread. */
 bool autostart_daemon(const struct socket_dir *dir, struct error *error);
 
+bool daemon_is_listening(const struct socket_dir *dir);
+
 /* Unsets the variables that steer the agent, which may be left from an enclosing run. */
 void forget_agent_settings(void);
 

@@ -5,12 +5,20 @@
 #include <sys/socket.h>
 
 #include "client/autostart.h"
+#include "client/local_zone.h"
+#include "client/unreachable.h"
 #include "lib/base/buffer.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/process_state.h"
 #include "lib/base/quantity.h"
 #include "lib/base/scan.h"
 
-enum { READ_SIZE = 256 << 10, MAX_ANSWER_SIZE = 1 << 30, QUICK_ANSWER_MS = 10000 };
+enum {
+    READ_SIZE = 256 << 10,
+    MAX_ANSWER_SIZE = 1 << 30,
+    QUICK_ANSWER_MS = 10000,
+    STOPPED_MS = 2000,
+};
 
 static int try_connect(const struct socket_dir *dir)
 {
@@ -48,11 +56,21 @@ static bool start_if_allowed(const struct socket_dir *dir, enum autostart autost
     return autostart_daemon(dir, error);
 }
 
+static bool nothing_listens(void)
+{
+    return errno == ENOENT || errno == ECONNREFUSED;
+}
+
 static int connect_or_start(const struct socket_dir *dir, enum autostart autostart,
                             struct error *error)
 {
     int fd = try_connect(dir);
-    if (fd < 0 && (errno == ENOENT || errno == ECONNREFUSED)) {
+    if (fd < 0 && nothing_listens()) {
+        if (!check_no_unreachable_daemon(dir, error))
+            return -1;
+        fd = try_connect(dir);
+    }
+    if (fd < 0 && nothing_listens()) {
         if (!start_if_allowed(dir, autostart, error))
             return -1;
         fd = try_connect(dir);
@@ -101,11 +119,29 @@ static bool send_request(int connection, const json_t *request, struct error *er
     return true;
 }
 
+static bool stays_silent(int connection, int timeout_ms)
+{
+    struct pollfd readable = {.fd = connection, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ms)) == 0;
+}
+
+/* A daemon that is stopped already is not worth the patience that a large answer gets. */
+static bool check_not_stopped(int connection, int timeout_ms, struct error *error)
+{
+    int pid = (int)connection_peer(connection).pid;
+    if ((timeout_ms != WAIT_FOREVER && timeout_ms <= STOPPED_MS) || !process_is_stopped(pid) ||
+        !stays_silent(connection, STOPPED_MS) || !process_is_stopped(pid))
+        return true;
+    return error_set(error, ERROR_NO_DAEMON,
+                     "the daemon (pid %d) is stopped, and has not answered. Continue it with `kill "
+                     "-CONT %d`",
+                     pid, pid);
+}
+
 static bool receive_line(int connection, struct buffer *line, int timeout_ms, struct error *error)
 {
     while (line->size <= MAX_ANSWER_SIZE) {
-        struct pollfd readable = {.fd = connection, .events = POLLIN};
-        if (TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ms)) == 0)
+        if (stays_silent(connection, timeout_ms))
             return error_set(error, ERROR_NO_DAEMON,
                              "the daemon (pid %d) has not answered in %s: is it stopped?",
                              (int)connection_peer(connection).pid,
@@ -141,9 +177,11 @@ json_t *connection_ask(int connection, const json_t *request, int timeout_ms, st
 {
     AUTO_BUFFER struct buffer line = {0};
     if (!send_request(connection, request, error) ||
+        !check_not_stopped(connection, timeout_ms, error) ||
         !receive_line(connection, &line, timeout_ms, error))
         return NULL;
     json_auto_t *answer = json_loadb(line.data, line.size, 0, NULL);
+    answer_move_to_local_zone(answer);
     return check_answer(answer, error) ? json_incref(answer) : NULL;
 }
 

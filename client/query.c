@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "client/connection.h"
+#include "client/local_zone.h"
 #include "client/options/selection_options.h"
 #include "client/output.h"
 #include "lib/analysis/answers.h"
@@ -76,7 +77,7 @@ static struct profile *profile_from_file(const struct invocation *invocation, st
     if (!profile || !refuse_window(invocation, profile, error) ||
         !selection_apply(&selection, profile, error))
         return NULL;
-    return TAKE(profile);
+    return profile_move_to_local_zone(TAKE(profile));
 }
 
 static json_t *detail_names(unsigned detail)
@@ -105,7 +106,8 @@ static struct profile *profile_from_daemon(const struct invocation *invocation, 
         error_format(error, ERROR_FAILED, "cannot decode the daemon's answer");
         return NULL;
     }
-    return saved_decode(bytes.data, bytes.size, "the daemon's answer", error);
+    return profile_move_to_local_zone(
+        saved_decode(bytes.data, bytes.size, "the daemon's answer", error));
 }
 
 struct profile *query_profile(const struct invocation *invocation, unsigned detail,

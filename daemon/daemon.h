@@ -4,6 +4,7 @@
 #define DAEMON_DAEMON_H
 
 #include "daemon/agents/agent.h"
+#include "daemon/base/watch.h"
 #include "daemon/control/client.h"
 #include "daemon/runs/archive.h"
 #include "daemon/runs/run.h"
@@ -30,6 +31,7 @@ struct daemon {
     LIST_HEAD(, request) requests;
     struct http_server *http;
     struct notifier notifier;
+    struct watch watch; /* on the socket and state directories, while it runs */
 
     int state_lock;
     struct event *signals[3];

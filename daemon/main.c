@@ -7,6 +7,7 @@
 #include "daemon/daemon.h"
 #include "daemon/http/http_server.h"
 #include "daemon/modules/module_store.h"
+#include "daemon/repair.h"
 #include "lib/base/cleanup.h"
 
 enum { EXIT_USAGE = 2, MAX_ARENAS = 2 };
@@ -24,8 +25,11 @@ static bool serve(const struct settings *settings, struct error *error)
         struct daemon daemon = {.store_is_damaged = was_damaged};
         struct error unstored;
         bool is_open = daemon_open(&daemon, settings, &activation, error);
-        if (is_open)
+        if (is_open) {
+            watch_start(&daemon.watch, daemon.base, repair_check, &daemon);
             daemon_run(&daemon);
+            watch_stop(&daemon.watch);
+        }
         bool is_damaged = daemon.store_is_damaged && (is_open || !was_damaged);
         if (!daemon_close(&daemon, &unstored))
             log_line("%s", unstored.message);

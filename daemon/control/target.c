@@ -198,7 +198,7 @@ bool target_check_live(const struct target *target, const struct daemon *daemon,
                          target->pid, purpose);
     return error_set(error, ERROR_NO_DATA, "%s (@%lld) ended at %s, so there is nothing to %s",
                      run->row.name, (long long)run->row.id,
-                     time_format_local(run->row.seen_ns).text, purpose);
+                     time_format_zoned(run->row.seen_ns).text, purpose);
 }
 
 bool target_order_run(const struct target *target, struct run *run, struct order *order,

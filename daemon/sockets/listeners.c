@@ -1,12 +1,7 @@
 /* Makes or inherits the sockets, and accepts connections on them. */
 #include "daemon/sockets/listeners.h"
 
-#include <fcntl.h>
-#include <stddef.h>
-#include <stdio.h>
-#include <sys/file.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "daemon/base/log.h"
 #include "daemon/daemon.h"
@@ -17,10 +12,7 @@
 enum {
     RESERVED_DESCRIPTORS = 128, /* for the store, modules being copied, and helpers */
     MAX_DESCRIPTORS = 1 << 20,
-    BACKLOG = 4096,
     ACCEPTS_AT_ONCE = 32,
-    LOCK_ATTEMPTS = 300,
-    LOCK_PAUSE_MICROSECONDS = 10000,
 };
 
 size_t listeners_client_limit(const struct listeners *listeners)
@@ -111,85 +103,64 @@ static void accept_some(struct listener *listener, int most)
 static void on_connection(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    accept_some(context, ACCEPTS_AT_ONCE);
+    struct listener *listener = context;
+    /* Its peer found no socket at the path, perhaps because of a mount, which no watch sees. */
+    if (listener->role == ABSTRACT_SOCKET && !listeners_are_in_place(listener->daemon))
+        watch_check_soon(&listener->daemon->watch);
+    accept_some(listener, ACCEPTS_AT_ONCE);
 }
 
 void listeners_drain(struct daemon *daemon)
 {
-    accept_some(&daemon->listeners.sockets[AGENT_SOCKET], BACKLOG);
-    accept_some(&daemon->listeners.sockets[ABSTRACT_SOCKET], BACKLOG);
+    accept_some(&daemon->listeners.sockets[AGENT_SOCKET], SOCKET_BACKLOG);
+    accept_some(&daemon->listeners.sockets[ABSTRACT_SOCKET], SOCKET_BACKLOG);
 }
 
-static socklen_t address_for(const struct daemon *daemon, enum socket_role role,
-                             struct sockaddr_un *address)
+static void start_listener(struct daemon *daemon, enum socket_role role, int fd, bool is_own)
 {
-    const struct socket_dir *dir = &daemon->settings->sockets;
-    *address =
-        socket_dir_address(dir, role == CONTROL_SOCKET ? CONTROL_SOCKET_NAME : AGENT_SOCKET_NAME);
-    if (role != ABSTRACT_SOCKET)
-        return sizeof *address;
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    snprintf(address->sun_path + 1, sizeof address->sun_path - 1, WIRE_ABSTRACT_PREFIX "%s",
-             dir->path);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
+    struct listener *listener = &daemon->listeners.sockets[role];
+    struct sockaddr_un address = directory_address(&daemon->settings->sockets, role);
+    *listener = (struct listener){.daemon = daemon,
+                                  .role = role,
+                                  .fd = fd,
+                                  .is_own = is_own,
+                                  .file = file_id_at(address.sun_path)};
+    event_assign(&listener->readable, daemon->base, fd, EV_READ | EV_PERSIST, on_connection,
+                 listener);
+    timer_init(&listener->pause, daemon->base, resume_accepting, listener);
+    resume_accepting(listener);
 }
 
-/* Anyone may reach agent.sock, since a token may be held by any user. */
-static int make_socket(const struct daemon *daemon, enum socket_role role)
+static void stop_listener(struct listener *listener)
 {
-    const struct settings *settings = daemon->settings;
-    bool is_private = role == CONTROL_SOCKET && !settings->system && !settings->read_group;
-    struct sockaddr_un address;
-    socklen_t size = address_for(daemon, role, &address);
-    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (role != ABSTRACT_SOCKET)
-        unlink(address.sun_path);
-    if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) != 0 ||
-        (role != ABSTRACT_SOCKET && chmod(address.sun_path, is_private ? 0600 : 0666) != 0) ||
-        listen(fd, BACKLOG) != 0)
-        return -1;
-    return take_fd(&fd);
+    timer_stop(&listener->pause);
+    event_del(&listener->readable);
+    if (listener->is_own)
+        close(listener->fd);
+    listener->daemon = NULL;
+}
+
+static bool cannot_listen(const struct daemon *daemon, struct error *error)
+{
+    return error_set(error, ERROR_FAILED, "cannot listen in %s: %s", daemon->settings->socket_dir,
+                     strerror(errno));
 }
 
 bool listeners_open(struct daemon *daemon, const struct activation *activation, struct error *error)
 {
     for (enum socket_role role = 0; role < SOCKET_ROLES; role++) {
-        struct listener *listener = &daemon->listeners.sockets[role];
         bool is_own = activation->fds[role] < 0;
-        int fd = is_own ? make_socket(daemon, role) : activation->fds[role];
-        if (fd < 0 && role == ABSTRACT_SOCKET) {
+        int fd = is_own ? directory_listen(daemon->settings, role) : activation->fds[role];
+        if (fd >= 0)
+            start_listener(daemon, role, fd, is_own);
+        else if (role == ABSTRACT_SOCKET)
             log_line("no abstract socket (%s), so processes that start after a chroot go unseen",
                      strerror(errno));
-            continue;
-        }
-        if (fd < 0)
-            return error_set(error, ERROR_FAILED, "cannot listen in %s: %s",
-                             daemon->settings->socket_dir, strerror(errno));
-        *listener = (struct listener){.daemon = daemon, .role = role, .fd = fd, .is_own = is_own};
-        event_assign(&listener->readable, daemon->base, fd, EV_READ | EV_PERSIST, on_connection,
-                     listener);
-        timer_init(&listener->pause, daemon->base, resume_accepting, listener);
-        resume_accepting(listener);
+        else
+            return cannot_listen(daemon, error);
     }
+    directory_set_busy(&daemon->listeners.lock, false);
     return true;
-}
-
-bool lock_patiently(int fd)
-{
-    for (int attempt = 0; flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; attempt++) {
-        if (attempt == LOCK_ATTEMPTS)
-            return false;
-        usleep(LOCK_PAUSE_MICROSECONDS);
-    }
-    return true;
-}
-
-static bool is_answered(const struct daemon *daemon)
-{
-    struct sockaddr_un address;
-    socklen_t size = address_for(daemon, CONTROL_SOCKET, &address);
-    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    return fd >= 0 && (connect(fd, (struct sockaddr *)&address, size) == 0 || errno == EAGAIN);
 }
 
 bool listeners_claim(struct daemon *daemon, const struct activation *activation,
@@ -200,48 +171,92 @@ bool listeners_claim(struct daemon *daemon, const struct activation *activation,
     listeners->capacity = raise_descriptor_limit();
     if (activation->fds[AGENT_SOCKET] >= 0 && activation->fds[CONTROL_SOCKET] >= 0)
         return true;
-    if (!socket_dir_prepare(dir, error))
+    if (!socket_dir_prepare(dir, error) ||
+        (activation->fds[CONTROL_SOCKET] < 0 && !directory_check_unanswered(dir, error)) ||
+        !directory_claim(&listeners->lock, dir, true, error))
         return false;
-    bool is_taken = activation->fds[CONTROL_SOCKET] < 0 && is_answered(daemon);
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/gprofd.lock", dir->path);
-    AUTO_CLOSE int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (!is_taken && lock < 0)
-        return error_set(error, ERROR_FAILED, "cannot use the socket directory %s: %s", dir->path,
-                         strerror(errno));
-    if (is_taken || !lock_patiently(lock))
-        return error_set(error, ERROR_FAILED,
-                         "a daemon is already running in %s. Stop it with `gprofctl shutdown`, or "
-                         "give this one another --socket-dir",
-                         dir->path);
-    listeners->lock = take_fd(&lock);
-    listeners->is_locked = true;
+    directory_set_busy(&listeners->lock, true);
+    listeners->log = directory_find_log(dir);
     return true;
+}
+
+static bool has_left(const struct listener *listener)
+{
+    return listener->daemon &&
+           file_has_left(
+               listener->file,
+               directory_address(&listener->daemon->settings->sockets, listener->role).sun_path);
+}
+
+bool listeners_are_in_place(const struct daemon *daemon)
+{
+    const struct listeners *listeners = &daemon->listeners;
+    const struct socket_dir *dir = &daemon->settings->sockets;
+    return !has_left(&listeners->sockets[AGENT_SOCKET]) &&
+           !has_left(&listeners->sockets[CONTROL_SOCKET]) &&
+           !directory_lock_has_left(&listeners->lock, dir) &&
+           !directory_log_has_left(listeners->log, dir);
+}
+
+static bool listen_again(struct listener *listener, struct error *error)
+{
+    struct daemon *daemon = listener->daemon;
+    if (!has_left(listener))
+        return true;
+    int fd = directory_listen(daemon->settings, listener->role);
+    if (fd < 0)
+        return cannot_listen(daemon, error);
+    accept_some(listener, SOCKET_BACKLOG);
+    stop_listener(listener);
+    start_listener(daemon, listener->role, fd, true);
+    return true;
+}
+
+static bool repair(struct daemon *daemon, struct error *error)
+{
+    struct listeners *listeners = &daemon->listeners;
+    const struct socket_dir *dir = &daemon->settings->sockets;
+    struct listener *control = &listeners->sockets[CONTROL_SOCKET];
+    if (!directory_claim(&listeners->lock, dir, false, error))
+        return false;
+    if (directory_log_has_left(listeners->log, dir)) {
+        directory_reopen_log(dir);
+        listeners->log = directory_find_log(dir);
+    }
+    return (!has_left(control) || directory_check_unanswered(dir, error)) &&
+           listen_again(&listeners->sockets[AGENT_SOCKET], error) && listen_again(control, error);
+}
+
+void listeners_repair(struct daemon *daemon)
+{
+    struct error error;
+    bool is_repaired = repair(daemon, &error);
+    if (is_repaired)
+        log_line("files in %s were deleted or replaced: listening there again",
+                 daemon->settings->socket_dir);
+    else if (!daemon->listeners.is_unreachable)
+        log_line("files in %s were deleted or replaced, and cannot be made again for now: %s",
+                 daemon->settings->socket_dir, error.message);
+    daemon->listeners.is_unreachable = !is_repaired;
 }
 
 void listeners_close(struct daemon *daemon)
 {
+    directory_set_busy(&daemon->listeners.lock, true);
     for (enum socket_role role = 0; role < SOCKET_ROLES; role++) {
         struct listener *listener = &daemon->listeners.sockets[role];
-        struct sockaddr_un address;
         if (!listener->daemon)
             continue;
-        address_for(daemon, role, &address);
-        if (listener->is_own && role != ABSTRACT_SOCKET)
-            unlink(address.sun_path);
+        /* The name may be another daemon's by now. */
+        if (listener->is_own && role != ABSTRACT_SOCKET && !has_left(listener))
+            unlink(directory_address(&daemon->settings->sockets, role).sun_path);
         if (role != CONTROL_SOCKET)
-            accept_some(listener, BACKLOG);
-        timer_stop(&listener->pause);
-        event_del(&listener->readable);
-        if (listener->is_own)
-            close(listener->fd);
-        listener->daemon = NULL;
+            accept_some(listener, SOCKET_BACKLOG);
+        stop_listener(listener);
     }
 }
 
 void listeners_release(struct listeners *listeners)
 {
-    if (listeners->is_locked)
-        close(listeners->lock);
-    listeners->is_locked = false;
+    directory_release(&listeners->lock);
 }

@@ -2,7 +2,8 @@
 #ifndef DAEMON_SOCKETS_LISTENERS_H
 #define DAEMON_SOCKETS_LISTENERS_H
 
-#include "daemon/sockets/systemd.h"
+#include "daemon/sockets/directory.h"
+#include "lib/base/lock.h"
 
 struct daemon;
 
@@ -11,6 +12,7 @@ struct listener {
     enum socket_role role;
     int fd;
     bool is_own; /* not systemd's */
+    struct file_id file;
     struct event readable;
     struct timer pause;
 };
@@ -19,8 +21,9 @@ struct listeners {
     struct listener sockets[SOCKET_ROLES];
     size_t capacity;  /* connections that there are descriptors for */
     uint64_t refused; /* connections, since the daemon started */
-    bool is_locked;
-    int lock;
+    struct directory_lock lock;
+    struct file_id log;
+    bool is_unreachable; /* and the log has said so */
 };
 
 /* Checks the socket directory and claims it. Fails if another daemon has it. */
@@ -30,6 +33,12 @@ bool listeners_claim(struct daemon *daemon, const struct activation *activation,
 /* Replaces any stale sockets, and listens. */
 bool listeners_open(struct daemon *daemon, const struct activation *activation,
                     struct error *error);
+
+/* False if a socket, the lock or the log has been deleted or replaced. */
+bool listeners_are_in_place(const struct daemon *daemon);
+
+/* Makes those again, with the checks of a start. It may fail for now, which it logs once. */
+void listeners_repair(struct daemon *daemon);
 
 /* Accepts the agents that are waiting. */
 void listeners_drain(struct daemon *daemon);
@@ -42,8 +51,5 @@ void listeners_release(struct listeners *listeners);
 /* For all users together, and for each. */
 size_t listeners_agent_limit(const struct listeners *listeners);
 size_t listeners_client_limit(const struct listeners *listeners);
-
-/* Locks an open file or directory, waiting a little for a daemon that is on its way out. */
-bool lock_patiently(int fd);
 
 #endif

@@ -1,12 +1,14 @@
 /* Finds the socket directory, and checks who could tamper with it. */
 #include "lib/base/socket_dir.h"
 
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "lib/base/cleanup.h"
+#include "wire.h"
 
 /* Other users may reach the sockets, since a run's workers may change uid, but not list them. */
 enum { SOCKET_DIR_MODE = 0711, PARENT_MODE = 0755 };
@@ -55,6 +57,21 @@ struct sockaddr_un socket_dir_address(const struct socket_dir *dir, const char *
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s/%s", dir->path, name);
     return address;
+}
+
+struct sockaddr_un socket_dir_abstract_address(const struct socket_dir *dir)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, WIRE_ABSTRACT_PREFIX "%s",
+             dir->path);
+    return address;
+}
+
+socklen_t socket_address_size(const struct sockaddr_un *address)
+{
+    if (address->sun_path[0])
+        return sizeof *address;
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
 }
 
 static bool is_trusted(uid_t owner, uid_t daemon_user)

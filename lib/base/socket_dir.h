@@ -3,6 +3,7 @@
 #define LIB_BASE_SOCKET_DIR_H
 
 #include <limits.h>
+#include <sys/socket.h>
 #include <sys/types.h>
 #include <sys/un.h>
 
@@ -11,6 +12,8 @@
 #define SYSTEM_SOCKET_DIR "/run/gprofd"
 #define AGENT_SOCKET_NAME "agent.sock"
 #define CONTROL_SOCKET_NAME "control.sock"
+#define LOCK_FILE_NAME "gprofd.lock" /* not empty while its holder is starting or stopping */
+#define LOG_FILE_NAME "gprofd.log"   /* of a daemon that gprofctl started */
 
 struct socket_dir {
     char path[PATH_MAX]; /* absolute, with no slash at the end */
@@ -22,8 +25,14 @@ struct socket_dir {
  * exists, else /tmp/gprofd-UID. Fails if a socket's path would be too long. */
 bool socket_dir_find(struct socket_dir *dir, const char *option, struct error *error);
 
-/* `name` is one of the two above. */
+/* `name` is one of those above. */
 struct sockaddr_un socket_dir_address(const struct socket_dir *dir, const char *name);
+
+/* For agents that cannot reach the path. No one can delete it, and anyone can take it first. */
+struct sockaddr_un socket_dir_abstract_address(const struct socket_dir *dir);
+
+/* For bind and connect, with either kind. */
+socklen_t socket_address_size(const struct sockaddr_un *address);
 
 /* For the daemon: makes the directory if it is missing, and refuses one that anyone but root or
  * this user owns, may write to, or could replace. */

@@ -284,3 +284,38 @@ struct short_text time_format_local(int64_t ns)
     strftime(result.text, sizeof result.text, "%F %T", &fields);
     return result;
 }
+
+struct short_text time_format_zoned(int64_t ns)
+{
+    long offset = local_fields(ns / BILLION).tm_gmtoff;
+    struct short_text result = time_format_local(ns);
+    size_t length = strlen(result.text);
+    snprintf(result.text + length, sizeof result.text - length, "%.6s", offset_format(offset).text);
+    return result;
+}
+
+static bool scan_zoned(const char **cursor, int64_t *ns)
+{
+    static const char form[] = "0000-00-00 00:00:00+00:00";
+    char text[sizeof form] = "";
+    for (size_t i = 0; form[i]; i++) {
+        text[i] = (*cursor)[i];
+        if (form[i] == '0' ? !isdigit((unsigned char)text[i])
+                           : text[i] != form[i] && !(form[i] == '+' && text[i] == '-'))
+            return false;
+    }
+    struct error ignored;
+    if (!time_parse(text, 0, ns, &ignored))
+        return false;
+    *cursor += strlen(text);
+    return true;
+}
+
+void time_add_rezoned(struct buffer *out, const char *sentence)
+{
+    for (int64_t ns = 0; *sentence;)
+        if (scan_zoned(&sentence, &ns))
+            buffer_add(out, time_format_zoned(ns).text);
+        else
+            buffer_append(out, sentence++, 1);
+}

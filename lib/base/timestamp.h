@@ -2,6 +2,7 @@
 #ifndef LIB_BASE_TIMESTAMP_H
 #define LIB_BASE_TIMESTAMP_H
 
+#include "lib/base/buffer.h"
 #include "lib/base/quantity.h"
 
 /* In any letter case: ISO 8601, with T or a space; [today | yesterday] HH:MM[:SS] [am | pm];
@@ -14,5 +15,12 @@ struct short_text time_format_rfc3339(int64_t ns);
 
 /* In the local zone and to the second, for people: 2026-03-01 14:05:00. */
 struct short_text time_format_local(int64_t ns);
+
+/* The same with its offset, for a sentence that may be read in another zone, as the daemon's are:
+ * 2026-03-01 14:05:00+01:00. */
+struct short_text time_format_zoned(int64_t ns);
+
+/* Appends a sentence, with each time of that form moved to the local zone. */
+void time_add_rezoned(struct buffer *out, const char *sentence);
 
 #endif

@@ -154,6 +154,18 @@ static void every_local_time_shown_reads_back_or_is_a_repeat(void **state)
     assert_int_equal(repeats, 4);
 }
 
+static void times_in_a_sentence_move_to_the_local_zone(void **state)
+{
+    (void)state;
+    setenv("TZ", PARIS, 1);
+    AUTO_BUFFER struct buffer moved = {0};
+    time_add_rezoned(&moved, "From 2026-01-01 20:00:00-05:00 to 2026-07-01 12:00:00+05:30, not "
+                             "2026-02-30 12:00:00+00:00 or 2026-01-01 20:00:00");
+    assert_string_equal(buffer_text(&moved),
+                        "From 2026-01-02 02:00:00+01:00 to 2026-07-01 08:30:00+02:00, not "
+                        "2026-02-30 12:00:00+00:00 or 2026-01-01 20:00:00");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,6 +175,7 @@ int main(void)
         cmocka_unit_test(changes_of_clocks_are_never_guessed),
         cmocka_unit_test(impossible_and_unclear_times_are_refused),
         cmocka_unit_test(every_local_time_shown_reads_back_or_is_a_repeat),
+        cmocka_unit_test(times_in_a_sentence_move_to_the_local_zone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
