@@ -46,8 +46,7 @@ uint32_t importer_use_thread(struct importer *importer, struct known_thread *thr
 void importer_add(struct importer *importer, const struct catalog_copy *catalog,
                   const struct slice *sum, struct bytes run_labels);
 
-/* Completes the profile. Its stacks and samples have no index, so none may be added or looked up.
- */
+/* Completes the profile. Its stacks and samples are indexed only if more are added. */
 void importer_finish(struct importer *importer);
 
 /* Frees all but the profile. */

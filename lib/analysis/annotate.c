@@ -3,6 +3,8 @@
 #include "lib/analysis/json_values.h"
 #include "lib/analysis/line_costs.h"
 #include "lib/base/cleanup.h"
+#include "lib/profile/notes.h"
+#include "lib/symbols/symbolize.h"
 
 /* A library's lack of lines is worth a note when it has this part of the time. */
 enum { NOTED_SHARE = 20 };
@@ -90,6 +92,10 @@ static bool note_missing_lines(json_t *notes, const struct profile *profile,
         if (module->has_lines || !matters || path[0] != '/')
             continue;
         AUTO_BUFFER struct buffer note = {0};
+        buffer_printf(&note, UNREADABLE_LINES_NOTE, path);
+        if (!note.failed && profile_has_note(profile, note.data))
+            continue;
+        buffer_truncate(&note, 0);
         buffer_printf(&note,
                       "%s has no line information, so its %.2f s are on no line. Build it with -g, "
                       "or install its debug package.",

@@ -1,6 +1,7 @@
 /* Reads a selection from a request, and applies its parts in turn. */
 #include "lib/analysis/selection.h"
 
+#include "lib/analysis/gaps.h"
 #include "lib/analysis/select/filters.h"
 #include "lib/symbols/symbolize.h"
 
@@ -123,5 +124,7 @@ bool selection_apply(const struct selection *selection, struct profile *profile,
                    (!selection->labels.count || select_labels(profile, &selection->labels)) &&
                    (!by_stack || select_stacks(profile, &selection->focus, &selection->ignore)) &&
                    (!selection->short_names || select_short_names(profile));
+    if (applied)
+        profile_note_gaps(profile);
     return (applied && !profile->failed) || error_no_memory(error);
 }

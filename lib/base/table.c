@@ -55,6 +55,8 @@ bool hash_index_reserve(struct hash_index *index, size_t count)
     if (count >= NO_ID / 2)
         return false;
     size_t size = index->size ? index->size * 2 : FIRST_INDEX_SIZE;
+    while (count >= size / 2)
+        size *= 2;
     struct hash_slot *slots = calloc(size, sizeof *slots);
     if (!slots)
         return false;
@@ -88,11 +90,34 @@ static struct hash_slot *slot_for(const struct any_table *table, size_t item_siz
     }
 }
 
+static void *search_items(const struct any_table *table, size_t item_size, const void *key,
+                          size_t key_size)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (!memcmp(table->items + i * item_size, key, key_size))
+            return table->items + i * item_size;
+    return NULL;
+}
+
+/* Makes room for one more item, and indexes a table that was filled as an array. */
+static bool prepare_index(struct any_table *table, size_t item_size, size_t key_size)
+{
+    bool is_indexed = table->index.size || !table->count;
+    if (!hash_index_reserve(&table->index, table->count))
+        return false;
+    for (size_t i = 0; !is_indexed && i < table->count; i++) {
+        const char *key = table->items + i * item_size;
+        *slot_for(table, item_size, key, key_size) =
+            (struct hash_slot){(uint32_t)hash_bytes(key, key_size), (uint32_t)i + 1};
+    }
+    return true;
+}
+
 void *table_find(const void *table, size_t item_size, const void *key, size_t key_size)
 {
     const struct any_table *any = table;
-    if (!any->count)
-        return NULL;
+    if (!any->index.size)
+        return search_items(any, item_size, key, key_size);
     const struct hash_slot *slot = slot_for(any, item_size, key, key_size);
     return slot->id_plus_one ? item_in(any, item_size, slot) : NULL;
 }
@@ -100,7 +125,7 @@ void *table_find(const void *table, size_t item_size, const void *key, size_t ke
 void *table_intern(void *table, size_t item_size, const void *key, size_t key_size)
 {
     struct any_table *any = table;
-    if (!hash_index_reserve(&any->index, any->count))
+    if (!prepare_index(any, item_size, key_size))
         return NULL;
     struct hash_slot *slot = slot_for(any, item_size, key, key_size);
     if (slot->id_plus_one)
@@ -133,8 +158,12 @@ static void close_hole(struct hash_index *index, size_t hole)
 void table_remove(void *table, size_t item_size, const void *key, size_t key_size)
 {
     struct any_table *any = table;
-    if (!any->count)
+    if (!any->index.size) {
+        char *found = search_items(any, item_size, key, key_size);
+        if (found)
+            memmove(found, any->items + --any->count * item_size, item_size);
         return;
+    }
     struct hash_slot *slot = slot_for(any, item_size, key, key_size);
     if (!slot->id_plus_one)
         return;

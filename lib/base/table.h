@@ -1,7 +1,10 @@
 /* The hash table: an ARRAY in order of insertion, with an index. A zeroed one is empty.
  *
  * An item's first member is named `key`, and is compared as bytes, so it must have no padding. An
- * item's position serves as its id until something is removed. Adding moves the items. */
+ * item's position serves as its id until something is removed. Adding moves the items.
+ *
+ * An empty table may be filled as an ARRAY, with distinct keys. It is indexed at the next
+ * TABLE_INTERN, and until then searched item by item. */
 #ifndef LIB_BASE_TABLE_H
 #define LIB_BASE_TABLE_H
 

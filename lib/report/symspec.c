@@ -1,5 +1,6 @@
 /* Finds the rows that each symspec names. */
 #include "lib/report/report.h"
+#include "lib/symbols/names.h"
 
 /* An empty part matches anything. */
 struct pattern {
@@ -47,8 +48,13 @@ static bool file_matches(const struct pattern *pattern, const char *path)
 static bool function_matches(const char *function, const struct report_row *row)
 {
     size_t length = strlen(function);
-    return !strcmp(function, row->symbol) || (!strncmp(function, row->name, length) &&
-                                              (!row->name[length] || row->name[length] == '('));
+    AUTO_BUFFER struct buffer one = {0};
+    for (const char *rest = row->name; name_next_alternative(&rest, &one);) {
+        const char *name = buffer_text(&one);
+        if (!strncmp(function, name, length) && (!name[length] || name[length] == '('))
+            return true;
+    }
+    return !strcmp(function, row->symbol) || !strcmp(function, row->name);
 }
 
 static bool matches(const struct pattern *pattern, const struct report_row *row)

@@ -103,7 +103,18 @@ size_t name_length_without_clone(const char *linker_name)
     return length;
 }
 
-bool name_matches(const char *pattern, const char *name)
+bool name_next_alternative(const char **rest, struct buffer *out)
+{
+    if (!*rest)
+        return false;
+    const char *end = strstr(*rest, NAME_ALTERNATIVE);
+    buffer_truncate(out, 0);
+    buffer_append(out, *rest, end ? (size_t)(end - *rest) : strlen(*rest));
+    *rest = end ? end + strlen(NAME_ALTERNATIVE) : NULL;
+    return true;
+}
+
+static bool matches_whole(const char *pattern, const char *name)
 {
     if (!strcmp(pattern, name) || fnmatch(pattern, name, 0) == 0)
         return true;
@@ -112,4 +123,16 @@ bool name_matches(const char *pattern, const char *name)
     AUTO_BUFFER struct buffer brief = {0};
     name_shorten(&brief, name);
     return !strcmp(pattern, buffer_text(&brief)) || fnmatch(pattern, buffer_text(&brief), 0) == 0;
+}
+
+bool name_matches(const char *pattern, const char *name)
+{
+    if (matches_whole(pattern, name))
+        return true;
+    AUTO_BUFFER struct buffer one = {0};
+    for (const char *rest = strstr(name, NAME_ALTERNATIVE) ? name : NULL;
+         name_next_alternative(&rest, &one);)
+        if (matches_whole(pattern, buffer_text(&one)))
+            return true;
+    return false;
 }

@@ -1,7 +1,7 @@
 /* Shortens a demangled name. It works on the text, since a saved profile keeps no more. */
 #include <ctype.h>
 
-#include "lib/base/array.h"
+#include "lib/base/pool.h"
 #include "lib/symbols/names.h"
 
 #define ANONYMOUS "(anonymous namespace)"
@@ -153,7 +153,7 @@ static void step(struct shortener *s)
     }
 }
 
-static void shorten(struct buffer *out, const char *name, bool keeps_arguments)
+static void shorten_one(struct buffer *out, const char *name, bool keeps_arguments)
 {
     static const char *const prefixes[] = {
         "non-virtual thunk to ",  "virtual thunk to ",         "covariant return thunk to ",
@@ -170,6 +170,27 @@ static void shorten(struct buffer *out, const char *name, bool keeps_arguments)
     }
     if (out->size == start)
         buffer_add(out, name);
+}
+
+/* Instances of one template often share their code, and then have one short name. */
+static void shorten(struct buffer *out, const char *name, bool keeps_arguments)
+{
+    if (!strstr(name, NAME_ALTERNATIVE)) {
+        shorten_one(out, name, keeps_arguments);
+        return;
+    }
+    AUTO_BUFFER struct buffer one = {0}, brief = {0};
+    struct pool seen = {0};
+    while (name_next_alternative(&name, &one)) {
+        size_t known = seen.entries.count;
+        buffer_truncate(&brief, 0);
+        shorten_one(&brief, buffer_text(&one), keeps_arguments);
+        uint32_t id = pool_intern(&seen, buffer_text(&brief), brief.size);
+        if (id == known)
+            buffer_printf(out, "%s%s", known ? NAME_ALTERNATIVE : "", buffer_text(&brief));
+        out->failed |= id == NO_ID || one.failed || brief.failed;
+    }
+    pool_free(&seen);
 }
 
 void name_shorten(struct buffer *out, const char *name)

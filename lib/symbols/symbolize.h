@@ -12,6 +12,9 @@ enum symbolize_detail {
     SYMBOLIZE_UNUSED = 1 << 1, /* also the functions of executables that nothing refers to */
 };
 
+/* How the note starts when a module, whose path it takes, has lines that cannot be had. */
+#define UNREADABLE_LINES_NOTE "The source lines of %s could not be read"
+
 struct line_request;
 struct line_table;
 struct symbol_table;

@@ -131,7 +131,7 @@ void namer_add_lines(struct module_namer *namer)
         return;
     if (!namer->source->read_lines(namer->source->context, &request, &lines, &error)) {
         profile->failed |= !strcmp(error.code, ERROR_NO_MEMORY);
-        profile_note(profile, "The source lines of %s could not be read: %s.",
+        profile_note(profile, UNREADABLE_LINES_NOTE ": %s.",
                      profile_text(profile, profile->modules.items[namer->module].path),
                      error.message);
         return;

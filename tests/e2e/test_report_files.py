@@ -164,3 +164,10 @@ def test_prefixed_files_of_several_runs_are_summed(rig):
     assert len(files) == 2 and not (rig.dir / "gmon.out").exists()
     for text in (rig.run("gprof", "-b", program, *files).stdout, report(rig, program, *files)):
         assert flat_rows(text)["print_pages"] == (about(0.3), 4)
+
+
+def test_a_jump_into_a_part_is_no_second_call(rig):
+    program = rig.compile("gprof/split.c", "-pg", "-foptimize-sibling-calls", name="a.out")
+    assert any(name.startswith("audit.part") for name in symbols(rig, program))
+    rig.run(program)
+    assert flat_rows(report(rig))["audit"][1] == 75

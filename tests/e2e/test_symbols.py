@@ -185,3 +185,24 @@ def test_a_file_for_aarch64(rig):
     hooked = rig.run("aarch64-linux-gnu-objdump", "-d", program).stdout
     functions = re.findall(r"<([\w.]+)>:\n(?:.+\n)*?.*bl\s.*<_mcount@plt>", hooked)
     assert f"for the {sum('.' not in name for name in functions)} functions built with -pg" in report
+
+
+@pytest.mark.parametrize("linker", ["lld", "gold"])
+def test_folded_functions_answer_to_every_name(rig, linker):
+    rig.profile(rig.compile("symbols/folded.c", "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all"))
+    rig.ctl("save", "-o", "folded.gprof")
+    for target in ("folded", "folded.gprof"):
+        answer = rig.json("flat", target, "--focus", "sift", "--names", "short")
+        assert set(answer["functions"][0]["name"].split(" or ")) == {"add", "sift", "wash_up"}
+        assert answer["total_seconds"] == about(0.2)
+        assert sum("--icf" in note for note in answer["notes"]) == 1
+
+
+def test_zstd_debug_sections_give_lines_or_the_real_cause(rig):
+    library, program = build_library(rig)
+    rig.run("objcopy", "--compress-debug-sections=zstd", library)
+    rig.profile(program)
+    has_lines = str(PROGRAMS / "symbols/library.c") in annotated_files(rig)
+    notes = " ".join(note for note in rig.json("annotate")["notes"] if str(library) in note)
+    assert ("zstd" in notes) == ("zstd" in rig.ctl("doctor", program).stdout) == (not has_lines)
+    assert "with -g" not in notes

@@ -41,13 +41,16 @@ static pid_t start_loader(char *program, int output)
     return pid;
 }
 
-/* A line is "\tNAME => PATH (0xADDRESS)" or "\tNAME => not found". */
+/* A line is "\tNAME => PATH (0xADDRESS)" or "\tNAME => not found". For a library that was linked by
+ * its path, and for the loader, it is "\tPATH (0xADDRESS)". */
 static void parse_line(struct buffer *paths, char *line)
 {
     char *arrow = strstr(line, " => ");
-    if (line[0] != '\t' || !arrow)
+    if (line[0] != '\t' || (!arrow && (line[1] != '/' || strstr(line, "/ld-linux"))))
         return;
-    char *path = arrow + strlen(" => "), *address = strrchr(path, '(');
+    char *path = arrow ? arrow + strlen(" => ") : line + 1, *address = strrchr(path, '(');
+    if (!address && !arrow)
+        return;
     *(address ? address - 1 : arrow) = '\0';
     const char *found = address ? path : line + 1;
     buffer_append(paths, found, strlen(found) + 1);

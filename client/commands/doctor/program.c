@@ -91,6 +91,8 @@ static void add_lines(struct page *page, const struct symbol_table *table)
         page_say(page, "Lines:    ",
                  "None, so no annotate and no --inline. Build it with -g, or install its debug "
                  "package.");
+    else if (flags & MODULE_DWARF_IS_UNREADABLE)
+        page_say(page, "Lines:    ", "None: " UNREADABLE_DWARF ".");
     else if (flags & MODULE_COUNTS_BLOCKS)
         page_say(page, "Lines:    ", "With their time, and the times that each ran.");
     else
@@ -107,7 +109,9 @@ static void add_library(struct grid *grid, const char *path)
     if (found && read_table(&table, path, &error)) {
         uint32_t flags = table.facts.flags;
         grid_add(grid, flags & MODULE_HAS_SYMBOLS ? "all" : "exported");
-        grid_add(grid, flags & MODULE_HAS_DWARF ? "yes" : "no");
+        grid_add(grid, flags & MODULE_DWARF_IS_UNREADABLE ? "zstd"
+                       : flags & MODULE_HAS_DWARF         ? "yes"
+                                                          : "no");
         grid_add(grid, flags & MODULE_CALLS_HOOK     ? "yes"
                        : flags & MODULE_IS_PATCHABLE ? "on request"
                                                      : "no");

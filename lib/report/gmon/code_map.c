@@ -75,6 +75,11 @@ static bool read_lines(struct builder *builder, const struct module_files *files
 {
     if (!(builder->table->facts.flags & MODULE_HAS_DWARF))
         return true;
+    if (builder->table->facts.flags & MODULE_DWARF_IS_UNREADABLE) {
+        report_note(builder->report, "%s has no lines here: " UNREADABLE_DWARF ".",
+                    builder->file_name);
+        return true;
+    }
     AUTO_LINE_REQUEST struct line_request request = {0};
     ARRAY_EACH (symbol, &builder->table->symbols)
         for (uint64_t i = 0; i < bytes_to_look_up(builder, symbol); i++)
@@ -107,7 +112,10 @@ static void name_row(const struct builder *builder, const struct symbol *symbol,
         buffer_append(&linker_name, text,
                       symbol->flags & SYMBOL_CLONE ? name_length_without_clone(text)
                                                    : strlen(text));
-    name_demangle(&name, buffer_text(&linker_name));
+    if (symbol->flags & SYMBOL_FOLDED)
+        buffer_add(&name, symbol_text(builder->table, symbol->name));
+    else
+        name_demangle(&name, buffer_text(&linker_name));
     row->symbol = report_text(builder->report, buffer_text(&linker_name));
     row->name = report_text(builder->report, buffer_text(&name));
     builder->report->failed |= linker_name.failed || name.failed;

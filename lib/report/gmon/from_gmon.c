@@ -65,16 +65,58 @@ static bool enters_own_part(const struct symbol *caller, const struct symbol *ca
            caller->function == callee->function;
 }
 
+struct head_calls {
+    struct head_key {
+        uint64_t caller;
+        uint64_t function;
+    } key;
+    uint64_t count;
+};
+
+struct heads {
+    TABLE(struct head_calls) calls;
+};
+
+static void find_calls_of_heads(struct heads *heads, struct report *report,
+                                const struct symbol_table *table, const struct gmon *gmon)
+{
+    ARRAY_EACH (arc, &gmon->arcs) {
+        const struct symbol *callee = symbol_table_find(table, arc->key.callee);
+        if (!callee || (callee->flags & SYMBOL_PART))
+            continue;
+        struct head_calls *head =
+            TABLE_INTERN(&heads->calls, &((struct head_key){arc->key.caller, callee->function}));
+        report->failed |= !head;
+        if (head)
+            head->count += arc->count;
+    }
+}
+
+/* A head that jumps to its part looks like a second call from the same place. glibc rounds callers'
+ * addresses, so calls beyond the head's may be from an inlined head nearby, and they count. */
+static uint64_t calls_of_part(const struct heads *heads, struct head_key key, uint64_t count)
+{
+    const struct head_calls *head = TABLE_FIND(&heads->calls, &key);
+    return !head ? count : count > head->count ? count - head->count : 0;
+}
+
 static void add_arcs(struct report *report, const struct code_map *map,
                      const struct symbol_table *table, const struct gmon *gmon)
 {
+    AUTO_TABLE struct heads heads = {0};
+    find_calls_of_heads(&heads, report, table, gmon);
     ARRAY_EACH (arc, &gmon->arcs) {
         const struct stretch *caller = code_map_find(map, arc->key.caller);
         const struct stretch *callee = code_map_find(map, arc->key.callee);
-        if (caller && callee &&
-            !enters_own_part(&table->symbols.items[caller->symbol],
-                             &table->symbols.items[callee->symbol]))
-            report_add_calls(report, caller->row, callee->entry_row, arc->count);
+        const struct symbol *entered = callee ? &table->symbols.items[callee->symbol] : NULL;
+        if (!caller || !callee || enters_own_part(&table->symbols.items[caller->symbol], entered))
+            continue;
+        uint64_t count = arc->count;
+        if (entered->flags & SYMBOL_PART)
+            count =
+                calls_of_part(&heads, (struct head_key){arc->key.caller, entered->function}, count);
+        if (count || !arc->count)
+            report_add_calls(report, caller->row, callee->entry_row, count);
     }
 }
 

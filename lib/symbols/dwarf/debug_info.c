@@ -5,6 +5,7 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/symbols/tables/sorted.h"
+#include "lib/symbols/tables/symbol_table.h"
 
 enum { MAX_NESTING = 400, MAX_ORIGIN_STEPS = 16, MAX_RANGES_OF_ENTRY = 1 << 20 };
 
@@ -221,6 +222,8 @@ bool debug_info_open(struct debug_info *info, Elf *elf, int shared_fd, struct er
 {
     if (!elf)
         return true;
+    if (!elf_file_can_unpack_dwarf(elf))
+        return error_set(error, ERROR_BAD_FILE, UNREADABLE_DWARF);
     info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     if (!info->dwarf)
         return error_set(error, ERROR_BAD_FILE, "libdw says of it: %s", dwarf_errmsg(-1));

@@ -63,6 +63,16 @@ static uint32_t demerits_of(const struct candidate *candidate, bool label, bool 
            (candidate->flags & SYMBOL_WEAK ? DEMERIT_WEAK : 0);
 }
 
+/* Libraries declare their aliases weak or obsolete, or give them names that C reserves. */
+static bool may_be_folded(const struct candidate *candidate)
+{
+    const char *name = candidate->name;
+    bool is_mangled = has_prefix(name, "_Z") || has_prefix(name, "_R");
+    bool is_reserved = name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z'));
+    return candidate->size && !(candidate->demerits & (DEMERIT_LABEL | DEMERIT_OBSOLETE)) &&
+           (is_mangled || !(is_reserved || (candidate->flags & SYMBOL_WEAK)));
+}
+
 /* Where the section of code that holds the symbol ends, or 0 if it is not code. */
 static uint64_t end_of_code(Elf *elf, const GElf_Sym *symbol, Elf32_Word large_index)
 {
@@ -112,6 +122,7 @@ static void consider(struct candidates *candidates, struct symbol_section *from,
     if (from->versions)
         gelf_getversym(from->versions, index, &version);
     candidate.demerits = demerits_of(&candidate, type == STT_NOTYPE, version & HIDDEN_VERSION);
+    candidate.may_be_folded = type == STT_FUNC && may_be_folded(&candidate);
     candidates_add(candidates, candidate);
 }
 

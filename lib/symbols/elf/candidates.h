@@ -19,6 +19,7 @@ struct candidate {
     uint32_t arrival;     /* which breaks ties as stock gprof does */
     uint32_t symbol;      /* its position in the table, or its better alias's, or NO_ID */
     bool chosen;          /* it gave that symbol its name */
+    bool may_be_folded;   /* it may be a function in its own right, not an alias of another */
 };
 
 struct candidates {
@@ -54,5 +55,8 @@ bool candidates_from_unwind_entries(struct candidates *candidates, Elf *code);
 
 /* Sets the `name` and `function` of the table's symbols. False when out of memory. */
 bool name_functions(struct symbol_table *table, const struct candidates *candidates);
+
+/* A step of that: names the symbols at which several functions lie. */
+bool name_folded_functions(struct symbol_table *table, const struct candidates *candidates);
 
 #endif

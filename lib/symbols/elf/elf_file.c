@@ -168,6 +168,17 @@ bool elf_file_has_dwarf(Elf *elf)
            section_find(&section, elf, ".zdebug_line");
 }
 
+/* Small sections are left as they are, so look for one that is not. */
+bool elf_file_can_unpack_dwarf(Elf *elf)
+{
+    GElf_Chdr compression;
+    for (struct section section = {.elf = elf}; section_next(&section);)
+        if ((section.header.sh_flags & SHF_COMPRESSED) && !strncmp(section.name, ".debug_", 7) &&
+            gelf_getchdr(section.handle, &compression) && compression.ch_type != ELFCOMPRESS_ZLIB)
+            return elf_compress(section.handle, 0, 0) >= 0;
+    return true;
+}
+
 unsigned elf_file_machine(Elf *elf)
 {
     GElf_Ehdr header;

@@ -53,6 +53,10 @@ const char *elf_file_shared_debug(Elf *elf, char build_id[BUILD_ID_TEXT_SIZE]);
 uint64_t elf_file_entry(Elf *elf);
 
 bool elf_file_has_dwarf(Elf *elf);
+
+/* False if its DWARF is compressed in a way that libelf cannot undo. */
+bool elf_file_can_unpack_dwarf(Elf *elf);
+
 unsigned elf_file_machine(Elf *elf);
 
 /* Writes at most WIRE_MAX_BUILD_ID bytes as hex. */

@@ -166,6 +166,8 @@ bool name_functions(struct symbol_table *table, const struct candidates *candida
             symbols[candidate->symbol].function == candidate->symbol &&
             !give_name(&grouping, candidate))
             return false;
+    if (!name_folded_functions(table, candidates))
+        return false;
     ARRAY_EACH (symbol, &table->symbols) {
         symbol->function = symbols[symbol->function].function;
         symbol->name = symbols[symbol->function].name;

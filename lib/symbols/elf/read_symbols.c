@@ -153,6 +153,7 @@ static void read_facts(struct symbol_table *table, const struct elf_module *modu
     facts->entry = elf_file_entry(module->code);
     facts->flags =
         (module->dwarf ? MODULE_HAS_DWARF : 0) | (module->debug ? MODULE_USES_DEBUG_FILE : 0) |
+        (elf_file_can_unpack_dwarf(module->dwarf) ? 0 : MODULE_DWARF_IS_UNREADABLE) |
         (module->stale_debug && !module->debug ? MODULE_HAS_STALE_DEBUG_FILE : 0) |
         (elf_file_has_dynamic_text(module->code, DT_SONAME, "linux-vdso") ? MODULE_IS_VDSO : 0);
 

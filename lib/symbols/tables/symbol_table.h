@@ -15,6 +15,7 @@ enum symbol_flag {
     SYMBOL_UNNAMED = 1 << 5,   /* known only from its unwind entry; both names are "" */
     SYMBOL_HOOKED = 1 << 6,    /* it calls mcount or __fentry__ */
     SYMBOL_PATCHABLE = 1 << 7, /* it is listed in __patchable_function_entries */
+    SYMBOL_FOLDED = 1 << 8,    /* several functions share it, and its name lists them */
 };
 
 /* A stretch of code. None overlap, and of several aliases only the best is kept. */
@@ -38,7 +39,12 @@ enum module_fact {
     MODULE_IS_PATCHABLE = 1 << 6,
     MODULE_COUNTS_BLOCKS = 1 << 7, /* it calls __sanitizer_cov_trace_pc */
     MODULE_IS_VDSO = 1 << 8,
+    MODULE_DWARF_IS_UNREADABLE = 1 << 9, /* see UNREADABLE_DWARF */
 };
+
+#define UNREADABLE_DWARF                                                                           \
+    "its debug sections are compressed with zstd, which this libelf cannot unpack. Use elfutils "  \
+    "0.189 or later, or run objcopy --compress-debug-sections=zlib on the file"
 
 struct module_facts {
     uint64_t text_start; /* the span of the executable segments */

@@ -105,6 +105,20 @@ TEST(varints_come_back_and_short_input_fails)
     assert_true(unended.failed);
 }
 
+TEST(table_that_was_filled_as_an_array_finds_adds_and_removes)
+{
+    AUTO_TABLE TABLE(struct { uint32_t key; }) table = {0};
+    REQUIRE(ARRAY_RESERVE(&table, 100));
+    for (uint32_t key = 0; key < 100; key++)
+        table.items[table.count++].key = key;
+    assert_ptr_equal(TABLE_FIND(&table, &(uint32_t){42}), &table.items[42]);
+    TABLE_REMOVE(&table, &(uint32_t){7});
+    assert_null(TABLE_FIND(&table, &(uint32_t){7}));
+    for (uint32_t key = 0; key < 101; key++)
+        assert_non_null(TABLE_INTERN(&table, &key));
+    assert_int_equal(table.count, 101);
+}
+
 TEST(an_error_may_quote_itself)
 {
     struct error error;
@@ -119,6 +133,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(array_grows_sorts_and_refuses_absurd_sizes),
         cmocka_unit_test(table_agrees_with_an_array_through_adds_and_removals),
+        cmocka_unit_test(table_that_was_filled_as_an_array_finds_adds_and_removes),
         cmocka_unit_test(pool_numbers_strings_in_order_and_never_moves_them),
         cmocka_unit_test(buffer_prints_every_length_and_stays_failed),
         cmocka_unit_test(varints_come_back_and_short_input_fails),
