@@ -133,6 +133,8 @@ bool daemon_open(struct daemon *daemon, const struct settings *settings,
         !open_history(daemon, error) || !start_workers(daemon, error) ||
         !start_http(daemon, error) || !listeners_open(daemon, activation, error))
         return false;
+    absences_open(&daemon->absences, daemon);
+    spool_open(&daemon->spool, daemon);
     daemon_connection_closed(daemon);
     return true;
 }
@@ -149,12 +151,15 @@ void daemon_run(struct daemon *daemon)
 bool daemon_close(struct daemon *daemon, struct error *error)
 {
     daemon->is_stopping = true;
+    int64_t ended_ns = realtime_ns();
     http_server_stop(daemon->http);
     clients_stop(&daemon->clients);
     listeners_close(daemon);
     agents_free(&daemon->agents);
     /* Stored first, in case a slow query keeps us until we are killed. */
     bool is_stored = archive_finish(&daemon->archive, error);
+    spool_close(&daemon->spool, is_stored && !daemon->store_is_damaged);
+    absences_close(&daemon->absences, is_stored ? ended_ns : 0);
     workers_stop(daemon->workers);
     workers_stop(daemon->quick_workers);
     archive_close(&daemon->archive);

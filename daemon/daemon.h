@@ -6,11 +6,13 @@
 #include "daemon/agents/agent.h"
 #include "daemon/base/watch.h"
 #include "daemon/control/client.h"
+#include "daemon/runs/absences.h"
 #include "daemon/runs/archive.h"
 #include "daemon/runs/run.h"
 #include "daemon/settings.h"
 #include "daemon/sockets/listeners.h"
 #include "daemon/sockets/systemd.h"
+#include "daemon/spool/spool.h"
 
 struct daemon {
     const struct settings *settings;
@@ -21,12 +23,14 @@ struct daemon {
     struct archive archive;
     struct users users;
     struct runs runs;
+    struct absences absences;
 
     struct workers *workers;
     struct workers *quick_workers; /* for what must not wait behind a large profile */
 
     struct listeners listeners;
     struct agents agents;
+    struct spool spool;
     struct clients clients;
     LIST_HEAD(, request) requests;
     struct http_server *http;

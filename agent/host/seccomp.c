@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/send/sender.h"
+#include "agent/send/spool.h"
 
 enum { CLOSE_RANGE = 436, MOST_STEPS = 1 << 16, MOST_FORKS = 64 };
 
@@ -22,6 +23,8 @@ static const uint16_t sender_calls[] = {
     SYS_pread64,      SYS_read,         SYS_sendmsg,    SYS_rt_sigtimedwait, SYS_fcntl,
     SYS_socket,       SYS_timer_delete, SYS_pipe2,      SYS_clock_nanosleep, SYS_write,
 };
+
+static const uint16_t spool_calls[] = {SYS_fchmod, SYS_prlimit64, SYS_renameat, SYS_unlinkat};
 
 /* The accumulator is known only while it holds the call's number or the architecture. */
 struct path {
@@ -111,6 +114,8 @@ void seccomp_prepare(unsigned long operation, unsigned long flags, uintptr_t add
     bool filters = operation == SECCOMP_SET_MODE_FILTER;
     if (!(strict || filters) || !agent_is_active() || (filters && !is_readable(program)))
         return;
+    if (filters && punishes_any(program, spool_calls, LENGTH_OF(spool_calls)))
+        spool_forbid();
     bool hurts_here =
         strict || punishes_any(program, host_thread_calls, LENGTH_OF(host_thread_calls));
     if (!hurts_here && !punishes_any(program, sender_calls, LENGTH_OF(sender_calls)))

@@ -7,7 +7,7 @@
 #include <sys/un.h>
 
 #include "agent/base/text.h"
-#include "agent/settings.h"
+#include "spool_format.h"
 
 #define SYSTEM_SOCKET_DIR "/run/gprofd"
 #define NOBODY UINT32_MAX
@@ -23,7 +23,7 @@ static bool stat_directory(const char *path, struct stat *status)
     return sys_call(SYS_newfstatat, AT_FDCWD, path, status, 0) == 0 && S_ISDIR(status->st_mode);
 }
 
-static void find_directory(char directory[SETTINGS_NAME_SIZE])
+void dial_find_directory(char directory[SETTINGS_NAME_SIZE])
 {
     struct text text = text_in(directory, SETTINGS_NAME_SIZE);
     struct stat status = {0};
@@ -40,13 +40,24 @@ static void find_directory(char directory[SETTINGS_NAME_SIZE])
 /* Only root can have given a directory away inside one that only root may write. */
 static bool root_gave(const char *directory, uint32_t uid)
 {
-    char path[SETTINGS_NAME_SIZE + sizeof "/.."];
+    char path[SETTINGS_NAME_SIZE + sizeof "/" SPOOL_FOLDER "/.."];
     struct text text = TEXT_IN(path);
     text_add(&text, directory);
     text_add(&text, "/..");
     struct stat own = {0}, parent = {0};
     return stat_directory(directory, &own) && own.st_uid == uid && stat_directory(path, &parent) &&
            parent.st_uid == 0 && !(parent.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+bool dial_trusts(uint32_t uid, const char *directory)
+{
+    return uid == 0 || uid == settings.daemon_uid || uid == trusted.uid ||
+           uid == sys_call(SYS_geteuid) || (directory && root_gave(directory, uid));
+}
+
+bool dial_has_met_daemon(void)
+{
+    return trusted.uid != NOBODY;
 }
 
 /* Whoever listens gets our stacks and open files, and anyone can make a socket under /tmp. */
@@ -56,8 +67,7 @@ static bool is_trusted(int fd, const char *directory, bool by_path)
     socklen_t size = sizeof peer;
     if (sys_call(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
         return false;
-    if (peer.uid != 0 && peer.uid != settings.daemon_uid && peer.uid != trusted.uid &&
-        peer.uid != sys_call(SYS_geteuid) && !(by_path && root_gave(directory, peer.uid)))
+    if (!dial_trusts(peer.uid, by_path ? directory : NULL))
         return false;
     trusted.uid = peer.uid;
     if (directory != trusted.directory)
@@ -94,7 +104,7 @@ static int dial(const char *directory, bool by_path)
 int dial_daemon(void)
 {
     char directory[SETTINGS_NAME_SIZE];
-    find_directory(directory);
+    dial_find_directory(directory);
     int fd = dial(directory, true);
     bool path_is_hidden = fd == -ENOENT || fd == -EACCES || fd == -ENOTDIR;
     if (path_is_hidden && *trusted.directory)

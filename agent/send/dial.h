@@ -2,7 +2,17 @@
 #ifndef AGENT_SEND_DIAL_H
 #define AGENT_SEND_DIAL_H
 
+#include "agent/settings.h"
+
 /* A connected, non-blocking socket, or -errno. EAGAIN means that the daemon's queue is full. */
 int dial_daemon(void);
+
+void dial_find_directory(char directory[SETTINGS_NAME_SIZE]);
+
+/* Whether this user may be the daemon's. `directory` is where it was found, or NULL. */
+bool dial_trusts(uint32_t uid, const char *directory);
+
+/* Whether this process, or one that it was forked from, has ever reached a daemon. */
+bool dial_has_met_daemon(void);
 
 #endif

@@ -9,6 +9,7 @@
 #include "agent/send/backlog.h"
 #include "agent/send/dial.h"
 #include "agent/send/frame.h"
+#include "agent/send/spool.h"
 #include "agent/settings.h"
 
 enum {
@@ -43,6 +44,7 @@ void link_start(void)
     bool run_is_known = link.greeted || link.run_is_known;
     bytes_zero(&link, sizeof link);
     bytes_zero(&backlog, sizeof backlog);
+    spool_start();
     link.run_is_known = run_is_known;
     link.fd = -1;
     link.hello.magic = WIRE_MAGIC;
@@ -52,6 +54,11 @@ void link_start(void)
     link.hello.started_ns = sys_clock(CLOCK_REALTIME);
     link.hello.flags = settings.first_pid == sys_pid() ? WIRE_HELLO_FIRST_PROCESS : 0;
     link.hello.flags |= WIRE_HELLO_WANTS_ACK_FLAGS;
+}
+
+const struct wire_hello *link_hello(void)
+{
+    return &link.hello;
 }
 
 bool link_is_up(void)
@@ -76,7 +83,7 @@ void link_close(void)
         module->sent = false;
 }
 
-static bool queue_hello(void)
+static bool add_hello(struct vector *out)
 {
     static char cgroups[WIRE_MAX_TEXT];
     if (!link.run_is_known)
@@ -87,7 +94,7 @@ static bool queue_hello(void)
         tick.tv_nsec ? (uint32_t)((NS_PER_SECOND + tick.tv_nsec / 2) / tick.tv_nsec) : 0;
     const struct module *executable = modules_executable();
 
-    struct frame_writer writer = {&link.output, false};
+    struct frame_writer writer = {out, false};
     size_t mark = frame_begin(&writer, WIRE_HELLO, &link.hello, sizeof link.hello);
     frame_add_text(&writer, settings.name);
     frame_add_text(&writer, executable ? executable->path : settings.name);
@@ -121,7 +128,7 @@ int link_connect(bool urgent)
     link.fd = fd;
     if (link.signal)
         ask_for_signals();
-    if (queue_hello())
+    if (add_hello(&link.output))
         return 0;
     link_close();
     return -ENOMEM;
@@ -216,6 +223,29 @@ static size_t send_bytes(const void *bytes, size_t size, const struct module *op
     return sent < 0 ? 0 : (size_t)sent;
 }
 
+static bool add_module(struct vector *out, const struct module *module,
+                       const struct wire_module *wire)
+{
+    struct frame_writer writer = {out, false};
+    size_t mark = frame_begin(&writer, WIRE_MODULE, wire, sizeof *wire);
+    frame_add_text(&writer, module->path);
+    char *image = writer.failed ? NULL : vector_extend(out, wire->image_size);
+    if (image && wire->image_size)
+        sys_peek(image, module->header, wire->image_size);
+    writer.failed |= !image;
+    frame_end(&writer, mark);
+    return !writer.failed;
+}
+
+bool link_describe_stream(struct vector *out)
+{
+    bool added = add_hello(out);
+    MODULES_EACH (module)
+        if (added && backlog.needs_modules && is_needed(module))
+            added = add_module(out, module, &module->wire);
+    return added;
+}
+
 static bool queue_module(struct module *module)
 {
     struct wire_module wire = module->wire;
@@ -224,18 +254,11 @@ static bool queue_module(struct module *module)
         wire.flags |= module->debug_file >= 0 ? WIRE_MODULE_HAS_DEBUG_FILE : 0;
         link.opening = module;
     }
-    struct frame_writer writer = {&link.output, false};
-    size_t mark = frame_begin(&writer, WIRE_MODULE, &wire, sizeof wire);
-    frame_add_text(&writer, module->path);
-    char *image = writer.failed ? NULL : vector_extend(&link.output, wire.image_size);
-    if (image && wire.image_size)
-        sys_peek(image, module->header, wire.image_size);
-    writer.failed |= !image;
-    frame_end(&writer, mark);
-    module->sent = !writer.failed;
-    if (writer.failed)
+    bool added = add_module(&link.output, module, &wire);
+    module->sent = added;
+    if (!added)
         link_close();
-    return !writer.failed;
+    return added;
 }
 
 static struct module *unsent_module(void)

@@ -4,7 +4,7 @@
 
 #include <poll.h>
 
-#include "agent/base/sys.h"
+#include "agent/base/vector.h"
 #include "wire.h"
 
 /* False to be called again later with the same message. */
@@ -12,6 +12,11 @@ typedef bool link_handler(const struct wire_control *control, const void *tail, 
 
 /* Host thread: starts a stream, forgetting a parent's. */
 void link_start(void);
+
+const struct wire_hello *link_hello(void);
+
+/* Appends the frames that a reader needs before the backlog. False when out of memory. */
+bool link_describe_stream(struct vector *out);
 
 /* Returns 0 if connected, else -errno. A routine attempt waits out a refusal; an urgent one not. */
 int link_connect(bool urgent);

@@ -15,6 +15,7 @@
 #include "agent/send/backlog.h"
 #include "agent/send/link.h"
 #include "agent/send/requests.h"
+#include "agent/send/spool.h"
 #include "agent/settings.h"
 
 enum {
@@ -194,8 +195,12 @@ static void write_what_remains(void)
 {
     int64_t deadline = sys_now() + FAREWELL_NS;
     link_connect(true);
+    if (spool_is_in_use())
+        deadline = 0;
     for (link_write(); link_is_up() && !link_is_drained() && sys_now() < deadline; link_write())
         wait_for_daemon(deadline);
+    if (!link_is_drained())
+        spool_leave_backlog();
 }
 
 static void close_everything(void)

@@ -30,23 +30,36 @@ static bool label_run(struct run *run, const struct hello *hello, pid_t pid)
     else
         labels_add_list(&labels, hello->labels);
     labels_add_cgroup(&labels, hello->cgroup);
-    add_labels_seen_from_here(&labels, pid);
+    if (pid)
+        add_labels_seen_from_here(&labels, pid);
     return run_set_labels(run, &labels);
 }
 
-/* A token admits whoever holds it. Without a known one, a user that we serve begins a run. */
-static struct run *find_run(struct agent *agent, const struct hello *hello, struct error *error)
+struct run *dispatch_find_run(struct daemon *daemon, uid_t user, const struct hello *hello,
+                              struct error *error)
 {
     struct random_id token;
     memcpy(&token, hello->fixed.token, sizeof token);
-    struct run *run = run_with_token(agent->daemon, &token);
+    struct run *run = run_with_token(daemon, &token);
     if (run)
         return run;
-    if (daemon_serves(agent->daemon, agent->peer.uid))
-        return run_begin(agent->daemon, agent->peer.uid, &token, hello->name, error);
+    if (daemon_serves(daemon, user))
+        return run_begin(daemon, user, &token, hello->name, error);
     error_format(error, ERROR_DENIED, "this daemon serves only user %u; see --system",
                  (unsigned)geteuid());
     return NULL;
+}
+
+struct stream *dispatch_join_run(struct run *run, const struct hello *hello, uint32_t pid,
+                                 bool is_peer, struct error *error)
+{
+    if (!run->row.joined && !label_run(run, hello, is_peer ? (pid_t)pid : 0)) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    struct stream *stream = stream_connect(run, &hello->fixed, pid, hello->executable, error);
+    run->row.joined |= stream != NULL;
+    return stream;
 }
 
 static bool check_room(const struct daemon *daemon, const struct user *owner, struct error *error)
@@ -67,8 +80,9 @@ static bool check_room(const struct daemon *daemon, const struct user *owner, st
 static bool admit(struct agent *agent, struct frame frame, struct error *error)
 {
     struct hello hello;
-    struct run *run =
-        frame_read_hello(frame, &hello, error) ? find_run(agent, &hello, error) : NULL;
+    struct run *run = frame_read_hello(frame, &hello, error)
+                          ? dispatch_find_run(agent->daemon, agent->peer.uid, &hello, error)
+                          : NULL;
     if (!run)
         return false;
     struct random_id wire_id;
@@ -78,13 +92,10 @@ static bool admit(struct agent *agent, struct frame frame, struct error *error)
         agent_supersede(stream->agent);
     if (!check_room(agent->daemon, run->owner, error))
         return false;
-    if (!run->row.joined && !label_run(run, &hello, agent->peer.pid))
-        return error_no_memory(error);
-    stream = stream_connect(run, &hello.fixed, (uint32_t)agent->peer.pid, hello.executable, error);
+    stream = dispatch_join_run(run, &hello, (uint32_t)agent->peer.pid, true, error);
     if (!stream)
         return false;
 
-    run->row.joined = true;
     user_hold(agent->user, &agent->held_size, 0);
     agent->user->strangers--;
     agent->user = run->owner;

@@ -47,6 +47,8 @@ enum {
     SURE_USER_UNSTORED_SIZE = 1 << 20, /* however much the others have */
 
     /* The daemon. */
+    MAX_ABSENCES = 256,
+    MAX_SPOOL_FILES = 1 << 17, /* in one look at the folder */
     MAX_UNSTORED_SIZE = 64 << 20,
     MAX_ANSWER_ENTRIES = 16 << 20,
     MAX_ANSWER_THREADS = 2 << 20,

@@ -74,6 +74,7 @@ static void take_first_step(void *context)
     struct request *request = context;
     listeners_drain(request->daemon);
     agents_drain(request->daemon);
+    spool_take(&request->daemon->spool);
     if (request->is_about_runs && monotonic_ns() - request->asked_ns < JOINING_NS &&
         agent_is_expected(request)) {
         timer_start(&request->timer, JOINING_CHECK_NS);

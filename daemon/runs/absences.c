@@ -1,0 +1,197 @@
+/* Works out when the daemon was away, remembers it, and puts it into words.
+ *
+ * The file has a line "KIND FROM TO" for each absence. A daemon that ends in good order adds one
+ * whose TO is 0, so a file without it tells of a daemon that was killed. */
+#include "daemon/runs/absences.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/base/log.h"
+#include "daemon/daemon.h"
+#include "lib/base/file.h"
+#include "lib/base/timestamp.h"
+
+#define CHECK_PERIOD_NS SECOND
+#define SHORTEST_STALL_NS (2 * CHECK_PERIOD_NS)
+/* For less than this, sockets hold what processes send. */
+#define SHORTEST_STUCK_NS (5 * SECOND)
+
+enum { LONGEST_LINE = 64 };
+
+static void find_file(const struct absences *absences, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/absences", absences->daemon->settings->state_dir);
+}
+
+/* With no room, the oldest two become one, so that no time goes unmentioned. */
+static void add(struct absences *absences, enum absence_kind kind, struct window window)
+{
+    struct absence *list = absences->list;
+    if (absences->count == MAX_ABSENCES) {
+        list[1].window.from_ns = list[0].window.from_ns;
+        list[1].kind = list[0].kind == ABSENCE_KILLED ? ABSENCE_KILLED : list[1].kind;
+        memmove(list, list + 1, --absences->count * sizeof *list);
+    }
+    list[absences->count++] = (struct absence){kind, window};
+}
+
+static void save(const struct absences *absences)
+{
+    char path[PATH_MAX];
+    find_file(absences, path);
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_extend(&text, 0);
+    for (const struct absence *each = absences->list; each < absences->list + absences->count;
+         each++)
+        buffer_printf(&text, "%d %" PRId64 " %" PRId64 "\n", each->kind, each->window.from_ns,
+                      each->window.to_ns);
+    struct error error;
+    if (file_write_buffer(path, &text, &error))
+        return;
+    /* Else a line that says that the last daemon ended well would be taken to be about this one. */
+    if (truncate(path, 0) == 0)
+        log_line("cannot record when gprofd was away: %s", error.message);
+}
+
+/* Returns when the file was saved, or 0 if there is none. */
+static int64_t load(struct absences *absences)
+{
+    char path[PATH_MAX];
+    find_file(absences, path);
+    AUTO_BUFFER struct buffer text = {0};
+    struct error error;
+    struct stat status;
+    if (stat(path, &status) != 0 ||
+        !file_read(&text, path, (size_t)MAX_ABSENCES * LONGEST_LINE, &error))
+        return 0;
+    for (char *next = text.data; next && *next;) {
+        long kind = strtol(next, &next, 10);
+        int64_t from_ns = strtoll(next, &next, 10), to_ns = strtoll(next, &next, 10);
+        if (*next++ != '\n' || kind < ABSENCE_ENDED || kind > ABSENCE_STUCK || from_ns <= 0)
+            break;
+        add(absences, (enum absence_kind)kind, (struct window){from_ns, to_ns});
+    }
+    return status.st_mtim.tv_sec * SECOND;
+}
+
+/* Everything that arrived before this was stored with it. 0 with no history. */
+static int64_t last_stored_ns(const struct daemon *daemon)
+{
+    int64_t ns = 0;
+    const struct run *run;
+    TAILQ_FOREACH (run, &daemon->runs.all, link)
+        ns = later(ns, run->row.seen_ns);
+    return ns;
+}
+
+/* A run that was live as the absence began lasted into it, even if nothing more is heard of it.
+ * Restoring has changed those whose processes have gone since. */
+static void extend_runs(struct daemon *daemon, int64_t from_ns)
+{
+    struct run *run;
+    TAILQ_FOREACH (run, &daemon->runs.all, link) {
+        if (run_is_live(run) || run->is_changed) {
+            run->row.seen_ns = later(run->row.seen_ns, from_ns + 1);
+            run_changed(run);
+        }
+    }
+}
+
+static void add_latest(struct absences *absences, int64_t saved_ns)
+{
+    struct daemon *daemon = absences->daemon;
+    const struct absence *last = absences->count ? &absences->list[absences->count - 1] : NULL;
+    struct absence latest = {saved_ns ? ABSENCE_KILLED : ABSENCE_ENDED,
+                             {last_stored_ns(daemon), realtime_ns()}};
+    if (last && !last->window.to_ns) {
+        latest = (struct absence){last->kind, {last->window.from_ns, latest.window.to_ns}};
+        absences->count--;
+    } else if (!latest.window.from_ns) {
+        latest.window.from_ns = saved_ns;
+    }
+    if (!latest.window.from_ns || latest.window.from_ns >= latest.window.to_ns)
+        return;
+    add(absences, latest.kind, latest.window);
+    absences->stall = latest.window;
+    extend_runs(daemon, latest.window.from_ns);
+}
+
+static void notice_stall(struct absences *absences)
+{
+    int64_t now_ns = realtime_ns(), length_ns = monotonic_ns() - absences->awake_ns;
+    absences->awake_ns += length_ns;
+    if (length_ns < SHORTEST_STALL_NS)
+        return;
+    absences->stall = (struct window){now_ns - length_ns, now_ns};
+    if (length_ns >= SHORTEST_STUCK_NS) {
+        add(absences, ABSENCE_STUCK, absences->stall);
+        save(absences);
+    }
+}
+
+static void on_timer(void *context)
+{
+    struct absences *absences = context;
+    notice_stall(absences);
+    timer_start(&absences->timer, CHECK_PERIOD_NS);
+}
+
+void absences_open(struct absences *absences, struct daemon *daemon)
+{
+    *absences = (struct absences){.daemon = daemon, .awake_ns = monotonic_ns()};
+    add_latest(absences, load(absences));
+    save(absences);
+    timer_init(&absences->timer, daemon->base, on_timer, absences);
+    timer_start(&absences->timer, CHECK_PERIOD_NS);
+}
+
+void absences_close(struct absences *absences, int64_t ended_ns)
+{
+    if (!absences->daemon)
+        return;
+    timer_stop(&absences->timer);
+    if (ended_ns) {
+        add(absences, ABSENCE_ENDED, (struct window){ended_ns, 0});
+        save(absences);
+    }
+    absences->daemon = NULL;
+}
+
+int64_t absences_last_awake_ns(struct absences *absences)
+{
+    if (absences->daemon)
+        notice_stall(absences);
+    int64_t now_ns = realtime_ns();
+    return now_ns - absences->stall.to_ns < CHECK_PERIOD_NS ? absences->stall.from_ns : now_ns;
+}
+
+void absences_describe(struct absences *absences, struct window window, struct buffer *note)
+{
+    notice_stall(absences);
+    struct window span = {FOREVER, 0};
+    size_t count = 0;
+    bool was_killed = false;
+    for (const struct absence *each = absences->list; each < absences->list + absences->count;
+         each++) {
+        if (each->window.from_ns >= window.to_ns || each->window.to_ns <= window.from_ns)
+            continue;
+        span = (struct window){earlier(span.from_ns, each->window.from_ns),
+                               later(span.to_ns, each->window.to_ns)};
+        was_killed |= each->kind == ABSENCE_KILLED;
+        count++;
+    }
+    if (!count)
+        return;
+    buffer_add(note, was_killed ? "gprofd was killed or failed, and was away" : "gprofd was away");
+    if (count > 1)
+        buffer_printf(note, " %zu times", count);
+    buffer_printf(note, " between %s and %s. %s", time_format_local(span.from_ns).text,
+                  time_format_local(span.to_ns).text,
+                  was_killed ? "The last data of processes that ended then may be lost."
+                             : "A process that ended then is missing its last data only if it was "
+                               "killed, or could not write to the spool.");
+}
