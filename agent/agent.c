@@ -15,6 +15,7 @@
 #include "agent/sample/sampler.h"
 #include "agent/send/sender.h"
 #include "agent/send/service.h"
+#include "agent/send/start.h"
 #include "agent/settings.h"
 
 enum { UNSTARTED, STARTING, ACTIVE, INERT };
@@ -199,10 +200,11 @@ static void set_up(void)
     pthread_atfork(NULL, NULL, agent_after_fork);
     __cxa_at_quick_exit(at_quick_exit_only, NULL);
 
+    bool must_wait = start_expect();
     int64_t loading_ns = sys_clock(CLOCK_PROCESS_CPUTIME_ID) - settings.reported_cpu_ns;
     begin_stream(loading_ns > 0 && loading_ns < longest_loading_ns ? loading_ns : 0);
-    if (settings.count && state == ACTIVE)
-        sender_request(REQUEST_COUNT, 0, REQUEST_LIMIT_MS);
+    if (must_wait && state == ACTIVE)
+        sender_request(REQUEST_START, 0, REQUEST_LIMIT_MS);
 }
 
 __attribute__((constructor(101))) void agent_start(void)

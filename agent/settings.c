@@ -1,8 +1,10 @@
 /* Reads the GPROFD_ variables. Runs on a host thread, at start-up. */
 #include "agent/settings.h"
 
+#include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -113,6 +115,34 @@ static bool read_field(const char **cursor, uint64_t *number)
     return true;
 }
 
+/* The figure is good for one exec. Left as it is, it would pass to the next through any exec that
+ * we do not see. The entry keeps its length, since servers reuse that memory for their title. */
+static bool take_handover(const char *cursor)
+{
+    const char *start = cursor;
+    uint64_t pid, cpu_ns;
+    if (!read_field(&cursor, &pid) || !read_field(&cursor, &cpu_ns) || pid != (uint64_t)sys_pid())
+        return false;
+    settings.reported_cpu_ns = (int64_t)cpu_ns;
+    for (char *digit = (char *)start + 1; *digit != ':'; digit++)
+        *digit = '0';
+    return true;
+}
+
+/* The process's clock keeps the time of threads that an exec has ended, and a program that reported
+ * anything had our sender for one. A child of vfork or posix_spawn has had no other thread. */
+static void do_without_handover(void)
+{
+    enum { LINKS_WITH_ONE_THREAD = 3 };
+    int64_t process_ns = sys_clock(CLOCK_PROCESS_CPUTIME_ID);
+    if (process_ns <= sys_clock(CLOCK_THREAD_CPUTIME_ID))
+        return;
+    settings.reported_cpu_ns = process_ns;
+    struct stat tasks = {0};
+    sys_call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0);
+    settings.follows_unseen_exec = tasks.st_nlink == LINKS_WITH_ONE_THREAD;
+}
+
 static bool join_run(const char *cursor)
 {
     for (size_t i = 0; i < WIRE_ID_SIZE; i++) {
@@ -124,18 +154,18 @@ static bool join_run(const char *cursor)
             return false;
         cursor += 2;
     }
-    uint64_t first, uid, pid, cpu_ns;
+    uint64_t first, uid;
     if (!read_field(&cursor, &first) || !read_field(&cursor, &uid))
         return false;
     settings.first_pid = (int)first;
     settings.daemon_uid = (uint32_t)uid;
     settings.inherited_run = true;
-    if (read_field(&cursor, &pid) && read_field(&cursor, &cpu_ns) && pid == (uint64_t)sys_pid())
-        settings.reported_cpu_ns = (int64_t)cpu_ns;
+    if (!take_handover(cursor))
+        do_without_handover();
     return true;
 }
 
-void settings_describe_run(char entry[RUN_VARIABLE_SIZE], int64_t cpu_ns)
+void settings_describe_run(char entry[RUN_VARIABLE_SIZE], int pid, int64_t cpu_ns)
 {
     static const char hex[] = "0123456789abcdef";
     struct text text = text_in(entry, RUN_VARIABLE_SIZE);
@@ -144,8 +174,8 @@ void settings_describe_run(char entry[RUN_VARIABLE_SIZE], int64_t cpu_ns)
         text_add_part(&text, &hex[settings.token[i] >> 4], 1);
         text_add_part(&text, &hex[settings.token[i] & 15], 1);
     }
-    const uint64_t fields[] = {(uint64_t)settings.first_pid, settings.daemon_uid,
-                               (uint64_t)sys_pid(), (uint64_t)cpu_ns};
+    const uint64_t fields[] = {(uint64_t)settings.first_pid, settings.daemon_uid, (uint64_t)pid,
+                               (uint64_t)cpu_ns};
     for (size_t i = 0; i < LENGTH_OF(fields); i++) {
         text_add(&text, ":");
         text_add_number(&text, fields[i]);
@@ -155,7 +185,7 @@ void settings_describe_run(char entry[RUN_VARIABLE_SIZE], int64_t cpu_ns)
 long settings_find_own_run(char *const environment[])
 {
     char own[RUN_VARIABLE_SIZE];
-    settings_describe_run(own, 0);
+    settings_describe_run(own, 0, 0);
     own[sizeof WIRE_RUN_VARIABLE + 2 * sizeof settings.token] = '\0';
     long position = settings_find_run(environment);
     return position >= 0 && text_after(environment[position], own) ? position : -1;
@@ -187,7 +217,7 @@ static void begin_run(void)
     settings.first_pid = sys_pid();
     settings.daemon_uid = (uint32_t)sys_call(SYS_geteuid);
     settings.reported_cpu_ns = sys_clock(CLOCK_PROCESS_CPUTIME_ID);
-    settings_describe_run(entry, settings.reported_cpu_ns);
+    settings_describe_run(entry, 0, 0);
     add_to_environment(entry);
 }
 

@@ -25,6 +25,7 @@ struct settings {
     uint32_t daemon_uid;
     bool inherited_run;
     int64_t reported_cpu_ns; /* by this process's earlier programs */
+    bool follows_unseen_exec;
 };
 
 extern struct settings settings;
@@ -36,8 +37,9 @@ bool settings_load(void);
 /* Host thread. NULL if unset. */
 const char *settings_variable(const char *name);
 
-/* The environment entry for an exec of this process, which has used so much CPU time. */
-void settings_describe_run(char entry[RUN_VARIABLE_SIZE], int64_t cpu_ns);
+/* The environment entry for an exec of that process, which has used so much CPU time, or of none.
+ */
+void settings_describe_run(char entry[RUN_VARIABLE_SIZE], int pid, int64_t cpu_ns);
 
 /* The entry that leaves the agent inert in later programs. */
 #define RUN_ENDED_ENTRY WIRE_RUN_VARIABLE "=off"

@@ -11,7 +11,7 @@ struct choice {
     const struct module *module;
 };
 
-static bool counting_everything;
+static bool counting_everything, has_been_on;
 
 static bool is_chosen(uintptr_t function, void *context)
 {
@@ -53,6 +53,7 @@ static long apply(struct choice choice)
         total += module->counted;
     }
     mode.counting = total > 0;
+    has_been_on |= mode.counting;
     counting_everything = choice.all && mode.counting;
     return failure ? failure : total;
 }
@@ -86,12 +87,17 @@ long counting_only(const uint64_t *ranges, size_t range_count)
     return counted ? counted : -ENOENT;
 }
 
+bool counting_has_been_on(void)
+{
+    return has_been_on;
+}
+
 void counting_catch_up(void)
 {
-    if (!counting_everything)
+    if (!mode.counting)
         return;
     modules_scan();
     MODULES_EACH (module)
-        if (module->patch_due)
+        if (counting_everything && module->patch_due)
             apply_to(module, (struct choice){.all = true});
 }

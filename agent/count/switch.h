@@ -12,7 +12,10 @@ long counting_none(void);
 /* `ranges` is as in WIRE_OP_COUNT_ONLY. */
 long counting_only(const uint64_t *ranges, size_t range_count);
 
-/* Patches the libraries that have been loaded since counting_all. */
+bool counting_has_been_on(void);
+
+/* Finds the libraries that have been loaded since, and after counting_all patches them. Among
+ * chosen functions it is for the daemon to name theirs. */
 void counting_catch_up(void);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "agent/agent.h"
 #include "agent/host/confine.h"
+#include "agent/host/exec.h"
 #include "agent/host/seccomp.h"
 #include "agent/host/wrap.h"
 #include "agent/sample/sampler.h"
@@ -93,8 +94,7 @@ static long intercept(long number, long a, long b, long c, long d, long e, long 
         break;
     case SYS_execve:
     case SYS_execveat:
-        agent_hand_over(WIRE_BATCH_EXEC);
-        break;
+        return exec_by_number(number, (const long[]){a, b, c, d, e});
     case SYS_chroot:
     case SYS_pivot_root:
         agent_hand_over(0);

@@ -8,6 +8,7 @@
 #include "agent/mode.h"
 #include "agent/sample/sampler.h"
 #include "agent/send/link.h"
+#include "agent/send/start.h"
 
 enum { LONGEST_WAIT_NS = 500 * NS_PER_MS };
 
@@ -24,13 +25,16 @@ void actions_cut(enum settling settling, uint32_t flags)
 {
     harvest(settling);
     batch_add_flag(flags);
-    if (!batch_is_empty() || mode.counting)
+    /* A report must know how long these modes held, even if nothing happened. */
+    if (!batch_is_empty() || mode.paused || counting_has_been_on())
         batch_seal();
 }
 
 /* Even an empty stretch is sealed, or it would take on the next one's mode. */
 static void end_mode(enum settling settling)
 {
+    if (start_is_pending())
+        return;
     harvest(settling);
     batch_seal();
 }
@@ -49,6 +53,8 @@ void actions_pause(bool paused)
         return;
     end_mode(SETTLE_ASKED);
     mode.paused = paused;
+    if (!start_is_pending())
+        batch_seal(); /* so that the daemon knows at once, whoever asked */
     wall_begin();
     retune();
 }
@@ -65,16 +71,22 @@ static int set_rate(uint32_t hz)
     return 0;
 }
 
-static void set_wall(bool on)
+static void end_wall_mode(void)
 {
-    if (on == mode.wall)
-        return;
     harvest(SETTLE_ROUTINE);
     THREADS_EACH (thread) {
         wall_report(thread, true);
         wall_close(thread);
     }
     batch_seal();
+}
+
+static void set_wall(bool on)
+{
+    if (on == mode.wall)
+        return;
+    if (!start_is_pending())
+        end_wall_mode();
     mode.wall = on;
     wall_begin();
 }
@@ -82,21 +94,10 @@ static void set_wall(bool on)
 static long set_counting(const struct wire_control *control, const void *tail, size_t tail_size)
 {
     end_mode(SETTLE_ROUTINE);
+    start_forgo_counting();
     if (control->operation == WIRE_OP_COUNT_ONLY)
         return counting_only(tail, tail_size / (2 * sizeof(uint64_t)));
     return control->value ? counting_all() : counting_none();
-}
-
-void actions_count_from_start(void)
-{
-    long result = counting_all();
-    if (result == -ENOENT)
-        batch_add_note("--count found no patchable function: build with the flags from "
-                       "`pkg-config --variable=count_cflags gprof-agent`");
-    else if (result == -EACCES || result == -EPERM)
-        batch_add_note("--count did nothing, since the system forbids writing to code");
-    else if (result < 0)
-        batch_add_note("--count does not work on this CPU or kernel: build with -pg");
 }
 
 void actions_detach(const char *note)
@@ -142,6 +143,9 @@ static long perform(const struct wire_control *control, const void *tail, size_t
         return actions.unloading ? -EBUSY : set_counting(control, tail, tail_size);
     case WIRE_OP_DETACH:
         actions_detach(NULL);
+        return 0;
+    case WIRE_OP_HOLD:
+        start_hold(control->value);
         return 0;
     default:
         return -ENOSYS;

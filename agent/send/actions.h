@@ -25,9 +25,6 @@ void actions_pause(bool paused);
 /* Takes the agent out of the process for good. The note, which may be NULL, says why. */
 void actions_detach(const char *note);
 
-/* Counts every patchable function, or leaves a note on why not. */
-void actions_count_from_start(void);
-
 /* A link_handler. */
 bool actions_obey(const struct wire_control *control, const void *tail, size_t tail_size);
 

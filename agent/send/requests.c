@@ -10,6 +10,7 @@
 #include "agent/send/credentials.h"
 #include "agent/send/link.h"
 #include "agent/send/mailbox.h"
+#include "agent/send/start.h"
 
 /* How long a host thread is kept waiting for a daemon that is slow or stopped. */
 enum {
@@ -60,9 +61,8 @@ static int begin(struct request *request)
     case REQUEST_PAUSE:
         actions_pause(request->value);
         return 0;
-    case REQUEST_COUNT:
-        actions_count_from_start();
-        return 0;
+    case REQUEST_START:
+        return UNFINISHED;
     case REQUEST_UNLOAD_BEGIN:
         return begin_unload(request->value);
     case REQUEST_UNLOAD_END:
@@ -120,6 +120,8 @@ static int advance(struct request *request)
             return result;
     }
     int64_t waited = sys_now() - request->begun_ns;
+    if (request->kind == REQUEST_START)
+        return start_finish(waited) ? 0 : UNFINISHED;
     return request->kind == REQUEST_FLUSH ? continue_flush(request, waited)
                                           : continue_handover(request, waited);
 }

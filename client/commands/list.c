@@ -115,7 +115,7 @@ static void add_run(struct grid *grid, const json_t *run, int64_t now_ns, bool u
     int64_t ended_ns = live ? now_ns : field_time(run, "ended");
     grid_add(grid, "@%lld", field_integer(run, "id"));
     grid_add(grid, "%s", field_text(run, "name"));
-    grid_add(grid, live ? "live" : "ended");
+    grid_add(grid, field_is_true(run, "paused") ? "paused" : live ? "live" : "ended");
     add_pids(grid, run);
     add_time(grid, started_ns, now_ns);
     grid_add(grid, "%s", duration_format(ended_ns > started_ns ? ended_ns - started_ns : 0).text);

@@ -40,4 +40,16 @@ static inline int64_t field_time(const json_t *object, const char *key)
     return time_parse(field_text(object, key), 0, &ns, &ignored) ? ns : 0;
 }
 
+/* The part of a report's window for which a function was counted. An older daemon gives one figure
+ * for all. */
+static inline double field_counted_share(const json_t *answer, const json_t *function)
+{
+    if (json_object_get(function, "counted_share"))
+        return field_is_number(function, "counted_share") ? field_number(function, "counted_share")
+                                                          : 1;
+    double window = (double)(field_time(answer, "to") - field_time(answer, "from")) / 1e9;
+    double counted = field_number(answer, "counted_seconds");
+    return counted > 0 && counted < window ? counted / window : 1;
+}
+
 #endif

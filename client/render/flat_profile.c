@@ -9,9 +9,9 @@ enum { MAX_MODULE_WIDTH = 24 };
 static const struct grid_column columns[] = {
     {"%", "time", GRID_NUMBER, 0},       {"cumulative", "seconds", GRID_NUMBER, 3},
     {"self", "seconds", GRID_NUMBER, 0}, {"total", "seconds", GRID_NUMBER, 0},
-    {NULL, "calls", GRID_NUMBER, 0},     {"self", "/call", GRID_NUMBER, 1},
-    {"total", "/call", GRID_NUMBER, 2},  {NULL, "module", GRID_TEXT, 4},
-    {NULL, "name", GRID_ELASTIC, 0},
+    {NULL, "calls", GRID_NUMBER, 0},     {"counted", "for", GRID_NUMBER, 0},
+    {"self", "/call", GRID_NUMBER, 1},   {"total", "/call", GRID_NUMBER, 2},
+    {NULL, "module", GRID_TEXT, 4},      {NULL, "name", GRID_ELASTIC, 0},
 };
 
 static void add_time_per_call(struct grid *grid, double seconds, double calls)
@@ -37,33 +37,36 @@ static void add_module(struct grid *grid, const char *path)
     grid_add(grid, "%s", buffer_text(&name));
 }
 
-static bool calls_cover_window(const json_t *answer)
+static void add_calls(struct grid *grid, const json_t *answer, const json_t *row)
 {
-    double window = (double)(field_time(answer, "to") - field_time(answer, "from")) / 1e9;
-    return !field_is_number(answer, "counted_seconds") ||
-           field_number(answer, "counted_seconds") >= LEAST_SHARE_FOR_TIME_PER_CALL * window;
+    double share = field_counted_share(answer, row), calls = field_number(row, "calls");
+    grid_add_calls(grid, row);
+    if (field_is_number(row, "calls") && !is_counted_throughout(share)) {
+        grid_add(grid, "%.2g%%", 100 * share);
+        grid_skip(grid, 2);
+        return;
+    }
+    grid_skip(grid, 1);
+    add_time_per_call(grid, field_number(row, "self_seconds"), calls);
+    add_time_per_call(grid, field_number(row, "total_seconds"), calls);
 }
 
 void lay_out_flat_profile(struct page *page, const json_t *answer)
 {
     const json_t *functions = json_object_get(answer, "functions");
     size_t count = json_array_size(functions), shown = count < page->limit ? count : page->limit;
-    bool per_call = calls_cover_window(answer);
     double cumulative = 0;
 
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
     for (size_t i = 0; i < shown; i++) {
         const json_t *row = json_array_get(functions, i);
         double self = field_number(row, "self_seconds"), total = field_number(row, "total_seconds");
-        double calls = per_call ? field_number(row, "calls") : 0;
         cumulative += self;
         grid_add_percent(&grid, self, field_number(answer, "total_seconds"));
         grid_add_seconds(&grid, cumulative);
         grid_add_seconds(&grid, self);
         grid_add_seconds(&grid, total);
-        grid_add_calls(&grid, row);
-        add_time_per_call(&grid, self, calls);
-        add_time_per_call(&grid, total, calls);
+        add_calls(&grid, answer, row);
         add_module(&grid, field_text(row, "module"));
         grid_add_function(&grid, "", field_text(row, "name"));
     }

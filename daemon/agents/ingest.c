@@ -3,6 +3,7 @@
 #include "daemon/agents/ingest.h"
 
 #include "daemon/daemon.h"
+#include "daemon/runs/counted.h"
 #include "daemon/runs/recording.h"
 #include "daemon/runs/threads.h"
 
@@ -218,13 +219,29 @@ static bool plan_part(struct ingest *ingest, const struct frame *part)
     }
 }
 
+/* A forked child counts what its parent did, before it has been told anything. */
+static uint32_t choice_of(struct ingest *ingest)
+{
+    const struct stream *stream = ingest->stream;
+    AUTO_BUFFER struct buffer wanted = {0};
+    const char *choice = stream->choice;
+    if (!choice)
+        choice =
+            counted_choice(stream, &wanted) ? buffer_text(&wanted) : stream->run->row.functions;
+    return wanted.failed ? NO_ID : catalog_text(ingest->catalog, choice, strlen(choice));
+}
+
+/* While paused it records neither calls nor time, so that has no bearing on a time per call. */
 static bool plan_counting(struct ingest *ingest)
 {
     uint64_t ns = interval(ingest->batch.start_ns, ingest->batch.end_ns);
-    if (ingest->batch.flags & WIRE_BATCH_COUNTING)
-        return plan_for_process(ingest, SERIES_COUNTING, 0, (struct amounts){ns, 0});
-    return !ingest->modules->has_patchable ||
-           plan_for_process(ingest, SERIES_COUNTING, 0, (struct amounts){0, ns});
+    bool is_on = ingest->batch.flags & WIRE_BATCH_COUNTING;
+    if ((ingest->batch.flags & WIRE_BATCH_PAUSED) || !(is_on || ingest->modules->patchable_count))
+        return true;
+    if (is_on || ingest->stream->choice_matches_nothing)
+        return plan_for_process(ingest, SERIES_COUNTING, choice_of(ingest),
+                                (struct amounts){ns, 0});
+    return plan_for_process(ingest, SERIES_COUNTING, 0, (struct amounts){0, ns});
 }
 
 static bool plan_losses(struct ingest *ingest)
@@ -277,8 +294,6 @@ static struct conditions conditions_of(const struct ingest *ingest)
     struct conditions conditions = {ingest->batch.rate_hz, 0, ingest->batch.flags & KEPT_FLAGS};
     if (stream->tick_hz < conditions.rate_hz)
         conditions.tick_hz = stream->tick_hz;
-    if ((conditions.flags & WIRE_BATCH_COUNTING) && stream->counts_some)
-        conditions.flags |= CONDITION_COUNTED_SOME;
     return conditions;
 }
 
@@ -309,7 +324,9 @@ static void apply(const struct ingest *ingest)
     stream->row.cpu_ns += ingest->cpu_ns;
     stream->row.seen_ns = later(stream->row.seen_ns, ingest->end_ns);
     stream->last_flags = ingest->batch.flags;
-    stream->is_counting = ingest->batch.flags & WIRE_BATCH_COUNTING;
+    stream->is_paused = ingest->batch.flags & WIRE_BATCH_PAUSED;
+    stream->run->counts_from_launch |= (ingest->batch.flags & WIRE_BATCH_COUNTING) != 0;
+    stream->run->has_had_patchable |= ingest->modules->patchable_count != 0;
     stream_changed(stream);
     add_to_totals(ingest, stream->run);
 

@@ -1,10 +1,11 @@
-/* Finds the functions that a glob names, in the form that an agent takes. */
+/* Finds the functions that a choice names, in the form that an agent takes. */
 #include "daemon/agents/match.h"
 
 #include <errno.h>
 
 #include "daemon/daemon.h"
 #include "daemon/modules/module_store.h"
+#include "lib/symbols/choice.h"
 
 struct patchable_module {
     uint32_t id;
@@ -15,7 +16,8 @@ struct match {
     struct job job;
     struct module_store *store;
     ARRAY(struct patchable_module) modules;
-    char *glob;
+    char *choice, *needed;
+    bool has_needed;
     struct address_ranges ranges;
     int error;
 
@@ -27,32 +29,51 @@ static void free_match(struct match *match)
 {
     ARRAY_FREE(&match->modules);
     ARRAY_FREE(&match->ranges.list);
-    free(match->glob);
+    free(match->choice);
+    free(match->needed);
     free(match);
 }
 
-static int compare_ids(const void *left, const void *right)
+static int compare_starts(const void *left, const void *right)
 {
-    const struct patchable_module *a = left, *b = right;
-    return COMPARE(a->id, b->id);
+    const struct address_range *a = left, *b = right;
+    return COMPARE(a->start, b->start);
 }
 
+static void add_ranges(struct match *match, const struct patchable_module *module, const char *glob)
+{
+    struct error error;
+    size_t first = match->ranges.list.count;
+    if (!module_store_match(match->store, &module->key, glob, &match->ranges, &error) &&
+        !strcmp(error.code, ERROR_NO_MEMORY))
+        match->error = ENOMEM;
+    for (size_t i = first; i < match->ranges.list.count; i++) {
+        struct address_range *range = &match->ranges.list.items[i];
+        range->start = WIRE_ADDRESS(module->id, WIRE_ADDRESS_OFFSET(range->start));
+        range->end = WIRE_ADDRESS(module->id, WIRE_ADDRESS_OFFSET(range->end));
+    }
+}
+
+static void list_ranges(struct match *match, const char *choice)
+{
+    AUTO_BUFFER struct buffer glob = {0};
+    match->ranges.list.count = 0;
+    while (choice_next(&choice, &glob))
+        ARRAY_EACH (module, &match->modules)
+            add_ranges(match, module, glob.data);
+    if (glob.failed)
+        match->error = ENOMEM;
+}
+
+/* A function that two globs match is listed twice, which does the agent's search no harm. */
 static void find_ranges(void *context)
 {
     struct match *match = context;
-    ARRAY_SORT(&match->modules, compare_ids);
-    ARRAY_EACH (module, &match->modules) {
-        struct error error;
-        size_t first = match->ranges.list.count;
-        if (!module_store_match(match->store, &module->key, match->glob, &match->ranges, &error) &&
-            !strcmp(error.code, ERROR_NO_MEMORY))
-            match->error = ENOMEM;
-        for (size_t i = first; i < match->ranges.list.count; i++) {
-            struct address_range *range = &match->ranges.list.items[i];
-            range->start = WIRE_ADDRESS(module->id, WIRE_ADDRESS_OFFSET(range->start));
-            range->end = WIRE_ADDRESS(module->id, WIRE_ADDRESS_OFFSET(range->end));
-        }
-    }
+    list_ranges(match, match->needed);
+    match->has_needed = !*match->needed || match->ranges.list.count;
+    if (strcmp(match->needed, match->choice) != 0)
+        list_ranges(match, match->choice);
+    ARRAY_SORT(&match->ranges.list, compare_starts);
 }
 
 static void deliver(void *context)
@@ -60,17 +81,15 @@ static void deliver(void *context)
     struct match *match = context;
     struct bytes ranges = {(const char *)match->ranges.list.items,
                            match->ranges.list.count * sizeof(struct address_range)};
-    if (!match->error && !ranges.size)
-        match->error = ENOENT;
     if (ranges.size > WIRE_MAX_FRAME_SIZE - sizeof(struct wire_control))
         match->error = E2BIG;
     if (match->done)
-        match->done(match->context, match->error, ranges);
+        match->done(match->context, match->error, ranges, match->has_needed);
     free_match(match);
 }
 
-struct match *match_start(const struct agent *agent, const char *glob, match_done *done,
-                          void *context)
+struct match *match_start(const struct agent *agent, const char *choice, const char *needed,
+                          match_done *done, void *context)
 {
     struct match *match = malloc(sizeof *match);
     if (!match)
@@ -78,10 +97,12 @@ struct match *match_start(const struct agent *agent, const char *glob, match_don
     *match = (struct match){
         .job = {.work = find_ranges, .done = deliver, .context = match, .user = agent->user->uid},
         .store = agent->daemon->modules,
-        .glob = strdup(glob),
+        .choice = strdup(choice),
+        .needed = strdup(needed),
         .done = done,
         .context = context};
-    if (!match->glob || !ARRAY_RESERVE(&match->modules, agent->modules.modules.count)) {
+    if (!match->choice || !match->needed ||
+        !ARRAY_RESERVE(&match->modules, agent->modules.modules.count)) {
         free_match(match);
         return NULL;
     }

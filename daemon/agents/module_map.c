@@ -28,6 +28,7 @@ bool module_map_define(struct module_map *map, const struct wire_module *module,
     if (mapped->path)
         map->size -= sizeof *mapped + strlen(mapped->path);
     free(mapped->path);
+    map->patchable_count += (module->flags & ~mapped->flags & WIRE_MODULE_PATCHABLE) != 0;
     if (!mapped->is_fresh)
         map->fresh.items[map->fresh.count++] = TABLE_ID(&map->modules, mapped);
     *mapped = (struct mapped_module){.key = module->id,
@@ -38,7 +39,6 @@ bool module_map_define(struct module_map *map, const struct wire_module *module,
     for (size_t i = 0; i < module->build_id_size; i++)
         snprintf(mapped->build_id + 2 * i, 3, "%02x", module->build_id[i]);
     map->size += sizeof *mapped + strlen(path);
-    map->has_patchable |= (module->flags & WIRE_MODULE_PATCHABLE) != 0;
     return true;
 }
 

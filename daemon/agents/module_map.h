@@ -18,7 +18,7 @@ struct mapped_module {
 struct module_map {
     TABLE(struct mapped_module) modules;
     size_t size; /* bytes of memory, roughly */
-    bool has_patchable;
+    size_t patchable_count;
 
     int64_t catalog;            /* the one that the rest is good for */
     ARRAY(uint16_t) in_catalog; /* by wire id: as in a catalog_location, so 0 for none */

@@ -4,6 +4,7 @@
 #include "daemon/agents/match.h"
 #include "daemon/base/process.h"
 #include "daemon/daemon.h"
+#include "daemon/runs/counted.h"
 #include "lib/base/cleanup.h"
 
 #define FIRST_CHECK_NS (20 * MILLISECOND)
@@ -19,9 +20,11 @@ struct ticket {
     uint64_t request;    /* 0 until it is sent */
     struct match *match; /* while its functions are being looked up */
     bool is_overdue;
+    bool lacks_needed, matches_nothing;
     TAILQ_ENTRY(ticket) link;
     LIST_ENTRY(ticket) order_link;
-    char functions[];
+    const char *needed; /* the operation's functions, or ""; kept after the next */
+    char choice[];
 };
 
 /* The body may free the ticket. */
@@ -59,15 +62,27 @@ static void record(struct order_result *result, uint32_t pid, int error, uint32_
     }
 }
 
+/* A process with none of the chosen functions has still done as it was told. */
+static int finish_counting(const struct ticket *ticket, int error)
+{
+    struct stream *stream = ticket->stream;
+    if (error && error != ENOENT)
+        return error;
+    free(stream->choice);
+    stream->choice = ticket->value ? strdup(ticket->choice) : NULL;
+    stream->choice_matches_nothing = *ticket->choice && (error || ticket->matches_nothing);
+    return ticket->lacks_needed || ticket->matches_nothing ? ENOENT : error;
+}
+
 static void finish_ticket(struct ticket *ticket, int error, uint32_t value)
 {
     struct stream *stream = ticket->stream;
+    if (ticket->code == WIRE_OP_COUNT)
+        error = finish_counting(ticket, error);
     if (ticket->order)
         record(&ticket->order->result, stream->row.pid, error, value);
-    if (!error && ticket->code == WIRE_OP_COUNT) {
-        stream->is_counting = ticket->value;
-        stream->counts_some = ticket->value && ticket->functions[0];
-    }
+    if (!error && ticket->code == WIRE_OP_PAUSE)
+        stream->is_paused = ticket->value;
     if (!error && ticket->code == WIRE_OP_DETACH)
         stream->last_flags |= WIRE_BATCH_DETACHED;
     if (ticket->generation > stream->row.generation) {
@@ -77,49 +92,95 @@ static void finish_ticket(struct ticket *ticket, int error, uint32_t value)
     free_ticket(ticket);
 }
 
-static void send_ticket(struct ticket *ticket, enum wire_operation code, struct bytes tail)
+static uint64_t send_control(struct agent *agent, enum wire_operation code, uint32_t value,
+                             struct bytes tail)
 {
-    struct agent *agent = ticket->stream->agent;
-    ticket->request = ++agent->daemon->agents.last_request;
-    struct wire_control control = {ticket->request, code, ticket->value};
+    struct wire_control control = {++agent->daemon->agents.last_request, code, value};
     agent_send(agent, WIRE_CONTROL, &control, sizeof control, tail);
+    return control.request;
 }
 
-static void on_matched(void *context, int error, struct bytes ranges)
+static void on_matched(void *context, int error, struct bytes ranges, bool has_needed)
 {
     struct ticket *ticket = context;
+    struct stream *stream = ticket->stream;
     ticket->match = NULL;
+    ticket->lacks_needed = !has_needed;
+    ticket->matches_nothing = *ticket->choice && !ranges.size;
     if (error)
         finish_ticket(ticket, error, 0);
     else
-        send_ticket(ticket, WIRE_OP_COUNT_ONLY, ranges);
+        ticket->request =
+            send_control(stream->agent, ranges.size ? WIRE_OP_COUNT_ONLY : WIRE_OP_COUNT,
+                         !ticket->matches_nothing, ranges);
+    orders_send(stream);
 }
 
+static struct ticket *first_ticket(const struct stream *stream, enum wire_operation code)
+{
+    EACH_TICKET (stream) {
+        if (ticket->code == code)
+            return ticket;
+    }
+    return NULL;
+}
+
+static bool needs_names(const struct ticket *ticket)
+{
+    return *ticket->choice || *ticket->needed;
+}
+
+static void look_up_names(struct ticket *ticket)
+{
+    struct stream *stream = ticket->stream;
+    stream->matched_modules = stream->agent->modules.patchable_count;
+    if (stream->matched_modules)
+        ticket->match =
+            match_start(stream->agent, ticket->choice, ticket->needed, on_matched, ticket);
+    if (!ticket->match)
+        finish_ticket(ticket, stream->matched_modules ? ENOMEM : ENOENT, 0);
+}
+
+/* Orders to count go one at a time, or one that needs no names would overtake one that does. */
 static void try_to_send(struct ticket *ticket)
 {
-    struct agent *agent = ticket->stream->agent;
-    if (!agent || ticket->request || ticket->match)
+    struct stream *stream = ticket->stream;
+    if (!stream->agent || ticket->request || ticket->match ||
+        (ticket->code == WIRE_OP_COUNT && first_ticket(stream, WIRE_OP_COUNT) != ticket))
         return;
-    if (!ticket->functions[0]) {
-        send_ticket(ticket, ticket->code, (struct bytes){0});
-    } else if (agent->modules.has_patchable) {
-        ticket->match = match_start(agent, ticket->functions, on_matched, ticket);
-        if (!ticket->match)
-            finish_ticket(ticket, ENOMEM, 0);
-    } else if (ticket->order) {
-        finish_ticket(ticket, ENOENT, 0);
-    } /* Else the stream has only just joined, and may yet define such a module. */
+    if (!needs_names(ticket))
+        ticket->request =
+            send_control(stream->agent, ticket->code, ticket->value, (struct bytes){0});
+    else if (!stream->modules_request)
+        look_up_names(ticket);
+}
+
+static bool has_unmatched_modules(const struct stream *stream)
+{
+    return stream->choice && *stream->choice &&
+           stream->agent->modules.patchable_count > stream->matched_modules;
 }
 
 void orders_send(struct stream *stream)
 {
+    if (!stream->agent)
+        return;
+    if (has_unmatched_modules(stream) && !first_ticket(stream, WIRE_OP_COUNT))
+        order_add(NULL, stream, (struct operation){.code = WIRE_OP_COUNT}, 0);
     EACH_TICKET (stream) {
         try_to_send(ticket);
+    }
+    const struct ticket *counting = first_ticket(stream, WIRE_OP_COUNT);
+    if (stream->is_held && (!counting || counting->request)) {
+        stream->is_held = false;
+        send_control(stream->agent, WIRE_OP_HOLD, 0, (struct bytes){0});
     }
 }
 
 void orders_answered(struct stream *stream, const struct wire_done *done)
 {
+    if (done->request == stream->modules_request)
+        stream->modules_request = 0;
     EACH_TICKET (stream) {
         if (ticket->request && ticket->request == done->request)
             finish_ticket(ticket, done->error, done->value);
@@ -128,6 +189,7 @@ void orders_answered(struct stream *stream, const struct wire_done *done)
 
 void orders_take_back(struct stream *stream)
 {
+    stream->is_held = false;
     EACH_TICKET (stream) {
         match_cancel(TAKE(ticket->match));
         ticket->request = 0;
@@ -162,7 +224,11 @@ static bool clear_the_way(struct order *order, struct stream *stream, enum wire_
             count_as_silent(order, stream);
             return false;
         }
-        if (!ticket->order || (code != WIRE_OP_FLUSH && !ticket->request))
+        /* Whoever waits for counting must not go on before it has begun. */
+        bool is_superseded = code == WIRE_OP_COUNT
+                                 ? !ticket->order && !ticket->request
+                                 : !ticket->order || (code != WIRE_OP_FLUSH && !ticket->request);
+        if (is_superseded)
             free_ticket(ticket);
     }
     return true;
@@ -173,8 +239,16 @@ bool order_add(struct order *order, struct stream *stream, struct operation oper
 {
     if (stream->row.ended || !clear_the_way(order, stream, operation.code))
         return true;
-    const char *functions = operation.functions && operation.value ? operation.functions : "";
-    struct ticket *ticket = malloc(sizeof *ticket + strlen(functions) + 1);
+    AUTO_BUFFER struct buffer choice = {0};
+    const char *needed = operation.functions ? operation.functions : "";
+    if (operation.code == WIRE_OP_COUNT) {
+        operation.value = counted_choice(stream, &choice);
+        /* Leases are not stored, so if this daemon dies the next must find the stream behind. */
+        generation = stream->run->leases.count ? 0 : generation;
+    }
+    size_t needed_size = strlen(needed) + 1;
+    struct ticket *ticket =
+        choice.failed ? NULL : malloc(sizeof *ticket + choice.size + 1 + needed_size);
     if (!ticket)
         return false;
     *ticket = (struct ticket){.stream = stream,
@@ -182,7 +256,8 @@ bool order_add(struct order *order, struct stream *stream, struct operation oper
                               .code = operation.code,
                               .value = operation.value,
                               .generation = generation};
-    memcpy(ticket->functions, functions, strlen(functions) + 1);
+    memcpy(ticket->choice, buffer_text(&choice), choice.size + 1);
+    ticket->needed = memcpy(ticket->choice + choice.size + 1, needed, needed_size);
     TAILQ_INSERT_TAIL(&stream->tickets, ticket, link);
     if (order)
         LIST_INSERT_HEAD(&order->tickets, ticket, order_link);
@@ -190,33 +265,22 @@ bool order_add(struct order *order, struct stream *stream, struct operation oper
     return true;
 }
 
-static bool has_ticket(const struct stream *stream, enum wire_operation code)
-{
-    EACH_TICKET (stream) {
-        if (ticket->code == code)
-            return true;
-    }
-    return false;
-}
-
 bool orders_catch_up(struct stream *stream)
 {
-    const struct run *run = stream->run;
+    stream->modules_request = UINT64_MAX; /* so that no names are looked up yet */
+    uint32_t generation = stream->row.generation;
     for (int i = 0; i < SETTING_COUNT; i++) {
-        struct run_setting setting = run->row.settings[i];
+        struct run_setting setting = stream->run->row.settings[i];
         struct operation operation = {FIRST_SETTING + i, setting.value, NULL};
-        if (setting.generation <= stream->row.generation || has_ticket(stream, operation.code))
-            continue;
-        if (operation.code == WIRE_OP_COUNT) {
-            operation.functions = run->row.functions;
-            if (run->count_leases && !run->counts_after_leases) {
-                operation.value = 1;
-                setting.generation = 0;
-            }
-        }
-        if (!order_add(NULL, stream, operation, setting.generation))
+        if (setting.generation > generation && !first_ticket(stream, operation.code) &&
+            !order_add(NULL, stream, operation, setting.generation))
             return false;
     }
+    EACH_TICKET (stream) {
+        stream->is_held |= needs_names(ticket);
+    }
+    stream->modules_request =
+        stream->is_held ? send_control(stream->agent, WIRE_OP_HOLD, 1, (struct bytes){0}) : 0;
     return true;
 }
 

@@ -7,6 +7,8 @@
 
 #include "daemon/runs/stream.h"
 
+/* WIRE_OP_COUNT brings a stream to its counted_choice, whatever the value. It fails with ENOENT
+ * where `functions` match nothing. */
 struct operation {
     enum wire_operation code;
     uint32_t value;
@@ -45,7 +47,8 @@ bool order_add(struct order *order, struct stream *stream, struct operation oper
 
 void order_cancel(struct order *order);
 
-/* Gives a stream that has connected the settings of its run that it lacks. */
+/* Gives a stream that has connected the settings of its run that it lacks. Call it before the first
+ * WIRE_ACK, for which a new program waits. */
 bool orders_catch_up(struct stream *stream);
 
 /* Sends the tickets that can be sent now. */

@@ -5,6 +5,7 @@
 #include "daemon/control/fields.h"
 #include "daemon/daemon.h"
 #include "daemon/query/gather.h"
+#include "daemon/runs/counted.h"
 #include "daemon/runs/recording.h"
 #include "lib/analysis/json_values.h"
 
@@ -14,11 +15,13 @@ struct change {
     size_t operation_count;
     json_t *runs;
     size_t processes;
+    struct count_lease trial;
 };
 
 static void free_change(struct request *request)
 {
     struct change *change = request->state;
+    count_lease_release(&change->trial, request->daemon, NULL);
     target_free(&change->target);
     json_decref(change->runs);
 }
@@ -56,6 +59,18 @@ static bool reply(struct request *request, struct error *error)
     return request_reply(request, answer, error);
 }
 
+static bool choose_functions(const struct target *target, struct run *run, const char *functions)
+{
+    struct stream *stream;
+    TAILQ_FOREACH (stream, &run->streams, link) {
+        if (!target->pid)
+            stream->has_own_choice = false;
+        else if (target_includes(target, stream) && !counted_choose_for(stream, functions))
+            return false;
+    }
+    return true;
+}
+
 /* So that processes which join later, or were out of reach, follow the rest. */
 static bool order_run(struct request *request, struct run *run, struct operation operation)
 {
@@ -68,21 +83,9 @@ static bool order_run(struct request *request, struct run *run, struct operation
         if (!generation)
             return false;
     }
-    if (is_count)
-        run->counts_after_leases = operation.value;
+    if (is_count && !choose_functions(&change->target, run, operation.value ? functions : NULL))
+        return false;
     return target_order_run(&change->target, run, &request->order, operation, generation);
-}
-
-static void take_back_counting(struct request *request)
-{
-    const struct change *change = request->state;
-    ARRAY_EACH (id, &change->target.runs) {
-        struct run *run = run_with_id(request->daemon, *id);
-        if (run && !change->target.pid) {
-            run->row.settings[WIRE_OP_COUNT - FIRST_SETTING] = (struct run_setting){0};
-            run_changed(run);
-        }
-    }
 }
 
 static bool conclude(struct request *request, struct error *error)
@@ -90,10 +93,6 @@ static bool conclude(struct request *request, struct error *error)
     struct change *change = request->state;
     const struct order_result *result = &request->order.result;
     const struct operation *operation = &change->operations[0];
-    if (operation->code == WIRE_OP_COUNT && !counting_check(result, operation->functions, error)) {
-        take_back_counting(request);
-        return false;
-    }
     bool has_failed =
         result->failed && !(operation->code == WIRE_OP_COUNT && result->error == ENOENT);
     if (has_failed && !result->done)
@@ -125,6 +124,24 @@ static bool send_operations(struct request *request, struct error *error)
     return true;
 }
 
+static bool end_trial(struct request *request, struct error *error)
+{
+    struct change *change = request->state;
+    if (!counting_check(request, &change->target, change->operations[0].functions, error))
+        return false;
+    count_lease_drop(&change->trial, request->daemon);
+    return send_operations(request, error);
+}
+
+/* The new functions are first counted beside the old, so that a mistaken glob loses no call. */
+static bool begin_trial(struct request *request, struct error *error)
+{
+    struct change *change = request->state;
+    return request_wait_for_order(request, end_trial) &&
+           count_lease_take(&change->trial, request, &change->target,
+                            change->operations[0].functions, error);
+}
+
 static bool operate(struct request *request, const struct operation *operations, size_t count,
                     const char *purpose, struct error *error)
 {
@@ -133,10 +150,10 @@ static bool operate(struct request *request, const struct operation *operations,
         return false;
     memcpy(change->operations, operations, count * sizeof *operations);
     change->operation_count = count;
-    if (!operations->functions)
+    if (operations->code != WIRE_OP_COUNT || !operations->value)
         return send_operations(request, error);
     /* Finding functions needs the modules, which a process that has just started still owes. */
-    return request_wait_for_order(request, send_operations) &&
+    return request_wait_for_order(request, begin_trial) &&
            target_flush(&change->target, request, error);
 }
 

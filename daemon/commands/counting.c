@@ -4,15 +4,7 @@
 #include <errno.h>
 
 #include "daemon/daemon.h"
-
-static bool is_counting(const struct run *run)
-{
-    const struct stream *stream;
-    TAILQ_FOREACH (stream, &run->streams, link)
-        if (!stream->row.ended && stream->is_counting)
-            return true;
-    return run->row.settings[WIRE_OP_COUNT - FIRST_SETTING].value;
-}
+#include "daemon/runs/counted.h"
 
 bool count_lease_take(struct count_lease *lease, struct request *request,
                       const struct target *target, const char *functions, struct error *error)
@@ -21,38 +13,78 @@ bool count_lease_take(struct count_lease *lease, struct request *request,
         struct run *run = run_with_id(request->daemon, *id);
         if (!run)
             continue;
-        if (!ARRAY_PUSH(&lease->runs, *id))
+        struct run_lease taken = {lease, target->pid, functions ? functions : ""};
+        if (!ARRAY_PUSH(&lease->runs, *id) || !ARRAY_PUSH(&run->leases, taken))
             return error_no_memory(error);
-        if (!run->count_leases++)
-            run->counts_after_leases = is_counting(run);
-        if (run->counts_after_leases)
-            continue;
-        /* What is stored is "off", so if this daemon dies the next one ends the lease. */
-        struct operation on = {WIRE_OP_COUNT, 1, functions};
-        if (!run_set(run, WIRE_OP_COUNT, 0, functions ? functions : "") ||
-            !target_order_run(target, run, &request->order, on, 0))
-            return error_no_memory(error);
+        /* What is stored lacks the lease, so if this daemon dies the next one ends it. */
+        counted_renew(run);
         archive_commit_within(&request->daemon->archive, 0);
+        if (!target_order_run(target, run, &request->order,
+                              (struct operation){WIRE_OP_COUNT, 1, functions}, 0))
+            return error_no_memory(error);
     }
     return true;
 }
 
-void count_lease_release(struct count_lease *lease, struct daemon *daemon, struct order *order)
+static void leave_run(const struct count_lease *lease, struct run *run)
+{
+    size_t kept = 0;
+    ARRAY_EACH (held, &run->leases)
+        if (held->holder != lease)
+            run->leases.items[kept++] = *held;
+    run->leases.count = kept;
+}
+
+static void end_lease(struct count_lease *lease, struct daemon *daemon, bool tells,
+                      struct order *order)
 {
     ARRAY_EACH (id, &lease->runs) {
         struct run *run = run_with_id(daemon, *id);
-        if (run && !--run->count_leases && !run->counts_after_leases)
+        if (run)
+            leave_run(lease, run);
+        if (run && tells)
             target_order_run(&(struct target){0}, run, order,
-                             (struct operation){.code = WIRE_OP_COUNT},
-                             run_set(run, WIRE_OP_COUNT, 0, NULL));
+                             (struct operation){.code = WIRE_OP_COUNT}, counted_renew(run));
     }
     ARRAY_FREE(&lease->runs);
 }
 
-bool counting_check(const struct order_result *result, const char *functions, struct error *error)
+void count_lease_release(struct count_lease *lease, struct daemon *daemon, struct order *order)
 {
+    end_lease(lease, daemon, true, order);
+}
+
+void count_lease_drop(struct count_lease *lease, struct daemon *daemon)
+{
+    end_lease(lease, daemon, false, NULL);
+}
+
+/* As with a shell or a build, whose countable programs come and go. */
+static bool is_between_programs(const struct daemon *daemon, const struct target *target)
+{
+    bool has_had_patchable = false;
+    ARRAY_EACH (id, &target->runs) {
+        const struct run *run = run_with_id(daemon, *id);
+        for (const struct stream *stream = run ? TAILQ_FIRST(&run->streams) : NULL; stream;
+             stream = TAILQ_NEXT(stream, link))
+            if (stream->agent && stream->agent->modules.patchable_count)
+                return false;
+        has_had_patchable |= run && run->has_had_patchable;
+    }
+    return has_had_patchable && !target->pid;
+}
+
+bool counting_check(struct request *request, const struct target *target, const char *functions,
+                    struct error *error)
+{
+    const struct order_result *result = &request->order.result;
     if (!result->failed || result->done)
         return true;
+    if (result->error == ENOENT && is_between_programs(request->daemon, target)) {
+        request_note(request, "No process had anything to count when counting began. It holds for "
+                              "programs that start after that.");
+        return true;
+    }
     if (result->error == ENOENT && functions)
         return error_set(
             error, ERROR_NOT_FOUND,

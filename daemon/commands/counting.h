@@ -9,15 +9,20 @@ struct count_lease {
     ARRAY(int64_t) runs;
 };
 
-/* Adds to the request's order what switches it on, in runs that are not counting anyway. */
+/* Adds these functions to whatever else is counted, through the request's order. `functions` may be
+ * NULL for all, and must outlive the lease. */
 bool count_lease_take(struct count_lease *lease, struct request *request,
                       const struct target *target, const char *functions, struct error *error);
 
-/* Switches it off again where no other request needs it. `order` may be NULL. */
+/* Stops counting what nobody else wants. `order` may be NULL. */
 void count_lease_release(struct count_lease *lease, struct daemon *daemon, struct order *order);
 
-/* Whether an order to count did anything, and if not, why. `functions` may be NULL. */
-bool counting_check(const struct order_result *result, const char *functions, struct error *error);
+/* The same with no order to the processes, for a caller that is about to give one. */
+void count_lease_drop(struct count_lease *lease, struct daemon *daemon);
+
+/* Whether the request's order to count did anything or yet may, and if not, why. */
+bool counting_check(struct request *request, const struct target *target, const char *functions,
+                    struct error *error);
 
 /* Whether some of the target was built with -pg, and so always counts. */
 bool counting_is_built_in(const struct daemon *daemon, const struct target *target);

@@ -66,7 +66,8 @@ static void add_process(struct buffer *out, const struct stream *stream, bool is
     buffer_printf(out, "%s{\"pid\":%u,\"live\":%s,\"executable\":", is_first ? "" : ",",
                   stream->row.pid, flag_text(!stream->row.ended));
     text_add_json(out, stream->row.executable);
-    buffer_add(out, ",\"cpu_seconds\":");
+    buffer_printf(
+        out, ",\"paused\":%s,\"cpu_seconds\":", flag_text(stream->is_paused && !stream->row.ended));
     add_seconds(out, stream->row.cpu_ns);
     buffer_add(out, "}");
 }
@@ -116,7 +117,7 @@ static void add_run(struct buffer *out, const struct run *run)
         buffer_add(out, "null");
     else
         buffer_printf(out, "\"%s\"", time_format_rfc3339(run->row.seen_ns).text);
-    buffer_add(out, ",\"cpu_seconds\":");
+    buffer_printf(out, ",\"paused\":%s,\"cpu_seconds\":", flag_text(run_is_paused(run, 0)));
     add_seconds(out, run->row.cpu_ns);
     buffer_add(out, ",\"labels\":{");
     add_labels(out, run->row.labels);

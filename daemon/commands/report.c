@@ -145,7 +145,7 @@ static bool begin_stretch(struct request *request, struct error *error)
     const struct report *report = request->state;
     const struct side *side = report->waiting;
     if (side->counts && !counting_is_built_in(request->daemon, &side->target) &&
-        !counting_check(&request->order.result, side->functions, error))
+        !counting_check(request, &side->target, side->functions, error))
         return false;
     /* So that no slice lies across the start. */
     if (!include_runs(request, error))

@@ -94,6 +94,8 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
             continue;
         if (!add_run(side, run, life))
             return error_no_memory(error);
+        scope->is_paused |=
+            run_is_paused(run, scope->pid) && (side->for_ns || side->window.to_ns >= now_ns);
         is_shared |= owner && owner != run->owner;
         owner = run->owner;
     }

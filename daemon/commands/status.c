@@ -7,7 +7,7 @@
 #include "lib/base/timestamp.h"
 
 struct figures {
-    size_t agents, runs, live_runs;
+    size_t agents, runs, live_runs, paused_runs;
     struct user_totals totals;
     json_t *cpu_by_name;
 };
@@ -43,6 +43,7 @@ static struct figures figures_for(const struct daemon *daemon, const struct call
         bool is_seen = run->row.joined && caller_may_read(caller, run->row.owner);
         figures.runs += is_seen;
         figures.live_runs += is_seen && run_is_live(run);
+        figures.paused_runs += is_seen && run_is_paused(run, 0);
     }
     return figures;
 }
@@ -99,11 +100,12 @@ bool command_status(struct request *request, struct error *error)
     struct figures figures = figures_for(daemon, &request->caller);
     add_notes(request);
     /* clang-format off */
-    json_t *answer = json_pack("{si ss so so so ss so sb so so so so so so so so so}",
+    json_t *answer = json_pack("{si ss so so so so ss so sb so so so so so so so so so}",
         "pid", (int)getpid(),
         "version", PACKAGE_VERSION,
         "agents", json_count(figures.agents),
         "live_runs", json_count(figures.live_runs),
+        "paused_runs", json_count(figures.paused_runs),
         "runs", json_count(figures.runs),
         "started", time_format_rfc3339(daemon->started_ns).text,
         "uptime_seconds", json_seconds((uint64_t)later(realtime_ns() - daemon->started_ns, 0)),

@@ -41,7 +41,7 @@ enum series_kind {
     SERIES_BLOCK = 3,    /* a location: executions */
     SERIES_TIME = 4,     /* user nanoseconds, system nanoseconds */
     SERIES_LOST = 5,     /* samples, calls */
-    SERIES_COUNTING = 6, /* nanoseconds with patchable entries on, and off */
+    SERIES_COUNTING = 6, /* a choice in texts: nanoseconds with it counted, and with none */
     SERIES_NOTE = 7,     /* a sentence in texts: times said */
 };
 

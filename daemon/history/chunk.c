@@ -165,7 +165,7 @@ static bool series_fits(const struct catalog_copy *copy, struct series_key key)
         return key.subject < copy->nodes.count && key.detail < copy->texts.entries.count;
     if (key.kind == SERIES_ARC || key.kind == SERIES_BLOCK)
         return key.subject < copy->locations.count && key.detail < copy->locations.count;
-    return key.kind != SERIES_NOTE || key.subject < copy->texts.entries.count;
+    return key.kind < SERIES_COUNTING || key.subject < copy->texts.entries.count;
 }
 
 static bool decode_series(struct catalog_copy *copy, struct reader *in)

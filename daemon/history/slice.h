@@ -16,7 +16,8 @@ struct amounts {
     uint64_t second;
 };
 
-/* Beside the wire's flags: counting was limited to some functions. */
+/* Beside the wire's flags, in older history: counting was limited to functions that it does not
+ * name. */
 enum { CONDITION_COUNTED_SOME = 1 << 8 };
 
 /* How the data was taken. In a sum, each is the highest, or all the flags. */

@@ -3,10 +3,14 @@
 #include "daemon/query/gather.h"
 
 #include "daemon/base/limits.h"
+#include "daemon/query/counted_time.h"
 #include "daemon/query/import.h"
 #include "daemon/store/rollup.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/timestamp.h"
+
+/* The edges of the newest slices are off by up to this much, which is not worth a word. */
+#define FRESH_SLACK_NS (1500 * MILLISECOND)
 
 struct gather {
     struct view *view;
@@ -15,6 +19,8 @@ struct gather {
     struct error *error;
     struct conditions conditions;
     struct window covered;
+    struct window asked;  /* the part of the window that the runs have history for */
+    int64_t cut_end_ns;   /* of the last slice that lies across the window's end, or 0 */
     struct window kept;   /* the stretch that the runs have history for */
     struct window extent; /* of the slices of the run at hand that are in its window */
 
@@ -100,6 +106,14 @@ static bool note_extent(void *context, const struct slice_row *row)
     return true;
 }
 
+static bool note_cut_slice(void *context, const struct slice_row *row)
+{
+    struct gather *gather = context;
+    if (row->from_ns < gather->asked.to_ns)
+        gather->cut_end_ns = later(gather->cut_end_ns, row->to_ns);
+    return true;
+}
+
 /* A slice that the window's start cuts is in it, and one that its end cuts is not. */
 static struct window find_covered(struct gather *gather, const struct scope_run *run,
                                   const struct ids *catalogs)
@@ -119,6 +133,11 @@ static struct window find_covered(struct gather *gather, const struct scope_run 
                 earlier(next_ns, view_next_slice_ns(gather->view, catalog->key, run->window.to_ns));
     }
     struct window asked = overlap(run->window, kept);
+    gather->asked = spanning(gather->asked, asked);
+    if (next_ns < asked.to_ns)
+        ARRAY_EACH (catalog, &catalogs->table)
+            view_slices(gather->view, catalog->key, (struct window){asked.to_ns, FOREVER}, false,
+                        note_cut_slice, gather);
     asked.to_ns = earlier(asked.to_ns, next_ns);
     return spanning(asked, gather->extent);
 }
@@ -168,28 +187,6 @@ static void add_wall_times(struct gather *gather)
     }
 }
 
-static void describe_counting(struct gather *gather)
-{
-    struct profile *profile = gather->importer.profile;
-    uint64_t length_ns = (uint64_t)profile->to_ns - (uint64_t)profile->from_ns;
-    struct process_counting most = {0};
-    ARRAY_EACH (counting, &gather->importer.counting)
-        if (counting->on_ns > most.on_ns)
-            most = *counting;
-    profile->counted_ns = most.on_ns < length_ns ? most.on_ns : length_ns;
-    if (most.on_ns && most.off_ns > length_ns / 100 &&
-        length_ns - profile->counted_ns > length_ns / 100)
-        profile_note(profile,
-                     "Calls were counted for %s of these %s: counting was off for the rest.",
-                     duration_format((int64_t)profile->counted_ns).text,
-                     duration_format((int64_t)length_ns).text);
-    if (gather->conditions.flags & CONDITION_COUNTED_SOME) {
-        profile_note(profile, "Calls were counted only for the functions that --functions chose.");
-        ARRAY_EACH (module, &profile->modules)
-            module->patchable = false;
-    }
-}
-
 static void describe_conditions(struct gather *gather)
 {
     struct profile *profile = gather->importer.profile;
@@ -202,8 +199,45 @@ static void describe_conditions(struct gather *gather)
         profile_note(profile,
                      "Some waiting time is under [unsampled]: after a change of user, or in "
                      "a sandbox, a process may not read where its blocked threads are.");
-    if (conditions.flags & WIRE_BATCH_PAUSED)
+    profile->is_paused = gather->scope->is_paused;
+    if (profile->is_paused)
+        profile_note(profile,
+                     "Profiling is paused at the end of this time, until `gprofctl resume`.");
+    else if (conditions.flags & WIRE_BATCH_PAUSED)
         profile_note(profile, "Profiling was paused for some or all of this time.");
+}
+
+/* Local, unless a change of clocks would have that refused. */
+static struct short_text time_to_type(int64_t ns)
+{
+    struct short_text local = time_format_local(ns);
+    struct error ignored;
+    int64_t parsed_ns;
+    bool is_plain = time_parse(local.text, ns, &parsed_ns, &ignored) && parsed_ns == ns;
+    return is_plain ? local : time_format_rfc3339(ns);
+}
+
+static void describe_stretch(struct gather *gather)
+{
+    struct profile *profile = gather->importer.profile;
+    struct window asked = gather->asked, shown = {profile->from_ns, profile->to_ns};
+    if (!gather->scope->has_window || asked.from_ns >= asked.to_ns)
+        return;
+    bool lacks_much =
+        asked.to_ns - shown.to_ns > earlier(FRESH_SLACK_NS, (asked.to_ns - asked.from_ns) / 4);
+    if (!lacks_much && asked.from_ns - shown.from_ns <= FRESH_SLACK_NS)
+        return;
+    int64_t from_ns =
+        earlier(step_around(shown.from_ns, SECOND).to_ns, asked.from_ns / SECOND * SECOND);
+    int64_t to_ns = step_around(later(asked.to_ns, gather->cut_end_ns), SECOND).to_ns;
+    profile_note(
+        profile,
+        "This covers %s to %s, which is not the stretch asked for: history this old is kept in "
+        "steps of %s, and each counts in the window where it ends. The window that holds all of "
+        "yours is --from '%s' --to '%s'.",
+        time_format_local(shown.from_ns).text, time_format_local(shown.to_ns).text,
+        duration_format(rollup_width_ns(gather->scope->now_ns - asked.from_ns)).text,
+        time_to_type(from_ns).text, time_to_type(to_ns).text);
 }
 
 static void describe_emptiness(struct gather *gather)
@@ -214,11 +248,6 @@ static void describe_emptiness(struct gather *gather)
     profile_note(profile, "Nothing was recorded in this window. There is data from %s to %s.",
                  time_format_local(gather->kept.from_ns).text,
                  time_format_local(gather->kept.to_ns).text);
-    struct window asked = gather->scope->runs.items[0].window;
-    int64_t width_ns = rollup_width_ns(gather->scope->now_ns - profile->to_ns);
-    if (asked.to_ns != FOREVER && asked.to_ns - width_ns < asked.from_ns && width_ns > SECOND)
-        profile_note(profile, "History this old is kept in steps of %s, so widen the window.",
-                     duration_format(width_ns).text);
 }
 
 static bool gather_all(struct gather *gather)
@@ -231,7 +260,8 @@ static bool gather_all(struct gather *gather)
     profile->from_ns = later(0, earlier(gather->covered.from_ns, gather->scope->now_ns));
     profile->to_ns = later(gather->covered.to_ns, profile->from_ns);
     add_wall_times(gather);
-    describe_counting(gather);
+    describe_stretch(gather);
+    counted_time_describe(&gather->importer, gather->conditions);
     describe_conditions(gather);
     describe_emptiness(gather);
     importer_finish(&gather->importer);
@@ -246,6 +276,7 @@ struct profile *gather_profile(struct view *view, const struct scope *scope, str
                             .importer = {.profile = profile, .pid = scope->pid},
                             .error = error,
                             .covered = nothing,
+                            .asked = nothing,
                             .kept = nothing};
     bool is_gathered = profile ? gather_all(&gather) : error_no_memory(error);
     importer_free(&gather.importer);

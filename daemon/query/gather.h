@@ -23,6 +23,7 @@ struct scope {
     uint32_t pid; /* the only process wanted, or 0 */
     struct buffer name;
     int64_t now_ns;
+    bool is_paused;  /* now, and the window reaches to now */
     bool has_window; /* the caller gave times, and is owed a word if they hold nothing */
 };
 

@@ -234,9 +234,11 @@ static void add_time(struct import *import, uint32_t thread, struct amounts amou
     import->profile->threads.items[thread].system_ns += amounts.second;
 }
 
-static void add_counting(struct import *import, uint64_t pid, struct amounts amounts)
+static void add_counting(struct import *import, uint64_t pid, const char *choice,
+                         struct amounts amounts)
 {
-    struct process_counting *counting = TABLE_INTERN(&import->importer->counting, &pid);
+    struct process_counting_key key = {(uint32_t)pid, profile_string(import->profile, choice)};
+    struct process_counting *counting = TABLE_INTERN(&import->importer->counting, &key);
     import->profile->failed |= !counting;
     if (counting) {
         counting->on_ns = saturating_sum(counting->on_ns, amounts.first);
@@ -277,7 +279,7 @@ static void add_series(struct import *import, struct series_key key, struct amou
         profile->lost_samples += amounts.first;
         profile->lost_calls += amounts.second;
     } else if (key.kind == SERIES_COUNTING) {
-        add_counting(import, pid, amounts);
+        add_counting(import, pid, text_of(import, key.subject), amounts);
     } else {
         add_note(import, pid, text_of(import, key.subject));
     }

@@ -14,7 +14,10 @@ struct known_thread {
 };
 
 struct process_counting {
-    uint64_t key; /* its pid */
+    struct process_counting_key {
+        uint32_t pid;
+        uint32_t choice; /* in the profile's strings */
+    } key;
     uint64_t on_ns, off_ns;
 };
 

@@ -52,6 +52,7 @@ static void free_run(struct run *run)
     run->owner->runs--;
     run->owner->runs_size -= run->charged_size;
     ARRAY_FREE(&run->memorable);
+    ARRAY_FREE(&run->leases);
     free((char *)run->row.name);
     free((char *)run->row.labels.data);
     free((char *)run->row.functions);
@@ -167,6 +168,21 @@ uint32_t run_set(struct run *run, enum wire_operation operation, uint32_t value,
     run->row.settings[operation - FIRST_SETTING] = (struct run_setting){value, latest + 1};
     run_changed(run);
     return latest + 1;
+}
+
+bool run_is_paused(const struct run *run, uint32_t pid)
+{
+    bool is_paused = false;
+    const struct stream *stream;
+    TAILQ_FOREACH (stream, &run->streams, link) {
+        if (stream->row.ended || (pid && stream->row.pid != pid))
+            continue;
+        /* One that has sent nothing yet is taken to be like the rest. */
+        if (!stream->is_paused && stream->row.batch)
+            return false;
+        is_paused |= stream->is_paused;
+    }
+    return is_paused;
 }
 
 void run_changed(struct run *run)

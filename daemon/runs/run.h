@@ -17,6 +17,13 @@ struct stream;
 
 TAILQ_HEAD(stream_list, stream);
 
+/* A request that has calls counted for its own stretch of time. */
+struct run_lease {
+    const void *holder;
+    uint32_t pid;          /* the only process meant, or 0 */
+    const char *functions; /* the holder's; "" for all */
+};
+
 /* Good until the loop's next turn: whoever waits keeps its id instead. */
 struct run {
     struct run_row row; /* owns what it points to */
@@ -30,9 +37,9 @@ struct run {
     ARRAY(struct stream *) memorable; /* the ended ones that stay for `list` */
     struct recording *recording;      /* or NULL */
 
-    /* Requests that have switched counting on for their own stretch of time. */
-    unsigned count_leases;
-    bool counts_after_leases;
+    ARRAY(struct run_lease) leases;
+    bool counts_from_launch; /* a process was seen to count; heeded until one is told to */
+    bool has_had_patchable;
 
     /* What the next parcel must carry. */
     bool is_changed;
@@ -104,6 +111,9 @@ bool runs_pack(struct daemon *daemon, struct parcel *parcel);
 
 /* Frees a run that is not live, and has the store delete it. False when out of memory. */
 bool run_forget(struct run *run);
+
+/* Whether it is live, and nothing in it records; or with a pid, that process. */
+bool run_is_paused(const struct run *run, uint32_t pid);
 
 static inline bool run_is_live(const struct run *run)
 {

@@ -67,6 +67,8 @@ void stream_free(struct stream *stream)
     run->owner->runs_size -= stream->charged_size;
     user_hold(run->owner, &stream->held_size, 0);
     table_free(&stream->threads);
+    free(stream->own_choice);
+    free(stream->choice);
     free((char *)stream->row.executable);
     free(stream);
 }
@@ -288,7 +290,7 @@ bool streams_restore(struct daemon *daemon, const struct parcel *loaded)
         entry->stream = stream;
         /* After a reboot its pid is another's. */
         stream->row.finished |= row->seen_ns < boot_ns;
-        stream->counts_some = *run->row.functions;
+        stream->is_paused = run->row.settings[WIRE_OP_PAUSE - FIRST_SETTING].value;
         set_absent(stream, true);
     }
     ARRAY_EACH (row, &loaded->threads) {

@@ -27,8 +27,18 @@ struct stream {
     uint64_t stored_batch;
     uint32_t last_flags; /* of its latest batch */
     uint32_t tick_hz;
-    bool is_counting;
-    bool counts_some; /* only the functions that a glob matched */
+    bool is_paused;
+
+    /* What `count` chose for this process alone, and what it was last told. Each is NULL for off.
+     */
+    bool has_own_choice;
+    char *own_choice;
+    char *choice;
+    bool choice_matches_nothing;
+    size_t matched_modules; /* how many patchable ones it had by then */
+
+    bool is_held;             /* it awaits a WIRE_OP_HOLD of 0 */
+    uint64_t modules_request; /* unless 0, the answer to this will follow its last module */
 
     TABLE(struct live_thread) threads;
     size_t held_size;

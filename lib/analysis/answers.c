@@ -58,7 +58,7 @@ json_t *answer_summary(const struct profile *profile)
     }
 
     /* clang-format off */
-    return json_pack("{so ss ss ss so so si so so so so so so so}",
+    return json_pack("{so ss ss ss so so si sb so so so so so so so}",
         "name", json_profile_text(profile, profile->name),
         "metric", profile->metric == WIRE_METRIC_WALL ? "wall" : "cpu",
         "from", time_format_rfc3339(profile->from_ns).text,
@@ -66,6 +66,7 @@ json_t *answer_summary(const struct profile *profile)
         "total_seconds", json_seconds(total_ns),
         "samples", json_count(samples),
         "rate", (int)profile->rate_hz,
+        "paused", profile->is_paused,
         "user_seconds", json_seconds(sum.user_ns),
         "system_seconds", json_seconds(sum.system_ns),
         "wall_seconds", json_seconds(sum.wall_ns),

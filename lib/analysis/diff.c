@@ -30,6 +30,7 @@ struct change {
     const char *name;
     const char *module;
     struct call_row rows[DIFF_SIDES];
+    double calls_divisors[DIFF_SIDES]; /* as a side's, for this function; 0 where it is absent */
     double self;
     double total;
     double calls;
@@ -149,6 +150,10 @@ static bool add_side(struct comparison *comparison, enum diff_side which)
         sum->recursive_calls += row->recursive_calls;
         sum->counted |= row->counted;
         sum->used = true;
+        change->calls_divisors[which] =
+            comparison->per_second
+                ? side->time_divisor * profile_function_counted_share(profile, id)
+                : 1;
     }
     return true;
 }
@@ -158,9 +163,9 @@ static double time_on(const struct side *side, uint64_t ns)
     return seconds_of(ns) / side->time_divisor;
 }
 
-static double calls_on(const struct side *side, uint64_t calls)
+static double calls_on(const struct change *change, enum diff_side which, uint64_t calls)
 {
-    return (double)calls / side->calls_divisor;
+    return calls ? (double)calls / change->calls_divisors[which] : 0;
 }
 
 static void measure(const struct side sides[DIFF_SIDES], struct change *change)
@@ -173,7 +178,8 @@ static void measure(const struct side sides[DIFF_SIDES], struct change *change)
     change->self = time_on(after, new->self_ns) - time_on(before, base->self_ns);
     change->total = time_on(after, new->total_ns) - time_on(before, base->total_ns);
     if (base->counted && new->counted)
-        change->calls = calls_on(after, new->calls) - calls_on(before, base->calls);
+        change->calls =
+            calls_on(change, DIFF_NEW, new->calls) - calls_on(change, DIFF_BASE, base->calls);
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -200,10 +206,10 @@ static bool is_noise(const struct side sides[DIFF_SIDES], uint64_t base_ns, uint
     return fabs(time_on(after, new_ns) - time_on(before, base_ns)) <= NOISE_DEVIATIONS * deviation;
 }
 
-static json_t *calls_json(const struct comparison *comparison, const struct side *side,
-                          uint64_t calls, bool counted)
+static json_t *calls_json(const struct comparison *comparison, const struct change *change,
+                          enum diff_side which, uint64_t calls, bool counted)
 {
-    return counted && comparison->per_second ? json_real(calls_on(side, calls))
+    return counted && comparison->per_second ? json_real(calls_on(change, which, calls))
                                              : json_count_or_null(calls, counted);
 }
 
@@ -216,8 +222,8 @@ static json_t *figures_json(const struct comparison *comparison, const struct ch
     return json_pack("{sf sf so so}",
         "self_seconds", time_on(side, row->self_ns),
         "total_seconds", time_on(side, row->total_ns),
-        "calls", calls_json(comparison, side, row->calls, row->counted),
-        "recursive_calls", calls_json(comparison, side, row->recursive_calls, row->counted));
+        "calls", calls_json(comparison, change, which, row->calls, row->counted),
+        "recursive_calls", calls_json(comparison, change, which, row->recursive_calls, row->counted));
     /* clang-format on */
 }
 

@@ -43,14 +43,16 @@ static json_t *function_json(const struct profile *profile, const struct ranked 
 {
     const struct call_row *row = ranked->row;
     uint32_t module = profile->functions.items[ranked->function].key.module_path;
+    double share = profile_function_counted_share(profile, ranked->function);
     /* clang-format off */
-    return json_pack("{so so so so so so}",
+    return json_pack("{so so so so so so so}",
         "name", text_to_json(ranked->name),
         "module", json_profile_text(profile, module),
         "self_seconds", json_seconds(row->self_ns),
         "total_seconds", json_seconds(row->total_ns),
         "calls", json_count_or_null(row->calls, row->counted),
-        "recursive_calls", json_count_or_null(row->recursive_calls, row->counted));
+        "recursive_calls", json_count_or_null(row->recursive_calls, row->counted),
+        "counted_share", row->counted ? json_real(share) : json_null());
     /* clang-format on */
 }
 

@@ -1,6 +1,6 @@
 /* Writes a profile as the page's JSON. The long lists are flat, to be small and quick to parse:
  *
- *     functions  [name, module, calls or null, recursive calls], ...
+ *     functions  [name, module, calls or null, recursive calls, share counted], ...
  *     nodes      distance back to the parent or 0 for a root, function, ...
  *     times      node, thread, nanoseconds, ...
  *
@@ -52,9 +52,13 @@ static void add_summary(struct buffer *out, const struct profile *profile, uint6
     buffer_printf(out,
                   ",\"samples\":%" PRIu64 ",\"lost_samples\":%" PRIu64 ",\"lost_calls\":%" PRIu64,
                   samples, profile->lost_samples, profile->lost_calls);
-    double share = profile_counted_share(profile);
-    buffer_printf(out, ",\"counted_share\":%g,\"has_time_per_call\":%s", share,
-                  share >= LEAST_SHARE_FOR_TIME_PER_CALL ? "true" : "false");
+    bool is_whole = true;
+    for (uint32_t id = 0; id < profile->functions.count; id++)
+        is_whole &= !profile->functions.items[id].counted ||
+                    is_counted_throughout(profile_function_counted_share(profile, id));
+    buffer_printf(out, ",\"counted_share\":%g,\"has_time_per_call\":%s",
+                  profile_counted_share(profile), is_whole ? "true" : "false");
+    buffer_printf(out, ",\"least_share_for_time_per_call\":%g", LEAST_SHARE_FOR_TIME_PER_CALL);
     buffer_add(out, ",\"notes\":[");
     ARRAY_EACH (note, &profile->notes) {
         add_text(out, profile, *note);
@@ -99,9 +103,10 @@ static void add_functions(struct buffer *out, const struct profile *profile,
         add_text(out, profile, profile->functions.items[id].key.name);
         buffer_printf(out, ",%" PRId64, id_or_none(profile->functions.items[id].module));
         if (row->counted)
-            buffer_printf(out, ",%" PRIu64 ",%" PRIu64 "],", row->calls, row->recursive_calls);
+            buffer_printf(out, ",%" PRIu64 ",%" PRIu64 ",%g],", row->calls, row->recursive_calls,
+                          profile_function_counted_share(profile, id));
         else
-            buffer_add(out, ",null,0],");
+            buffer_add(out, ",null,0,1],");
     }
     end_list(out);
 }

@@ -33,6 +33,7 @@ void profile_free(struct profile *profile)
     table_free(&profile->samples);
     table_free(&profile->arcs);
     table_free(&profile->blocks);
+    table_free(&profile->choices);
     table_free(&profile->functions);
     ARRAY_FREE(&profile->frames);
     ARRAY_FREE(&profile->block_lines);
@@ -162,12 +163,29 @@ void profile_note(struct profile *profile, const char *format, ...)
     profile->failed |= !ARRAY_PUSH(&profile->notes, note);
 }
 
-double profile_counted_share(const struct profile *profile)
+static double share_with_counting_on(const struct profile *profile)
 {
-    ARRAY_EACH (module, &profile->modules)
-        if (module->hooked)
-            return 1;
     double counted = (double)profile->counted_ns;
     double stretch = (double)profile->to_ns - (double)profile->from_ns;
     return counted > 0 && counted < stretch ? counted / stretch : 1;
+}
+
+double profile_function_counted_share(const struct profile *profile, uint32_t function)
+{
+    const struct profile_function *known = &profile->functions.items[function];
+    if (known->counted_parts)
+        return (double)known->counted_parts / COUNTED_WHOLE;
+    bool is_hooked = known->module != NO_ID && profile->modules.items[known->module].hooked;
+    return is_hooked ? 1 : share_with_counting_on(profile);
+}
+
+double profile_counted_share(const struct profile *profile)
+{
+    double most = 0;
+    for (uint32_t id = 0; id < profile->functions.count; id++) {
+        double share = profile_function_counted_share(profile, id);
+        if (profile->functions.items[id].counted && share > most)
+            most = share;
+    }
+    return most > 0 ? most : share_with_counting_on(profile);
 }

@@ -46,8 +46,17 @@ struct profile_function {
     uint64_t address;
     uint32_t file; /* where it is defined, given SYMBOLIZE_LINES */
     uint32_t line;
-    bool local;   /* static */
-    bool counted; /* its calls were being counted, so none means 0, not unknown */
+    bool local;             /* static */
+    bool counted;           /* its calls were being counted, so none means 0, not unknown */
+    uint32_t counted_parts; /* for how much of the stretch, of COUNTED_WHOLE; 0 if not known */
+};
+
+enum { COUNTED_WHOLE = 1000000 };
+
+/* Some functions that were counted together. No two choices held at once in one process. */
+struct profile_choice {
+    uint32_t key; /* a text, as in lib/symbols/choice.h */
+    double share; /* of the time that processes with patchable functions recorded */
 };
 
 struct profile_frame {
@@ -139,6 +148,8 @@ struct profile {
     TABLE(struct profile_arc) arcs;
     TABLE(struct profile_block) blocks;
 
+    TABLE(struct profile_choice) choices; /* for profile_symbolize, and not saved */
+
     /* From profile_symbolize. */
     TABLE(struct profile_function) functions;
     ARRAY(struct profile_frame) frames;
@@ -149,6 +160,7 @@ struct profile {
     int64_t to_ns;
     uint64_t counted_ns; /* how much of it patchable entries were counted for */
     uint32_t rate_hz;    /* the highest in the stretch */
+    bool is_paused;      /* its target is, as this is asked; not saved */
     uint64_t lost_samples;
     uint64_t lost_calls;
     ARRAY(uint32_t) notes; /* sentences that a report owes its reader */
@@ -197,11 +209,18 @@ uint64_t *profile_block_counts(const struct profile *profile);
 void profile_note(struct profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* The part of its stretch, up to 1, that its call counts are from. */
+/* The part of the stretch, up to 1, that a function's calls are from; and the most for any. */
+double profile_function_counted_share(const struct profile *profile, uint32_t function);
 double profile_counted_share(const struct profile *profile);
 
 /* Below this share, time from the whole stretch would overstate the time of each call. */
-#define LEAST_SHARE_FOR_TIME_PER_CALL 0.95
+#define LEAST_SHARE_FOR_TIME_PER_CALL 0.99
+
+/* The one rule for whether a function has a time per call. */
+static inline bool is_counted_throughout(double share)
+{
+    return share >= LEAST_SHARE_FOR_TIME_PER_CALL;
+}
 
 /* Good for the profile's life. */
 static inline const char *profile_text(const struct profile *profile, uint32_t string)

@@ -22,6 +22,8 @@ static void add_function_rows(struct report *report, const struct profile *profi
 {
     ARRAY_EACH (function, &profile->functions) {
         const char *name = profile_text(profile, function->key.name);
+        uint32_t id = (uint32_t)(function - profile->functions.items);
+        bool is_whole = is_counted_throughout(profile_function_counted_share(profile, id));
         report_add_row(
             report, (struct report_row){
                         .name = name,
@@ -32,6 +34,7 @@ static void add_function_rows(struct report *report, const struct profile *profi
                         .local = function->local,
                         .entry = true,
                         .counted = function->counted,
+                        .partly_counted = !is_whole,
                     });
     }
 }
@@ -256,7 +259,6 @@ static bool build(struct report *report, struct profile *profile)
 bool report_from_profile(struct report *report, struct profile *profile, struct error *error)
 {
     report->measured = true;
-    report->partly_counted = profile_counted_share(profile) < LEAST_SHARE_FOR_TIME_PER_CALL;
     report->ticks_per_second = 1e9;
     report->sample_seconds = 1.0 / (profile->rate_hz ? profile->rate_hz : 100);
     report->bin_bytes = 1;

@@ -18,10 +18,11 @@ struct report_row {
     uint32_t line;
     uint64_t address;
     bool local;
-    bool entry;     /* a function, or the line at which one is entered */
-    bool counted;   /* no calls means that it was never called */
-    uint8_t named;  /* by part, a bit for each symspec that includes it */
-    uint8_t barred; /* the same for those that exclude it */
+    bool entry;          /* a function, or the line at which one is entered */
+    bool counted;        /* no calls means that it was never called */
+    bool partly_counted; /* so it has no time per call */
+    uint8_t named;       /* by part, a bit for each symspec that includes it */
+    uint8_t barred;      /* the same for those that exclude it */
 
     double self;
     double children;
@@ -74,8 +75,7 @@ struct report {
     ARRAY(const char *) notes;     /* for standard error */
     uint8_t narrowed;              /* by part, a bit if a symspec includes some row */
 
-    bool measured;       /* from stacks, not spread by call counts */
-    bool partly_counted; /* so there is no time per call */
+    bool measured; /* from stacks, not spread by call counts */
     double ticks_per_second;
     double sample_seconds;
     uint64_t bin_bytes;

@@ -29,7 +29,9 @@ enum saved_section {
 };
 
 enum { SAVED_EXECUTABLE = 1 << 0, SAVED_HOOKED = 1 << 1, SAVED_PATCHABLE = 1 << 2 };
-enum { SAVED_LOCAL = 1 << 0, SAVED_COUNTED = 1 << 1 };
+
+/* Above a function's flags are its `counted_parts`. */
+enum { SAVED_LOCAL = 1 << 0, SAVED_COUNTED = 1 << 1, SAVED_PARTS_SHIFT = 8 };
 
 /* Sets out->failed when out of memory. */
 void saved_write_body(struct buffer *out, const struct profile *profile);

@@ -162,6 +162,8 @@ static void read_function(struct decoder *decoder)
     uint64_t flags = number(decoder);
     function->local = flags & SAVED_LOCAL;
     function->counted = flags & SAVED_COUNTED;
+    function->counted_parts = (uint32_t)(flags >> SAVED_PARTS_SHIFT);
+    require(decoder, function->counted_parts <= COUNTED_WHOLE);
 }
 
 static struct profile_frame read_frame(struct decoder *decoder)

@@ -61,8 +61,9 @@ static void write_modules(struct buffer *out, const struct profile *profile)
 static void write_functions(struct buffer *out, const struct profile *profile)
 {
     ARRAY_EACH (function, &profile->functions) {
-        unsigned flags =
-            (function->local ? SAVED_LOCAL : 0) | (function->counted ? SAVED_COUNTED : 0);
+        unsigned flags = (function->local ? SAVED_LOCAL : 0) |
+                         (function->counted ? SAVED_COUNTED : 0) |
+                         function->counted_parts << SAVED_PARTS_SHIFT;
         PUT(out, function->key.name, function->key.module_path, function->symbol,
             optional(function->module), function->address, function->file, function->line, flags);
     }

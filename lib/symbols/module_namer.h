@@ -24,13 +24,20 @@ struct module_namer {
     const uint32_t *locations; /* those in this module */
     size_t location_count;
     uint32_t *functions; /* by symbol: its function's id plus 1, or 0 until it has one */
-    uint32_t counting;   /* the symbol flags that mean a function's calls are counted */
     bool lacks_names;
 };
 
 /* These return the function's id, or NO_ID when out of memory. */
 uint32_t namer_function_of(struct module_namer *namer, const struct symbol *symbol);
 uint32_t namer_function_at(struct module_namer *namer, uint64_t address);
+
+/* Says whether and for how long a function with these symbol flags was counted. */
+void namer_mark_counted(struct module_namer *namer, uint32_t id, uint32_t symbol_flags);
+
+/* Notes for a -pg module whose calls go uncounted, and once all are named, for the functions that
+ * only some of the profile's choices hold. */
+void namer_note_unheard_hook(struct module_namer *namer);
+void note_partly_counted(struct profile *profile);
 
 /* Replaces the plain frames that the module's locations have with those from DWARF. */
 void namer_add_lines(struct module_namer *namer);

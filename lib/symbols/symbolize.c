@@ -65,8 +65,8 @@ uint32_t namer_function_of(struct module_namer *namer, const struct symbol *symb
     bool nameless = main->flags & SYMBOL_UNNAMED;
     uint32_t id = nameless ? nameless_function(namer, main->address) : named_function(namer, main);
     namer->lacks_names |= nameless;
-    if (id != NO_ID && ((symbol->flags | main->flags) & namer->counting))
-        namer->profile->functions.items[id].counted = true;
+    if (id != NO_ID)
+        namer_mark_counted(namer, id, symbol->flags | main->flags);
     *known = id + 1;
     return id;
 }
@@ -173,8 +173,6 @@ static void name_from_table(struct module_namer *namer, unsigned detail)
     module->entry = table->facts.entry;
     if (!module->build_id)
         module->build_id = profile_string(profile, symbol_text(table, table->facts.build_id));
-    namer->counting = (module->hooked ? SYMBOL_HOOKED : 0) |
-                      (module->patchable && profile->counted_ns ? SYMBOL_PATCHABLE : 0);
 
     for (size_t i = 0; i < namer->location_count; i++) {
         uint32_t location = namer->locations[i];
@@ -190,6 +188,7 @@ static void name_from_table(struct module_namer *namer, unsigned detail)
     if ((detail & SYMBOLIZE_LINES) && (table->facts.flags & MODULE_HAS_DWARF) && !profile->failed)
         namer_add_lines(namer);
     remember_missing_names(namer);
+    namer_note_unheard_hook(namer);
 }
 
 static void name_without_table(struct module_namer *namer, const struct error *error)
@@ -288,5 +287,6 @@ bool profile_symbolize(struct profile *profile, unsigned detail, const struct sy
     if (profile->failed)
         return error_no_memory(error);
     mark_callees(profile);
-    return true;
+    note_partly_counted(profile);
+    return !profile->failed || error_no_memory(error);
 }

@@ -40,6 +40,9 @@ static void lay_out(struct page *page, const json_t *status, const struct socket
     page_say(page, "Agents:   ", "%lld connected", field_integer(status, "agents"));
     page_say(page, "Runs:     ", "%lld live, %lld in all", field_integer(status, "live_runs"),
              field_integer(status, "runs"));
+    if (field_integer(status, "paused_runs"))
+        page_say(page, "Paused:   ", "%lld of the live runs; `gprofctl list` shows which",
+                 field_integer(status, "paused_runs"));
     add_store(page, json_object_get(status, "store"));
     page_add_losses(page, "Warning:  ", status);
     if (field_integer(status, "refused_connections"))

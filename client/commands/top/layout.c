@@ -29,6 +29,8 @@ static void add_title(const struct view *view, struct buffer *line)
         return;
     }
     buffer_add(line, field_text(view->answer, "name"));
+    if (field_is_true(view->answer, "paused"))
+        buffer_add(line, " (paused)");
     if (!strcmp(field_text(view->answer, "metric"), "wall"))
         buffer_printf(line, ": wall time of %.1f threads", seconds > 0 ? spent / seconds : 0);
     else

@@ -50,15 +50,13 @@ double view_seconds(const struct view *view)
 struct scales {
     double total_seconds;
     double window_seconds;
-    double counted_seconds;
+    const json_t *answer;
 };
 
 static struct scales scales_of(const struct view *view)
 {
-    double window = view_seconds(view);
-    double counted = field_number(view->answer, "counted_seconds");
-    return (struct scales){field_number(view->answer, "total_seconds"), window,
-                           counted > 0 && counted < window ? counted : window};
+    return (struct scales){field_number(view->answer, "total_seconds"), view_seconds(view),
+                           view->answer};
 }
 
 static double ratio(const json_t *object, const char *key, double whole)
@@ -73,13 +71,18 @@ static struct view_row function_row(const json_t *function, const json_t *times,
                                     const struct scales *scales, enum row_role role)
 {
     double percent = scales->total_seconds / 100;
+    const json_t *callee = times == function
+                               ? function
+                               : json_array_get(json_object_get(scales->answer, "functions"),
+                                                (size_t)field_integer(times, "callee_index"));
+    double counted_seconds = scales->window_seconds * field_counted_share(scales->answer, callee);
     return (struct view_row){
         .role = role,
         .name = field_text(function, "name"),
         .module = field_text(function, "module"),
         .figures = {ratio(times, "self_seconds", percent),
                     ratio(times, times == function ? "total_seconds" : "seconds", percent),
-                    ratio(times, "calls", scales->counted_seconds)},
+                    ratio(times, "calls", counted_seconds)},
     };
 }
 

@@ -20,6 +20,9 @@ static uint32_t add_shortened(struct profile *profile, const struct profile_func
         merged->key = key;
     }
     merged->counted |= function->counted;
+    if (function->counted_parts &&
+        (!merged->counted_parts || function->counted_parts < merged->counted_parts))
+        merged->counted_parts = function->counted_parts;
     return TABLE_ID(&profile->functions, merged);
 }
 

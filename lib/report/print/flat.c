@@ -74,7 +74,7 @@ void report_print_flat(struct report *report, struct buffer *out)
         buffer_printf(out, "%6.2f %9.2f %8.2f",
                       report->flat_total > 0 ? 100 * row->self / report->flat_total : 0,
                       cumulative / rate, row->self / rate);
-        if (row->calls && report->partly_counted)
+        if (row->calls && row->partly_counted)
             buffer_printf(out, " %8" PRIu64 " %8s %8s  ", row->calls, "", "");
         else if (row->calls)
             buffer_printf(out, " %8" PRIu64 " %8.2f %8.2f  ", row->calls,

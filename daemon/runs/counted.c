@@ -1,0 +1,46 @@
+/* Joins the choices of everyone who wants calls counted. */
+#include "daemon/runs/counted.h"
+
+#include "lib/symbols/choice.h"
+
+static bool run_counts(const struct run *run)
+{
+    struct run_setting setting = run->row.settings[WIRE_OP_COUNT - FIRST_SETTING];
+    return setting.generation ? setting.value : run->counts_from_launch;
+}
+
+bool counted_choice(const struct stream *stream, struct buffer *choice)
+{
+    const struct run *run = stream->run;
+    const char *lasting = run_counts(run) ? run->row.functions : NULL;
+    if (stream->has_own_choice)
+        lasting = stream->own_choice;
+    bool is_on = lasting, is_all = lasting && !*lasting;
+    choice_add(choice, lasting ? lasting : "");
+    ARRAY_EACH (lease, &run->leases) {
+        if (lease->pid && lease->pid != stream->row.pid)
+            continue;
+        is_on = true;
+        is_all |= !*lease->functions;
+        choice_add(choice, lease->functions);
+    }
+    if (is_all)
+        buffer_truncate(choice, 0);
+    return is_on;
+}
+
+bool counted_choose_for(struct stream *stream, const char *functions)
+{
+    char *copy = functions ? strdup(functions) : NULL;
+    if (functions && !copy)
+        return false;
+    free(stream->own_choice);
+    stream->own_choice = copy;
+    stream->has_own_choice = true;
+    return true;
+}
+
+uint32_t counted_renew(struct run *run)
+{
+    return run_set(run, WIRE_OP_COUNT, run_counts(run), NULL);
+}
