@@ -5,7 +5,6 @@
 #include <linux/futex.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -13,31 +12,6 @@
 enum { NAP_NS = 20000, SMALLEST_PAGE = 4096 };
 
 typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
-
-void *sys_map(size_t size)
-{
-    long memory = sys_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory < 0)
-        return NULL;
-    /* Most of what we map is never touched, and a huge page would make all of it resident. */
-    sys_call(SYS_madvise, memory, size, MADV_NOHUGEPAGE);
-    return (void *)memory;
-}
-
-void *sys_map_uninherited(size_t size)
-{
-    void *memory = sys_map(size);
-    if (memory)
-        sys_call(SYS_madvise, memory, size, MADV_DONTFORK);
-    return memory;
-}
-
-void sys_unmap(void *memory, size_t size)
-{
-    if (memory)
-        sys_call(SYS_munmap, memory, size);
-}
 
 int64_t sys_clock(int clock)
 {

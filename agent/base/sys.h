@@ -33,11 +33,14 @@
 
 enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
 
-/* Zeroed private memory, or NULL. */
+/* Zeroed private memory, or NULL. It takes none of the host's allowance of locked memory. */
 void *sys_map(size_t size);
 
 /* The same, but absent from a forked child. */
 void *sys_map_uninherited(size_t size);
+
+/* Resizes memory from either of those, and may move it. NULL leaves it as it was. */
+void *sys_remap(void *memory, size_t size, size_t new_size);
 void sys_unmap(void *memory, size_t size);
 
 /* Nanoseconds, or a negative number for a clock that cannot be read. */

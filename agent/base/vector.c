@@ -1,18 +1,15 @@
 /* Growable bytes on mmap. Runs in the sender. */
 #include "agent/base/vector.h"
 
-#include <sys/mman.h>
-
 enum { FIRST_CAPACITY = 16 << 10, ALWAYS_KEPT = 64 << 10 };
 
 static bool resize(struct vector *vector, size_t capacity)
 {
-    long memory = vector->bytes ? sys_call(SYS_mremap, vector->bytes, vector->capacity, capacity,
-                                           MREMAP_MAYMOVE)
-                                : (long)sys_map_uninherited(capacity);
-    if (memory <= 0)
+    char *memory = vector->bytes ? sys_remap(vector->bytes, vector->capacity, capacity)
+                                 : sys_map_uninherited(capacity);
+    if (!memory)
         return false;
-    vector->bytes = (char *)memory;
+    vector->bytes = memory;
     vector->capacity = capacity;
     return true;
 }

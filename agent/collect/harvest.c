@@ -3,12 +3,14 @@
 
 #include <stdatomic.h>
 
+#include "agent/base/own_memory.h"
 #include "agent/collect/stack.h"
 #include "agent/collect/tasks.h"
 #include "agent/collect/wall.h"
 #include "agent/count/gmon.h"
 #include "agent/mode.h"
 #include "agent/modules/modules.h"
+#include "agent/sample/handlers.h"
 #include "agent/sample/sampler.h"
 
 static bool any_found_by_scan;
@@ -208,14 +210,25 @@ static size_t observe_all(bool thorough)
     return alive;
 }
 
+/* Makes up for what the host did without passing through a wrapper. */
+static void catch_up_with_host(void)
+{
+    enum { ROUNDS_PER_REVIEW = 16 };
+    static unsigned rounds;
+    sampler_claim_signal();
+    own_memory_unlock();
+    if (++rounds % ROUNDS_PER_REVIEW == 0)
+        handlers_review();
+}
+
 void harvest(enum settling settling)
 {
     modules_begin_round();
-    sampler_claim_signal();
+    catch_up_with_host();
     bool thorough = settling != SETTLE_ROUTINE;
     if (tasks_adopt_strangers(observe_all(thorough) + 1))
         observe_all(thorough);
-    if (mode.wall && !mode.paused)
+    if (mode.wall && !mode.paused && thorough)
         wall_look();
     ledger_read_process();
 

@@ -4,15 +4,31 @@
 #include "agent/base/text.h"
 #include "agent/collect/stack.h"
 #include "agent/collect/tasks.h"
+#include "agent/mode.h"
 
 /* Below the usual limit, so that modules and the socket still get descriptors. */
 enum { HIGHEST_HELD_FD = 800 };
 
-static int64_t began_ns;
+static int64_t began_ns, next_look_ns;
+
+/* A look stands for the time since the one before. That is fair because the interval is drawn
+ * before anything is known of where the look will land. */
+static void plan_next_look(int64_t now)
+{
+    uint64_t seed[] = {(uint64_t)now, (uint64_t)next_look_ns};
+    uint64_t chance = hash_words(seed, LENGTH_OF(seed)) % WALL_INTERVAL_NS;
+    next_look_ns = now + WALL_INTERVAL_NS / 2 + (int64_t)chance;
+}
+
+int64_t wall_next_look(void)
+{
+    return next_look_ns;
+}
 
 void wall_begin(void)
 {
     began_ns = sys_now();
+    plan_next_look(began_ns);
     THREADS_EACH (thread)
         thread->account.blocked_depth = 0;
 }
@@ -102,25 +118,38 @@ static void locate(struct thread *thread, int64_t cpu_ns)
     account->blocked_depth = stack_translate(stack.addresses, stack.depth, stack.whole);
 }
 
+static int64_t accounted_until(const struct thread *thread)
+{
+    return GREATER(GREATER(thread->account.watched_until, began_ns), thread->started_ns);
+}
+
+/* Charges the place where the thread was last seen. */
+static void charge(struct thread *thread, int64_t until, uint32_t looks)
+{
+    struct thread_account *account = &thread->account;
+    int64_t ns = until - accounted_until(thread);
+    if (ns <= 0)
+        return;
+    account->watched_until = until;
+    if (account->blocked_depth) {
+        account->blocked_ns += ns;
+        account->blocked_ticks += looks;
+    } else {
+        account->running_ns += ns;
+    }
+}
+
 static void look_at(struct thread *thread, int64_t now)
 {
     struct thread_account *account = &thread->account;
     bool ending = thread->state == THREAD_ENDING;
-    int64_t from = GREATER(GREATER(account->watched_until, began_ns), thread->started_ns);
     int64_t until = ending ? thread->ended_ns : now;
-    if (until <= from)
+    if (until <= accounted_until(thread))
         return;
     int64_t cpu_ns = ending ? -1 : sys_clock(thread_clock(thread->tid));
     if (cpu_ns >= 0 && (cpu_ns != account->watched_cpu_ns || !account->blocked_depth))
         locate(thread, cpu_ns);
-
-    account->watched_until = until;
-    if (account->blocked_depth) {
-        account->blocked_ns += until - from;
-        account->blocked_ticks++;
-    } else {
-        account->running_ns += until - from;
-    }
+    charge(thread, until, 1);
 }
 
 void wall_look(void)
@@ -128,6 +157,16 @@ void wall_look(void)
     int64_t now = sys_now();
     THREADS_EACH (thread)
         look_at(thread, now);
+    plan_next_look(now);
+}
+
+void wall_extend(int64_t until)
+{
+    THREADS_EACH (thread) {
+        int64_t looks = (until - accounted_until(thread)) / WALL_INTERVAL_NS;
+        if (thread->state == THREAD_RUNNING && thread->account.blocked_depth)
+            charge(thread, until, (uint32_t)looks);
+    }
 }
 
 void wall_share(struct thread *thread, const struct batch_sample *cpu_sample, size_t remaining)
@@ -143,6 +182,8 @@ void wall_share(struct thread *thread, const struct batch_sample *cpu_sample, si
 void wall_report(struct thread *thread, bool in_full)
 {
     static const uint64_t unsampled = WIRE_MARKER_UNSAMPLED;
+    if (in_full && !mode.paused)
+        look_at(thread, sys_now());
     report_blocked(thread);
     if (in_full || thread->account.running_ns > NS_PER_SECOND) {
         report(thread, &unsampled, 1, thread->account.running_ns, 0);

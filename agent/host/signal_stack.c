@@ -1,60 +1,124 @@
-/* Keeps our signal off an alternate stack that has no room for it. Runs on host threads.
+/* Keeps our signal off an alternate stack that may have no room for it. Runs on host threads.
  *
  * The handler moves to a stack of its own at once, but the kernel has pushed a frame of some
  * kilobytes by then, and kills the process if that does not fit. */
-#include <signal.h>
+#undef _FORTIFY_SOURCE /* It renames longjmp. */
+#include "agent/host/signal_stack.h"
+
+#include <setjmp.h>
 #include <sys/auxv.h>
 
 #include "agent/agent.h"
 #include "agent/host/wrap.h"
-#include "agent/sample/sampler.h"
+#include "agent/sample/handlers.h"
+
+void __longjmp_chk(jmp_buf place, int value) __attribute__((noreturn));
 
 WRAP(sigaltstack);
 WRAP(sigaction);
+WRAP(longjmp);
+WRAP(_longjmp);
+WRAP(siglongjmp);
+WRAP(__longjmp_chk);
 
 enum { AUXV_SIGNAL_FRAME_SIZE = 51, USUAL_FRAME_SIZE = 3584, HANDLER_ROOM = 256 };
 
-/* Some thread's alternate stack holds the host's frame, but not ours on top of it. */
-static _Atomic bool holds_only_one_frame;
+static THREAD_LOCAL stack_t alternate;
 
-static void hold_samples_during(int number)
-{
-    struct kernel_sigaction action = {0};
-    if (number == SAMPLE_SIGNAL ||
-        sys_call(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask) < 0 ||
-        !(action.flags & SA_ONSTACK))
-        return;
-    action.mask |= UINT64_C(1) << (SAMPLE_SIGNAL - 1);
-    sys_call(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
-}
-
-static void make_room(size_t size)
+static size_t room_for_sample(void)
 {
     int saved_errno = errno;
     size_t frame = getauxval(AUXV_SIGNAL_FRAME_SIZE);
     errno = saved_errno;
-    frame = (frame ? frame : USUAL_FRAME_SIZE) + HANDLER_ROOM;
-    if (size < frame)
-        sampler_shun_alternate_stacks();
-    if (size < 2 * frame && !holds_only_one_frame) {
-        holds_only_one_frame = true;
-        for (int number = 1; number < NSIG; number++)
-            hold_samples_during(number);
+    return (frame ? frame : USUAL_FRAME_SIZE) + HANDLER_ROOM;
+}
+
+static void let_samples_in(void)
+{
+    uint64_t signals = SAMPLE_SIGNAL_BIT;
+    sys_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, NULL, sizeof signals);
+}
+
+/* Earlier constructors may have installed handlers, and an exec from one keeps its mask. */
+__attribute__((constructor(102))) static void catch_up(void)
+{
+    if (agent_is_active()) {
+        handlers_review();
+        let_samples_in();
     }
+}
+
+void signal_stack_prepare(const stack_t *stack)
+{
+    if (!agent_is_active() || !sys_is_readable(stack, sizeof *stack) ||
+        stack->ss_flags & SS_DISABLE)
+        return;
+    alternate = *stack;
+    if (stack->ss_size < room_for_sample())
+        sampler_shun_alternate_stacks();
+    handlers_note_stack(stack->ss_size);
+}
+
+void signal_stack_follow_action(int number, const void *action, void *old)
+{
+    bool was_held = action ? handlers_set_held(number, false) : handlers_is_held(number);
+    if (old && was_held)
+        ((struct kernel_sigaction *)old)->mask &= ~SAMPLE_SIGNAL_BIT;
+    if (action && ((const struct kernel_sigaction *)action)->flags & SA_ONSTACK &&
+        agent_is_active())
+        handlers_review();
 }
 
 int WRAPPER(sigaltstack)(const stack_t *stack, stack_t *old)
 {
-    if (agent_is_active() && sys_is_readable(stack, sizeof *stack) &&
-        !(stack->ss_flags & SS_DISABLE))
-        make_room(stack->ss_size);
+    signal_stack_prepare(stack);
     return REAL(sigaltstack)(stack, old);
+}
+
+/* libc's functions on sets refuse to touch our signal. */
+static unsigned long *first_word(sigset_t *set)
+{
+    return (unsigned long *)set;
 }
 
 int WRAPPER(sigaction)(int number, const struct sigaction *action, struct sigaction *old)
 {
-    int result = REAL(sigaction)(number, action, old);
-    if (result == 0 && action && holds_only_one_frame)
-        hold_samples_during(number);
-    return result;
+    struct sigaction holding;
+    bool holds = action && handlers_need_hold((unsigned)action->sa_flags) && agent_is_active();
+    if (holds) {
+        bytes_copy(&holding, action, sizeof holding);
+        holds = !(*first_word(&holding.sa_mask) & SAMPLE_SIGNAL_BIT);
+        *first_word(&holding.sa_mask) |= SAMPLE_SIGNAL_BIT;
+    }
+    int result = REAL(sigaction)(number, holds ? &holding : action, old);
+    if (result != 0)
+        return result;
+    bool was_held = action ? handlers_set_held(number, holds) : handlers_is_held(number);
+    if (old && was_held)
+        *first_word(&old->sa_mask) &= ~SAMPLE_SIGNAL_BIT;
+    return 0;
 }
+
+/* A jump out of a handler may restore no mask. The hold must end all the same, or the thread would
+ * go unsampled, and glibc would wait for ever for it to take part in a setuid. */
+static void before_jump(void)
+{
+    enum { RED_ZONE_AND_JUMP = 512 };
+    size_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)alternate.ss_sp;
+    if (room < alternate.ss_size && room >= room_for_sample() + RED_ZONE_AND_JUMP &&
+        agent_is_active())
+        let_samples_in();
+}
+
+#define JUMP_WRAPPER(name)                                                                         \
+    void WRAPPER(name)(jmp_buf place, int value)                                                   \
+    {                                                                                              \
+        before_jump();                                                                             \
+        REAL(name)(place, value);                                                                  \
+        __builtin_unreachable();                                                                   \
+    }
+
+JUMP_WRAPPER(longjmp)
+JUMP_WRAPPER(_longjmp)
+JUMP_WRAPPER(siglongjmp)
+JUMP_WRAPPER(__longjmp_chk)

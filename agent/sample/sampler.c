@@ -1,15 +1,12 @@
-/* Takes a sample in the signal handler, and sets the timers from host threads and the sender. */
+/* Takes a sample in the signal handler, which host threads and the sender keep installed. */
 #include "agent/sample/sampler.h"
 
-#include <time.h>
-
 #include "agent/sample/signal_layout.h"
+#include "agent/sample/timer.h"
 #include "agent/send/sender.h"
 
-_Static_assert(SIGNAL_CODE_TIMER == SI_TIMER && offsetof(siginfo_t, si_code) == SIGINFO_CODE &&
-                   offsetof(siginfo_t, si_value) == SIGINFO_VALUE &&
-                   offsetof(struct thread, handler_stack_top) == THREAD_HANDLER_STACK,
-               "signal_entry knows these");
+_Static_assert(offsetof(struct thread, handler_stack_top) == THREAD_HANDLER_STACK,
+               "signal_entry knows this");
 _Static_assert(HANDLER_STACK_SIZE >= 2 * UNWIND_STACK_NEED, "the unwinder has room");
 
 enum { HAS_RESTORER = 0x04000000 };
@@ -17,20 +14,25 @@ enum { HAS_RESTORER = 0x04000000 };
 void signal_entry(int number, siginfo_t *info, void *context);
 void signal_return(void);
 
-_Atomic uint32_t sampler_hz;
 static struct kernel_sigaction next_action;
 
 /* Go's stacks have no room for a signal frame, hence SA_ONSTACK. */
 static _Atomic unsigned long flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER;
 
+/* Anyone may send this signal, with any contents. */
+struct thread *sampler_addressee(const siginfo_t *info)
+{
+    struct thread *thread =
+        info->si_code == SI_TIMER ? thread_record_at(info->si_value.sival_ptr) : NULL;
+    return thread && thread->tid == sys_tid() ? thread : NULL;
+}
+
 void sampler_take(struct thread *thread, const siginfo_t *info, const ucontext_t *context)
 {
     uint32_t hz = thread->timer_hz;
-    if (!hz)
+    uint32_t periods = timer_advance(thread, hz, (uint32_t)info->si_overrun);
+    if (!periods)
         return;
-
-    /* A timer fires at most once a tick, and not until a system call returns. */
-    uint32_t periods = 1 + (uint32_t)info->si_overrun;
     struct ring_sample *sample = ring_reserve(&thread->ring, MOST_LABEL_WORDS + WIRE_MAX_DEPTH);
     if (!sample) {
         thread->lost_samples += periods;
@@ -60,6 +62,9 @@ static long swap_action(const struct kernel_sigaction *action, struct kernel_sig
 
 void sampler_pass_on(int number, siginfo_t *info, void *context)
 {
+    /* A timer of ours may have fired just before its record went to another thread. */
+    if (info->si_code == SI_TIMER && thread_record_at(info->si_value.sival_ptr))
+        return;
     struct kernel_sigaction action = next_action;
     if ((uintptr_t)action.handler == (uintptr_t)SIG_DFL) {
         swap_action(&action, NULL);
@@ -96,49 +101,4 @@ void sampler_swap_action(const struct kernel_sigaction *action, struct kernel_si
         next_action = *action;
     if (old)
         *old = previous;
-}
-
-static int create_timer(struct thread *thread)
-{
-    struct sigevent event;
-    bytes_zero(&event, sizeof event);
-    event.sigev_notify = SIGEV_THREAD_ID;
-    event.sigev_signo = SAMPLE_SIGNAL;
-    event.sigev_value.sival_ptr = thread;
-    event._sigev_un._tid = thread->tid;
-    return (int)sys_call(SYS_timer_create, thread_clock(thread->tid), &event, &thread->timer);
-}
-
-static struct timespec timespec_of(uint64_t ns)
-{
-    return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
-}
-
-int sampler_tune(struct thread *thread)
-{
-    /* A timer that is due before the call returns would signal a thread that may be blocked. */
-    enum { SOONEST_NS = 100000 };
-    uint32_t hz = sampler_hz;
-    if (hz == thread->timer_hz)
-        return 0;
-    int result = thread->timer == NO_TIMER ? create_timer(thread) : 0;
-    if (result < 0)
-        return result;
-
-    /* A random first expiry gives a short thread its fair chance of a sample. */
-    uint64_t seed[] = {(uint64_t)thread->started_ns, (uint64_t)thread->tid, hz};
-    uint64_t period = hz ? NS_PER_SECOND / hz : 0;
-    uint64_t wait = hz ? SOONEST_NS + hash_words(seed, LENGTH_OF(seed)) % (period - SOONEST_NS) : 0;
-    struct itimerspec schedule = {timespec_of(period), timespec_of(wait)};
-    result = (int)sys_call(SYS_timer_settime, thread->timer, 0, &schedule, NULL);
-    thread->timer_hz = result < 0 ? 0 : hz;
-    return result;
-}
-
-void sampler_remove(struct thread *thread)
-{
-    thread->timer_hz = 0;
-    if (thread->timer != NO_TIMER)
-        sys_call(SYS_timer_delete, thread->timer);
-    thread->timer = NO_TIMER;
 }

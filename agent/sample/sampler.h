@@ -35,7 +35,8 @@ void sampler_swap_action(const struct kernel_sigaction *action, struct kernel_si
 int sampler_tune(struct thread *thread);
 void sampler_remove(struct thread *thread);
 
-/* From signal_entry. */
+/* From signal_entry. The first runs on the host's stack, and is NULL unless the signal is ours. */
+struct thread *sampler_addressee(const siginfo_t *info);
 void sampler_take(struct thread *thread, const siginfo_t *info, const ucontext_t *context);
 void sampler_pass_on(int number, siginfo_t *info, void *context);
 

@@ -4,11 +4,16 @@
 #include <stdatomic.h>
 #include <sys/prctl.h>
 
+#include "agent/base/own_memory.h"
+
 /* The kernel's encoding of a thread's clocks. */
 enum { CLOCK_TICKED = 4, CLOCK_TICKED_USER = 5, CLOCK_EXACT = 6, CLOCK_KIND_BITS = 3 };
 
+enum { BUCKETS = 127 };
+
 _Atomic uint32_t threads_starting;
 static struct thread *_Atomic first;
+static struct thread *_Atomic buckets[BUCKETS]; /* the same records, by address */
 static struct thread *_Atomic last_claimed;
 static _Atomic long free_count;
 static struct thread *inherited;
@@ -21,6 +26,19 @@ static THREAD_LOCAL struct thread *current;
 struct thread *threads_first(void)
 {
     return first;
+}
+
+static struct thread *_Atomic *bucket_for(const void *address)
+{
+    return &buckets[(uintptr_t)address % BUCKETS];
+}
+
+struct thread *thread_record_at(const void *address)
+{
+    struct thread *thread = *bucket_for(address);
+    while (thread && thread != address)
+        thread = thread->next_in_bucket;
+    return thread;
 }
 
 static struct thread *claim_between(struct thread *from, const struct thread *to)
@@ -44,6 +62,8 @@ static struct thread *add_record(void)
         return NULL;
     thread->handler_stack_top = thread->handler_stack + sizeof thread->handler_stack;
     thread->state = THREAD_CLAIMED;
+    while (!atomic_compare_exchange_weak(bucket_for(thread), &thread->next_in_bucket, thread))
+        continue;
     thread->next = first;
     while (!atomic_compare_exchange_weak(&first, &thread->next, thread))
         continue;
@@ -142,9 +162,11 @@ void threads_forget(void)
     /* If the parent had not freed what it inherited, that much leaks. */
     inherited = first;
     first = last_claimed = initial_thread = current = NULL;
+    bytes_zero((void *)buckets, sizeof buckets);
     free_count = 0;
     threads_starting = 0;
     arc_table_leave();
+    own_memory_after_fork();
 }
 
 void threads_free_inherited(void)

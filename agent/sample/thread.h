@@ -54,6 +54,7 @@ struct thread_account {
 struct thread {
     void *handler_stack_top;
     struct thread *next;
+    struct thread *next_in_bucket;
     _Atomic uint32_t state;
     struct arc_table *_Atomic arcs;
 
@@ -65,6 +66,7 @@ struct thread {
     void *argument;
     int timer;
     _Atomic uint32_t timer_hz;
+    _Atomic int64_t sampled_until_ns; /* on its CPU clock */
     char name[WIRE_THREAD_NAME_SIZE];
     _Atomic uint64_t lost_samples;
     unsigned destructor_rounds;
@@ -84,6 +86,9 @@ struct thread {
         if ((item)->state >= THREAD_RUNNING)
 
 struct thread *threads_first(void);
+
+/* Signal handler. The record at that address, or NULL if there is none. */
+struct thread *thread_record_at(const void *address);
 
 /* Threads between our pthread_create and THREAD_RUNNING. */
 extern _Atomic uint32_t threads_starting;

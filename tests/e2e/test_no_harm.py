@@ -31,6 +31,7 @@ def behaves_alike(rig, program, *arguments, run_options=FAST, sampled=True):
     ("signals", "blocks_all_in_workers"),
     ("signals", "cancels_threads"),
     ("signals", "dies_of_sigpipe"),
+    ("signals", "gets_stray_timer_signals"),
     ("processes", "main_leaves_first"),
     ("processes", "takes_every_descriptor"),
     ("processes", "shows_descriptors"),
@@ -40,7 +41,8 @@ def behaves_alike(rig, program, *arguments, run_options=FAST, sampled=True):
     ("processes", "exits_while_forking"),
     ("processes", "main_leaves_c11_thread"),
     ("stacks", "small_signal_stack"),
-    ("stacks", "works_on_signal_stack"),
+    ("stacks", "fills_signal_stack"),
+    ("stacks", "jumps_off_signal_stack"),
     ("stacks", "small_thread_stack"),
     ("stacks", "switches_stacks"),
     ("stacks", "jumps_out_of_handlers"),
@@ -57,12 +59,18 @@ def test_program_is_unharmed_and_sampled(rig, source, scene):
 @pytest.mark.parametrize("source, scene", [
     ("signals", "uses_a_timer_thread"),
     ("stacks", "unusable_signal_stack"),
+    ("stacks", "works_on_signal_stack"),
     ("processes", "runs_out_of_everything"),
     ("privileges", "filters_one_thread"),
     ("privileges", "filters_all_threads"),
 ])
 def test_program_is_unharmed_where_samples_may_be_lost(rig, source, scene):
     behaves_alike(rig, rig.compile(f"hazards/{source}.c"), scene, sampled=False)
+
+
+@pytest.mark.parametrize("scene", ["locks_first", "locks_last", "locks_unseen"])
+def test_allowance_of_locked_memory_is_all_the_hosts(rig, scene):
+    behaves_alike(rig, rig.compile("hazards/locked_memory.c"), scene)
 
 
 @pytest.mark.parametrize("compiler, flags", [("gcc", []), ("gcc", MFENTRY), ("clang", [])])

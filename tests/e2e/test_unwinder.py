@@ -20,7 +20,8 @@ x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="entries ar
 def compile_parts(rig, compiler, cpu):
     """Returns the flags that link a program with the unwinder and the patcher."""
     agent = CHECKOUT / "agent"
-    sources = [*sorted((agent / "unwind").glob("*.c")), agent / f"arch/{cpu}/machine.c", agent / "base/sys.c"]
+    sources = [*sorted((agent / "unwind").glob("*.c")), *sorted((agent / "base").glob("*.c")),
+               *sorted((agent / f"arch/{cpu}").glob("*.c"))]
     includes = [f"-I{CHECKOUT}", f"-I{agent}/arch/{cpu}"]
     parts = rig.dir / f"parts-{cpu}.o"
     rig.run(compiler, "-O2", "-g", "-fPIC", "-D_GNU_SOURCE", *includes, "-r", *sources, "-o", parts)

@@ -9,12 +9,20 @@
 
 /* void signal_entry(int number, siginfo_t *info, void *context) */
 INTERNAL(signal_entry)
-    ldr w3, [x1, #SIGINFO_CODE]
-    cmn w3, #-(SIGNAL_CODE_TIMER)
-    b.eq 1f
+    stp x0, x30, [sp, #-32]!
+    .cfi_adjust_cfa_offset 32
+    .cfi_offset x30, -24
+    stp x1, x2, [sp, #16]
+    mov x0, x1
+    bl sampler_addressee
+    ldp x1, x2, [sp, #16]
+    ldp x3, x30, [sp], #32
+    .cfi_adjust_cfa_offset -32
+    .cfi_restore x30
+    cbnz x0, 1f
+    mov x0, x3
     b sampler_pass_on
-1:  ldr x0, [x1, #SIGINFO_VALUE]
-    mov x19, sp /* The return from the signal restores every register. */
+1:  mov x19, sp /* The return from the signal restores every register. */
     .cfi_def_cfa_register x19
     mov x20, x30
     .cfi_register x30, x20

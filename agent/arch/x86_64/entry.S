@@ -8,9 +8,19 @@
 
 /* void signal_entry(int number, siginfo_t *info, void *context) */
 INTERNAL(signal_entry)
-    cmpl $SIGNAL_CODE_TIMER, SIGINFO_CODE(%rsi)
-    jne sampler_pass_on
-    mov SIGINFO_VALUE(%rsi), %rdi
+    push %rdi
+    push %rsi
+    push %rdx
+    .cfi_adjust_cfa_offset 24
+    mov %rsi, %rdi
+    call sampler_addressee
+    pop %rdx
+    pop %rsi
+    pop %rdi
+    .cfi_adjust_cfa_offset -24
+    test %rax, %rax
+    jz sampler_pass_on
+    mov %rax, %rdi
     mov %rsp, %rbx /* The return from the signal restores every register. */
     .cfi_def_cfa_register %rbx
     mov THREAD_HANDLER_STACK(%rdi), %rsp

@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 
 #include "scene.h"
@@ -178,6 +179,20 @@ static void uses_a_timer_thread(void)
     REQUIRE(sem_wait(&done) == 0 && setgid(getgid()) == 0);
 }
 
-SCENES(SCENE(uses_a_timer_thread), SCENE(never_retries), SCENE(resets_and_execs),
-       SCENE(profiles_itself), SCENE(waits_for_signals), SCENE(blocks_all_in_workers),
-       SCENE(cancels_threads), SCENE(dies_of_sigpipe))
+/* Once there has been a thread, glibc has a handler that ignores these. */
+static void gets_stray_timer_signals(void)
+{
+    static char zeros[256];
+    void *values[] = {NULL, (void *)1, zeros, (void *)work};
+    pthread_join(start_thread(work_on_thread, NULL), NULL);
+    for (size_t i = 0; i < LENGTH_OF(values); i++) {
+        siginfo_t info = {.si_signo = 33, .si_code = SI_TIMER};
+        info.si_value.sival_ptr = values[i];
+        info.si_overrun = 1000000;
+        REQUIRE(syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), 33, &info) == 0);
+    }
+}
+
+SCENES(SCENE(gets_stray_timer_signals), SCENE(uses_a_timer_thread), SCENE(never_retries),
+       SCENE(resets_and_execs), SCENE(profiles_itself), SCENE(waits_for_signals),
+       SCENE(blocks_all_in_workers), SCENE(cancels_threads), SCENE(dies_of_sigpipe))

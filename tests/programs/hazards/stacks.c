@@ -71,6 +71,60 @@ static void works_on_signal_stack(void)
     REQUIRE(raise(SIGUSR1) == 0);
 }
 
+static sigjmp_buf escape;
+static char *guarded;
+
+static void fill_signal_stack(int number)
+{
+    enum { SPARE = 768 };
+    stack_t stack;
+    sigaltstack(NULL, &stack);
+    KEEP(alloca((size_t)((char *)&stack - (char *)stack.ss_sp) - SPARE));
+    for (int i = 0; i < 100000; i++)
+        KEEP(number);
+    mprotect(guarded, 1, PROT_READ | PROT_WRITE);
+}
+
+static void fault_often(void)
+{
+    for (double end = thread_cpu_seconds() + 0.05; thread_cpu_seconds() < end;) {
+        REQUIRE(mprotect(guarded, 1, PROT_NONE) == 0);
+        *(volatile char *)guarded = 1;
+    }
+}
+
+static void fills_signal_stack(void)
+{
+    struct sigaction action = {.sa_handler = fill_signal_stack, .sa_flags = SA_ONSTACK}, old;
+    guarded = map_stack(1);
+    REQUIRE(sigaction(SIGSEGV, &action, NULL) == 0);
+    for (size_t size = 1 << 20; size >= 16 << 10; size /= 8) {
+        use_signal_stack(size);
+        fault_often();
+    }
+    action.sa_flags |= SA_NODEFER;
+    REQUIRE(sigaction(SIGSEGV, &action, &old) == 0);
+    REQUIRE(memcmp(&old.sa_mask, &action.sa_mask, NSIG / CHAR_BIT) == 0);
+    fault_often();
+    work();
+}
+
+static void jump_keeping_mask(int number)
+{
+    _longjmp(escape, number);
+}
+
+static void jumps_off_signal_stack(void)
+{
+    struct sigaction action = {.sa_handler = jump_keeping_mask,
+                               .sa_flags = SA_ONSTACK | SA_NODEFER};
+    use_signal_stack(64 << 10);
+    REQUIRE(sigaction(SIGUSR1, &action, NULL) == 0);
+    if (!_setjmp(escape))
+        KEEP(raise(SIGUSR1));
+    work();
+}
+
 static void *work_at_stack_end(void *unused)
 {
     pthread_attr_t attributes;
@@ -121,8 +175,6 @@ static void switches_stacks(void)
     munmap(stack, SIZE);
 }
 
-static sigjmp_buf escape;
-
 static void jump_out(int number)
 {
     siglongjmp(escape, number);
@@ -169,4 +221,4 @@ static void recurses(void)
 SCENES(SCENE(small_signal_stack), SCENE(unusable_signal_stack), SCENE(works_on_signal_stack),
        SCENE(small_thread_stack), SCENE(only_works), SCENE(switches_stacks),
        SCENE(jumps_out_of_handlers), SCENE(runs_generated_code), SCENE(runs_misleading_code),
-       SCENE(recurses))
+       SCENE(recurses), SCENE(fills_signal_stack), SCENE(jumps_off_signal_stack))
