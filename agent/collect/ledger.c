@@ -23,7 +23,7 @@ static struct {
     int64_t process_ns; /* the last readings */
     int64_t sender_ns;
     int64_t sender_owed_ns;
-    int64_t most_host_ns; /* the most that the host can have used by the last reading */
+    int64_t most_host_ns; /* the most that the host can have used by the last mark */
     bool is_sender;
     struct tally routines;
 } ledger;
@@ -43,6 +43,12 @@ void ledger_set_sender(bool is_sender)
 static int64_t sender_clock(void)
 {
     return ledger.is_sender ? sys_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
+}
+
+void ledger_mark(void)
+{
+    int64_t sender_ns = sender_clock();
+    ledger.most_host_ns = sys_clock(CLOCK_PROCESS_CPUTIME_ID) - sender_ns;
 }
 
 bool ledger_host_has_run(void)
@@ -66,7 +72,6 @@ void ledger_read_process(void)
     int64_t host_used = process_ns - ledger.process_ns - sender_used;
     ledger.sender_ns = sender_ns;
     ledger.process_ns = process_ns;
-    ledger.most_host_ns = process_ns - sender_ns;
     if (mode.paused)
         return;
     ledger.sender_owed_ns += sender_used;

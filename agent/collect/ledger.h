@@ -20,7 +20,8 @@ void ledger_start(int64_t process_ns);
 /* The calling thread is a new sender, or with `false` a host thread that is standing in for one. */
 void ledger_set_sender(bool is_sender);
 
-/* Whether the host has used any CPU since the last ledger_read_process. Cheap. */
+/* Whether the host has used any CPU since the last ledger_mark. Cheap. */
+void ledger_mark(void);
 bool ledger_host_has_run(void);
 
 /* A round charges each thread, then reads the process, then pays for each sample. */

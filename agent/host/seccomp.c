@@ -7,7 +7,7 @@
 #include "agent/send/sender.h"
 #include "agent/send/spool.h"
 
-enum { CLOSE_RANGE = 436, MOST_STEPS = 1 << 16, MOST_FORKS = 64 };
+enum { MOST_STEPS = 1 << 16, MOST_FORKS = 64 };
 
 /* docs/agent.md lists the same calls. */
 static const uint16_t host_thread_calls[] = {
@@ -17,11 +17,12 @@ static const uint16_t host_thread_calls[] = {
 };
 
 static const uint16_t sender_calls[] = {
-    SYS_clock_getres, SYS_clone,        SYS_close,      CLOSE_RANGE,         SYS_connect,
+    SYS_clock_getres, SYS_clone,        SYS_close,      SYS_close_range,     SYS_connect,
     SYS_exit,         SYS_fstat,        SYS_getdents64, SYS_geteuid,         SYS_getrandom,
     SYS_getsockopt,   SYS_mremap,       SYS_newfstatat, SYS_openat,          SYS_ppoll,
     SYS_pread64,      SYS_read,         SYS_sendmsg,    SYS_rt_sigtimedwait, SYS_fcntl,
     SYS_socket,       SYS_timer_delete, SYS_pipe2,      SYS_clock_nanosleep, SYS_write,
+    SYS_capget,       SYS_getgroups,    SYS_getresgid,  SYS_getresuid,       SYS_pselect6,
 };
 
 static const uint16_t spool_calls[] = {SYS_fchmod, SYS_prlimit64, SYS_renameat, SYS_unlinkat};

@@ -1,24 +1,20 @@
 /* Reads credentials on a host thread, and adopts them in the sender. */
 #include "agent/send/credentials.h"
 
-#include <linux/capability.h>
 #include <sys/prctl.h>
 
-enum { REAL, EFFECTIVE, SAVED, ID_COUNT };
+static struct credentials *_Atomic held;
 
-struct credentials {
-    size_t size;
-    uint32_t uids[ID_COUNT];
-    uint32_t gids[ID_COUNT];
-    struct __user_cap_data_struct capabilities[_LINUX_CAPABILITY_U32S_3];
-    size_t group_count;
-    uint32_t groups[];
-};
-
-static long capability_call(long number, const struct __user_cap_data_struct *capabilities)
+static bool set_capabilities(const struct __user_cap_data_struct *capabilities)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-    return sys_call(number, &header, capabilities);
+    return sys_call(SYS_capset, &header, capabilities) == 0;
+}
+
+bool credentials_read_capabilities(int tid, struct credentials *credentials)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, tid};
+    return sys_call(SYS_capget, &header, credentials->capabilities) == 0;
 }
 
 struct credentials *credentials_read(void)
@@ -31,9 +27,11 @@ struct credentials *credentials_read(void)
     own->size = size;
     own->group_count = (size_t)count;
     if (count < 0 || (count && sys_call(SYS_getgroups, count, own->groups) != count) ||
-        sys_call(SYS_getresuid, &own->uids[REAL], &own->uids[EFFECTIVE], &own->uids[SAVED]) < 0 ||
-        sys_call(SYS_getresgid, &own->gids[REAL], &own->gids[EFFECTIVE], &own->gids[SAVED]) < 0 ||
-        capability_call(SYS_capget, own->capabilities) < 0) {
+        sys_call(SYS_getresuid, &own->uids[ID_REAL], &own->uids[ID_EFFECTIVE],
+                 &own->uids[ID_SAVED]) < 0 ||
+        sys_call(SYS_getresgid, &own->gids[ID_REAL], &own->gids[ID_EFFECTIVE],
+                 &own->gids[ID_SAVED]) < 0 ||
+        !credentials_read_capabilities(0, own)) {
         credentials_free(own);
         return NULL;
     }
@@ -46,6 +44,42 @@ void credentials_free(struct credentials *credentials)
         sys_unmap(credentials, credentials->size);
 }
 
+bool credentials_equal(const struct credentials *a, const struct credentials *b)
+{
+    return a->size == b->size && bytes_equal(a, b, a->size);
+}
+
+bool credentials_exceed_in_capabilities(const struct credentials *a, const struct credentials *b)
+{
+    for (size_t i = 0; i < LENGTH_OF(a->capabilities); i++)
+        if (a->capabilities[i].permitted & ~b->capabilities[i].permitted)
+            return true;
+    return false;
+}
+
+static bool are_among(const uint32_t *ids, size_t count, const uint32_t *others, size_t other_count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t at = 0;
+        while (at < other_count && others[at] != ids[i])
+            at++;
+        if (at == other_count)
+            return false;
+    }
+    return true;
+}
+
+bool credentials_exceed(const struct credentials *a, const struct credentials *b)
+{
+    uint32_t permitted = b->capabilities[0].permitted;
+    bool has_uids =
+        (permitted & CAP_TO_MASK(CAP_SETUID)) || are_among(a->uids, ID_COUNT, b->uids, ID_COUNT);
+    bool has_gids = (permitted & CAP_TO_MASK(CAP_SETGID)) ||
+                    (are_among(a->gids, ID_COUNT, b->gids, ID_COUNT) &&
+                     are_among(a->groups, a->group_count, b->groups, b->group_count));
+    return !has_uids || !has_gids || credentials_exceed_in_capabilities(a, b);
+}
+
 static bool have_same_groups(const struct credentials *a, const struct credentials *b)
 {
     return a->group_count == b->group_count &&
@@ -55,7 +89,7 @@ static bool have_same_groups(const struct credentials *a, const struct credentia
 static bool set_ids(long number, const uint32_t own[ID_COUNT], const uint32_t wanted[ID_COUNT])
 {
     return bytes_equal(own, wanted, ID_COUNT * sizeof *own) ||
-           sys_call(number, wanted[REAL], wanted[EFFECTIVE], wanted[SAVED]) == 0;
+           sys_call(number, wanted[ID_REAL], wanted[ID_EFFECTIVE], wanted[ID_SAVED]) == 0;
 }
 
 /* Using every permitted capability lets one order of calls both gain and drop privilege. Only what
@@ -69,25 +103,39 @@ static bool change(struct credentials *own, const struct credentials *wanted)
         own->capabilities[i].effective = own->capabilities[i].permitted;
     }
     if (raised)
-        capability_call(SYS_capset, own->capabilities);
+        set_capabilities(own->capabilities);
     if (keeps_any)
         sys_call(SYS_prctl, PR_SET_KEEPCAPS, 1);
     if (!have_same_groups(own, wanted) &&
         sys_call(SYS_setgroups, wanted->group_count, wanted->groups) < 0)
         return false;
     if (!set_ids(SYS_setresgid, own->gids, wanted->gids) ||
-        !set_ids(SYS_setresuid, own->uids, wanted->uids) ||
-        capability_call(SYS_capget, own->capabilities) < 0)
+        !set_ids(SYS_setresuid, own->uids, wanted->uids) || !credentials_read_capabilities(0, own))
         return false;
     return bytes_equal(own->capabilities, wanted->capabilities, sizeof own->capabilities) ||
-           capability_call(SYS_capset, wanted->capabilities) == 0;
+           set_capabilities(wanted->capabilities);
+}
+
+const struct credentials *credentials_held(void)
+{
+    if (!held)
+        held = credentials_read();
+    return held;
+}
+
+/* In this order, since the host may fork at any moment. */
+void credentials_forget_held(void)
+{
+    struct credentials *old = held;
+    held = NULL;
+    credentials_free(old);
 }
 
 bool credentials_adopt(const struct credentials *wanted)
 {
     struct credentials *own = credentials_read();
-    bool adopted = own && ((own->size == wanted->size && bytes_equal(own, wanted, own->size)) ||
-                           change(own, wanted));
+    bool adopted = own && (credentials_equal(own, wanted) || change(own, wanted));
     credentials_free(own);
+    credentials_forget_held();
     return adopted;
 }

@@ -4,8 +4,8 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
+#include "agent/send/descriptor_table.h"
 #include "agent/send/service.h"
 
 enum {
@@ -13,6 +13,7 @@ enum {
     THREAD_HEADER_SIZE = 4096, /* zeros, where libc's stack protector looks for its canary */
     RECHECK_NS = 50 * NS_PER_MS,
     STOP_LIMIT_MS = 2000,
+    COPIES_LIMIT_NS = NS_PER_SECOND,
 
     /* Exactly pthread_create's, which is all that some sandboxes and emulators allow. */
     THREAD_FLAGS = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
@@ -22,12 +23,17 @@ enum {
 long arch_clone(long flags, void *stack, _Atomic uint32_t *tid, void *tls, void (*run)(void));
 
 static struct {
-    _Atomic uint32_t tid;  /* the kernel clears it when the thread ends */
-    _Atomic bool absent;   /* it ended in good order, or never began */
-    _Atomic uint32_t lock; /* held to start, stop or stand in for it */
+    _Atomic uint32_t tid;          /* the kernel clears it when the thread ends */
+    _Atomic bool absent;           /* it ended in good order, or never began */
+    _Atomic uint32_t lock;         /* held to start, stop or stand in for it */
+    _Atomic uint32_t holds_copies; /* of the host's descriptors, or is about to */
+    enum table_method table_method;
     int pid;
     char *memory;
 } sender = {.absent = true};
+
+/* Those of this thread that have yet to be resumed. A signal handler can nest them. */
+static THREAD_LOCAL unsigned failed_suspensions;
 
 static void wake(void)
 {
@@ -42,26 +48,14 @@ void sender_hurry(void)
         wake();
 }
 
-/* Afterwards the host can neither close nor reuse a descriptor of ours, nor pass one to a child. */
-static bool take_own_descriptor_table(void)
-{
-    enum { CLOSE_RANGE = 436, UNSHARE_FIRST = 1 << 1 };
-    if (sys_call(CLOSE_RANGE, 0, UINT32_MAX, UNSHARE_FIRST) == 0)
-        return true;
-    struct rlimit limit = {0};
-    if (sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) < 0 ||
-        sys_call(SYS_unshare, CLONE_FILES) < 0)
-        return false;
-    for (rlim_t fd = 0; fd < limit.rlim_cur; fd++)
-        sys_close((int)fd);
-    return true;
-}
-
 static void run(void)
 {
     int status = 0;
     sys_call(SYS_prctl, PR_SET_NAME, "gprof-agent");
-    if (take_own_descriptor_table())
+    bool has_table = descriptor_table_take(sender.table_method);
+    if (atomic_exchange(&sender.holds_copies, 0))
+        sys_wake(&sender.holds_copies);
+    if (has_table)
         status = service_run();
     sender.absent = true;
     sys_call(SYS_exit, status);
@@ -81,6 +75,24 @@ static void unlock(void)
     sys_wake(&sender.lock);
 }
 
+static bool clone_thread(enum table_method method)
+{
+    char *stack_top = sender.memory + STACK_SIZE;
+    void **header = (void *)(stack_top + THREAD_HEADER_SIZE);
+    *header = header;
+    sender.table_method = method;
+    sender.holds_copies = method != TABLE_BY_CLOSE_RANGE;
+    long flags = THREAD_FLAGS & ~(method == TABLE_BY_CLONE ? CLONE_FILES : 0);
+    if (arch_clone(flags, stack_top, &sender.tid, header, run) < 0)
+        return false;
+
+    /* Until they are closed, the host's own close would free no lock, port or pipe. */
+    int64_t deadline = sender.holds_copies ? sys_now() + COPIES_LIMIT_NS : 0;
+    while (sender.holds_copies && sys_wait(&sender.holds_copies, 1, deadline))
+        continue;
+    return true;
+}
+
 void sender_start(void)
 {
     sender.pid = sys_pid();
@@ -88,13 +100,13 @@ void sender_start(void)
         sender.memory = sys_map_uninherited(STACK_SIZE + 2 * THREAD_HEADER_SIZE);
     if (!sender.memory || sender.tid || service_is_over())
         return;
-    char *stack_top = sender.memory + STACK_SIZE;
-    void **header = (void *)(stack_top + THREAD_HEADER_SIZE);
-    *header = header;
 
     uint64_t signals = sys_signal_mask(UINT64_MAX);
     sender.absent = false;
-    if (arch_clone(THREAD_FLAGS, stack_top, &sender.tid, header, run) < 0)
+    bool started = descriptor_table_has_close_range()
+                       ? clone_thread(TABLE_BY_CLOSE_RANGE)
+                       : clone_thread(TABLE_BY_CLONE) || clone_thread(TABLE_BY_UNSHARE);
+    if (!started)
         sender.absent = true;
     sys_signal_mask(signals);
 }
@@ -136,7 +148,10 @@ int sender_request(enum request_kind kind, uintptr_t value, int limit_ms)
 void sender_suspend(void)
 {
     int64_t deadline = sys_now() + (int64_t)STOP_LIMIT_MS * NS_PER_MS;
-    lock(deadline);
+    if (!lock(deadline)) {
+        failed_suspensions++;
+        return;
+    }
     uint32_t tid = sender.tid;
     if (!tid)
         return;
@@ -149,6 +164,10 @@ void sender_suspend(void)
 
 void sender_resume(void)
 {
+    if (failed_suspensions) {
+        failed_suspensions--;
+        return;
+    }
     if (sender.absent)
         sender_start();
     unlock();

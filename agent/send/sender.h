@@ -15,7 +15,8 @@ void sender_start(void);
 /* Host thread. Returns the answer, or -errno after at most `limit_ms`. */
 int sender_request(enum request_kind kind, uintptr_t value, int limit_ms);
 
-/* Host thread. Between these two the process has no sender. */
+/* Host thread. Between these two the process has no sender. If another thread stays between them
+ * for too long, both do nothing. */
 void sender_suspend(void);
 void sender_resume(void);
 

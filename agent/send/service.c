@@ -14,8 +14,10 @@
 #include "agent/send/actions.h"
 #include "agent/send/backlog.h"
 #include "agent/send/link.h"
+#include "agent/send/privilege_watch.h"
 #include "agent/send/requests.h"
 #include "agent/send/spool.h"
+#include "agent/send/thread_status.h"
 #include "agent/settings.h"
 
 enum {
@@ -39,12 +41,13 @@ _Atomic bool service_dormant;
 
 static struct {
     int64_t started_ns;
+    int64_t last_tick;
     int64_t next_tick;
     int64_t next_look;
     unsigned idle_ticks;  /* since the last harvest that was not for wall time */
     unsigned quiet_ticks; /* since the host last ran */
-    bool just_ticked;     /* and has not slept since */
     bool may_be_alone;    /* the host has run since that was last checked */
+    bool doubts_privileges;
     bool alone;
     int exit_status;
 } service;
@@ -59,6 +62,7 @@ void service_start(int64_t process_ns)
     ledger_start(process_ns);
     wall_begin();
     gmon_forget();
+    thread_status_forget();
     actions_start();
 }
 
@@ -88,7 +92,9 @@ static void check_if_alone(bool host_has_run)
 static void tick(int64_t now)
 {
     service.quiet_ticks = ledger_host_has_run() ? 0 : service.quiet_ticks + 1;
-    service.just_ticked = true;
+    service.last_tick = now;
+    if (!service.quiet_ticks)
+        ledger_mark();
     bool host_has_run = !service.quiet_ticks || ++service.idle_ticks >= IDLE_TICKS;
     if (host_has_run || is_watching()) {
         threads_free_inherited();
@@ -100,6 +106,10 @@ static void tick(int64_t now)
             counting_catch_up();
     }
     check_if_alone(host_has_run);
+    if (host_has_run || service.doubts_privileges)
+        service.doubts_privileges = !privilege_watch_look();
+    if (actions.detached)
+        return;
     batch_note_idle(now);
     if (!link_is_up() || (host_has_run && now - service.started_ns > inherited_modules_ns))
         modules_open_inherited();
@@ -155,8 +165,8 @@ static void wait_for_daemon(int64_t deadline)
 /* Ticks are all that an idle process costs, so the daemon is left to notice when it next runs. */
 static bool begin_dormancy(void)
 {
-    if (!service.just_ticked || service.quiet_ticks < QUIET_TICKS || is_watching() ||
-        !batch_is_empty())
+    if (service.quiet_ticks < QUIET_TICKS || is_watching() || service.doubts_privileges ||
+        !batch_is_empty() || ledger_host_has_run())
         return false;
     service_dormant = true;
     service_dormant = link_ask_to_be_woken(TICK_NS) && !ledger_host_has_run();
@@ -166,28 +176,29 @@ static bool begin_dormancy(void)
 static void end_dormancy(int64_t began_ns)
 {
     service_dormant = false;
-    service.next_tick = sys_now();
-    batch_note_idle(GREATER(began_ns, service.next_tick - TICK_NS));
+    batch_note_idle(GREATER(began_ns, sys_now() - TICK_NS));
+}
+
+static int64_t plan_sleep(int64_t now, bool is_busy)
+{
+    if (!is_busy && begin_dormancy())
+        return service.next_tick = service.last_tick + longest_dormancy_ns;
+    service.next_tick = LESSER(service.next_tick, service.last_tick + IDLE_TICK_NS);
+    int64_t deadline =
+        is_watching() ? LESSER(service.next_tick, service.next_look) : service.next_tick;
+    return is_busy ? LESSER(deadline, now + BUSY_WAIT_NS) : deadline;
 }
 
 static void wait_for_work(bool requests_wait)
 {
     int64_t now = sys_now();
-    int64_t deadline =
-        is_watching() ? LESSER(service.next_tick, service.next_look) : service.next_tick;
-    if (requests_wait || actions.control_waits)
-        deadline = LESSER(deadline, now + BUSY_WAIT_NS);
-    else if (begin_dormancy())
-        deadline = now + longest_dormancy_ns;
-    service.just_ticked = false;
     uint64_t signals = UINT64_C(1) << (WAKE_SIGNAL - 1);
-    struct timespec timeout = time_until(deadline);
+    struct timespec timeout = time_until(plan_sleep(now, requests_wait || actions.control_waits));
     long result = sys_call(SYS_rt_sigtimedwait, &signals, NULL, &timeout, sizeof signals);
     if (result < 0 && result != -EAGAIN && result != -EINTR)
         sleep_blindly();
     if (service_dormant)
         end_dormancy(now);
-    service.may_be_alone |= result > 0; /* a harvest before the next tick may hide that it ran */
     link_read(actions_obey);
 }
 
@@ -224,11 +235,14 @@ static void prepare(bool is_sender)
 
 int service_run(void)
 {
+    privilege_watch_begin(!modules_are_inherited());
     prepare(true);
     link_connect(true);
     if (is_watching())
         wall_look();
-    service.next_tick = sys_now() + TICK_NS;
+    service.last_tick = sys_now();
+    service.next_tick = service.last_tick + TICK_NS;
+    service.quiet_ticks = 0;
     actions.stopping = false;
     while (!actions.detached && !service.alone) {
         do_what_is_due();
@@ -243,6 +257,7 @@ int service_run(void)
     if (!actions.stopping)
         write_what_remains();
     close_everything();
+    privilege_watch_end();
     requests_refuse_if_detached();
     return service.exit_status;
 }

@@ -3,7 +3,6 @@
 #include "agent/unwind/code_map.h"
 
 #include <stdatomic.h>
-#include <time.h>
 
 #include "agent/base/sys.h"
 #include "agent/unwind/loader.h"
@@ -84,10 +83,10 @@ void code_map_release(void)
 
 void unwind_begin_unload(void)
 {
-    const struct timespec pause = {.tv_nsec = NS_PER_MS};
+    static const _Atomic uint32_t never;
     unloads++;
     for (int waited = 0; holds > 0 && waited < LONGEST_WAIT_MS; waited++)
-        sys_call(SYS_nanosleep, &pause);
+        sys_wait(&never, 0, sys_now() + NS_PER_MS);
 }
 
 void unwind_end_unload(void)

@@ -1,0 +1,58 @@
+"""What a server of many processes pays: for each fork, and for workers that are idle."""
+
+import time
+from functools import partial
+
+from bench.runner import Bench, Daemon, Report, Series, cpu_seconds, interleave
+from bench.runner.processes import wait_for
+
+WORKERS = 80
+MANY_LIBRARIES = ["-Wl,--no-as-needed", "-l:libcurl.so.4"]  # It brings in some thirty, as PostgreSQL does.
+PACKAGES = ["libcurl4"]
+
+
+def fork_milliseconds(bench: Bench, daemon: Daemon, *flags: str) -> Series:
+    """CPU time added to a fork and its exit, in the program and the daemon."""
+    program, forks = bench.compile("fork_often.c", *flags), bench.size(500, 20)
+
+    def seconds(env: dict[str, object]) -> float:
+        before = cpu_seconds(daemon.pid)
+        used = bench.run(program, forks, env=env).cpu_seconds
+        daemon.request(command="status")
+        return (used + cpu_seconds(daemon.pid) - before) / forks
+
+    results = interleave(bench.size(9, 1), {"plain": partial(seconds, {}),
+                                            "ours": partial(seconds, bench.with_agent("forks"))})
+    return (Series(results["ours"]) - Series(results["plain"])) * 1000
+
+
+def idle_percent(bench: Bench, daemon: Daemon, wall: bool) -> Series:
+    """The share of a core that the workers, their parent and the daemon use."""
+    env = bench.with_agent("workers", wall=int(wall))
+    server = bench.start(bench.compile("idle_workers.c"), WORKERS, env=env)
+    wait_for(lambda: server.output.count("\n") == WORKERS, "the workers to start")
+    pids = [daemon.pid, server.pid, *map(int, server.output.split())]
+    time.sleep(bench.size(5, 0.3))
+
+    def percent(seconds: float) -> float:
+        before = sum(map(cpu_seconds, pids))
+        time.sleep(seconds)
+        return (sum(map(cpu_seconds, pids)) - before) / seconds * 100
+
+    # A round holds one whole sleep of every agent.
+    shares = Series(percent(bench.size(10 if wall else 30, 0.5)) for _ in range(bench.size(3, 1)))
+    server.finish()
+    return shares
+
+
+def measure(bench: Bench, report: Report) -> None:
+    daemon = bench.start_daemon()
+    figures = [
+        (f"{WORKERS} idle processes, of a core", idle_percent(bench, daemon, False), "%", 0.2),
+        (f"Wall time of {WORKERS} idle processes, of a core", idle_percent(bench, daemon, True), "%", 1),
+        ("CPU added to a fork", fork_milliseconds(bench, daemon), "ms", 0.5),
+        ("CPU added to a fork, with some thirty libraries", fork_milliseconds(bench, daemon, *MANY_LIBRARIES),
+         "ms", 0.5),
+    ]
+    for figure, measured, unit, limit in figures:
+        report.target(figure, measured, unit, at_most=limit)
