@@ -20,6 +20,11 @@ static inline uint32_t mode_flags(void)
            (mode.counting ? WIRE_BATCH_COUNTING : 0);
 }
 
+static inline bool mode_takes_wall_time(void)
+{
+    return mode.wall && !mode.paused;
+}
+
 static inline int64_t mode_period_ns(void)
 {
     return NS_PER_SECOND / mode.rate_hz;

@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 
 #include "agent/agent.h"
+#include "agent/base/own_memory.h"
 #include "agent/send/sender.h"
 #include "agent/send/spool.h"
 
@@ -26,6 +27,9 @@ static const uint16_t sender_calls[] = {
 };
 
 static const uint16_t spool_calls[] = {SYS_fchmod, SYS_prlimit64, SYS_renameat, SYS_unlinkat};
+
+static const uint16_t unlocking_calls[] = {SYS_mlock,   SYS_mlock2,     SYS_mremap,
+                                           SYS_munlock, SYS_munlockall, SYS_prlimit64};
 
 /* The accumulator is known only while it holds the call's number or the architecture. */
 struct path {
@@ -117,6 +121,8 @@ void seccomp_prepare(unsigned long operation, unsigned long flags, uintptr_t add
         return;
     if (filters && punishes_any(program, spool_calls, LENGTH_OF(spool_calls)))
         spool_forbid();
+    if (filters && punishes_any(program, unlocking_calls, LENGTH_OF(unlocking_calls)))
+        own_memory_stays_locked = true;
     bool hurts_here =
         strict || punishes_any(program, host_thread_calls, LENGTH_OF(host_thread_calls));
     if (!hurts_here && !punishes_any(program, sender_calls, LENGTH_OF(sender_calls)))

@@ -3,6 +3,7 @@
 
 #include "agent/sample/signal_layout.h"
 #include "agent/sample/timer.h"
+#include "agent/send/dormancy.h"
 #include "agent/send/sender.h"
 
 _Static_assert(offsetof(struct thread, handler_stack_top) == THREAD_HANDLER_STACK,
@@ -51,7 +52,7 @@ void sampler_take(struct thread *thread, const siginfo_t *info, const ucontext_t
     /* The first sample of each round, which spares the sender a visit to /proc. */
     if (thread->ring.written == thread->ring.read)
         thread_read_own_name(thread);
-    if (ring_commit(&thread->ring, sample))
+    if (ring_commit(&thread->ring, sample) || dormancy_is_on)
         sender_hurry();
 }
 

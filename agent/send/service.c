@@ -13,6 +13,7 @@
 #include "agent/modules/modules.h"
 #include "agent/send/actions.h"
 #include "agent/send/backlog.h"
+#include "agent/send/dormancy.h"
 #include "agent/send/link.h"
 #include "agent/send/privilege_watch.h"
 #include "agent/send/requests.h"
@@ -30,20 +31,15 @@ enum {
     FAREWELL_NS = 500 * NS_PER_MS,
 };
 
-/* The daemon may be stopped, or have missed work that was done just as the sender fell asleep. */
-static const int64_t longest_dormancy_ns = 30 * (int64_t)NS_PER_SECOND;
-
 /* By now a forked child has outweighed the cost of holding its own files. */
 static const int64_t inherited_modules_ns = 5 * (int64_t)NS_PER_SECOND;
 
 _Atomic bool service_hurried;
-_Atomic bool service_dormant;
 
 static struct {
     int64_t started_ns;
     int64_t last_tick;
     int64_t next_tick;
-    int64_t next_look;
     unsigned idle_ticks;  /* since the last harvest that was not for wall time */
     unsigned quiet_ticks; /* since the host last ran */
     bool may_be_alone;    /* the host has run since that was last checked */
@@ -56,7 +52,7 @@ void service_start(int64_t process_ns)
 {
     bytes_zero(&service, sizeof service);
     service.started_ns = sys_now();
-    service_hurried = service_dormant = false;
+    service_hurried = dormancy_is_on = false;
     link_start();
     batch_start(service.started_ns);
     ledger_start(process_ns);
@@ -69,11 +65,6 @@ void service_start(int64_t process_ns)
 bool service_is_over(void)
 {
     return actions.detached;
-}
-
-static bool is_watching(void)
-{
-    return mode.wall && !mode.paused;
 }
 
 /* Reading /proc is a third of a tick's work, so it waits while a thread is plainly at work. */
@@ -96,7 +87,7 @@ static void tick(int64_t now)
     if (!service.quiet_ticks)
         ledger_mark();
     bool host_has_run = !service.quiet_ticks || ++service.idle_ticks >= IDLE_TICKS;
-    if (host_has_run || is_watching()) {
+    if (host_has_run || mode_takes_wall_time()) {
         threads_free_inherited();
         harvest(SETTLE_ROUTINE);
     }
@@ -126,16 +117,14 @@ static void do_what_is_due(void)
         return;
     }
     bool hurried = atomic_exchange(&service_hurried, false);
+    if (mode_takes_wall_time() && now >= wall_next_look())
+        wall_look();
     if (now >= service.next_tick) {
         tick(now);
-        bool is_idle = service.idle_ticks && link_is_drained() && !is_watching();
+        bool is_idle = service.idle_ticks && link_is_drained() && !mode_takes_wall_time();
         service.next_tick = now + (is_idle ? IDLE_TICK_NS : TICK_NS);
-        service.next_look = now + WALL_INTERVAL_NS;
     } else if (hurried) {
         harvest(SETTLE_ROUTINE);
-    } else if (is_watching() && now >= service.next_look) {
-        wall_look();
-        service.next_look = now + WALL_INTERVAL_NS;
     }
 }
 
@@ -162,30 +151,14 @@ static void wait_for_daemon(int64_t deadline)
     link_read(actions_obey);
 }
 
-/* Ticks are all that an idle process costs, so the daemon is left to notice when it next runs. */
-static bool begin_dormancy(void)
-{
-    if (service.quiet_ticks < QUIET_TICKS || is_watching() || service.doubts_privileges ||
-        !batch_is_empty() || ledger_host_has_run())
-        return false;
-    service_dormant = true;
-    service_dormant = link_ask_to_be_woken(TICK_NS) && !ledger_host_has_run();
-    return service_dormant;
-}
-
-static void end_dormancy(int64_t began_ns)
-{
-    service_dormant = false;
-    batch_note_idle(GREATER(began_ns, sys_now() - TICK_NS));
-}
-
 static int64_t plan_sleep(int64_t now, bool is_busy)
 {
-    if (!is_busy && begin_dormancy())
-        return service.next_tick = service.last_tick + longest_dormancy_ns;
+    bool is_quiet = !is_busy && service.quiet_ticks >= QUIET_TICKS && !service.doubts_privileges;
+    if (is_quiet && dormancy_begin())
+        return service.next_tick = service.last_tick + dormancy_limit_ns();
     service.next_tick = LESSER(service.next_tick, service.last_tick + IDLE_TICK_NS);
     int64_t deadline =
-        is_watching() ? LESSER(service.next_tick, service.next_look) : service.next_tick;
+        mode_takes_wall_time() ? LESSER(service.next_tick, wall_next_look()) : service.next_tick;
     return is_busy ? LESSER(deadline, now + BUSY_WAIT_NS) : deadline;
 }
 
@@ -197,8 +170,8 @@ static void wait_for_work(bool requests_wait)
     long result = sys_call(SYS_rt_sigtimedwait, &signals, NULL, &timeout, sizeof signals);
     if (result < 0 && result != -EAGAIN && result != -EINTR)
         sleep_blindly();
-    if (service_dormant)
-        end_dormancy(now);
+    if (dormancy_is_on)
+        dormancy_end(now);
     link_read(actions_obey);
 }
 
@@ -238,7 +211,7 @@ int service_run(void)
     privilege_watch_begin(!modules_are_inherited());
     prepare(true);
     link_connect(true);
-    if (is_watching())
+    if (mode_takes_wall_time())
         wall_look();
     service.last_tick = sys_now();
     service.next_tick = service.last_tick + TICK_NS;

@@ -12,9 +12,6 @@ enum { WAKE_SIGNAL = 32 };
 /* Set from anywhere to ask for an early harvest. */
 extern _Atomic bool service_hurried;
 
-/* While this is set the sender has no tick, so a sample must ask for a harvest. */
-extern _Atomic bool service_dormant;
-
 /* Host thread: starts a stream whose CPU time counts from that reading of the process's clock. */
 void service_start(int64_t process_ns);
 

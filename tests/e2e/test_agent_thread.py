@@ -87,7 +87,7 @@ def test_a_dormant_agent_gives_up_root(rig):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("steps", [["uid-then-filter"], ["chroot", "end-main", "uid"]], ids=["filter", "blind"])
+@pytest.mark.parametrize("steps", [["uid-then-filter"], ["chroot", "end-main", "uid"]])
 def test_an_agent_that_cannot_follow_leaves(rig, steps):
     host = Unwrapped(rig)
     wait_until_dormant(host.child.pid)
@@ -109,11 +109,21 @@ def test_a_dormant_agent_sends_what_is_too_brief_to_sample(rig):
     assert rig.calls("ping") == 5
 
 
+def test_wall_time_goes_on_while_the_agent_is_dormant(rig):
+    service = rig.start_service("--wall")
+    rig.ctl("reset")
+    began = time.monotonic()
+    wait_until_dormant(service.pid)
+    least = time.monotonic() - began
+    assert rig.functions("--wall")["main"]["total_seconds"] > 0.9 * least
+
+
 @pytest.mark.parametrize("refused", ["unshare", "clone"])
 def test_a_live_profile_without_close_range(rig, refused):
     rig.start_daemon()
+    life = rig.compile("agent/life.c")
     with open(rig.dir / "held", "w") as held, open(fcntl.fcntl(held, fcntl.F_DUPFD, 700), "w") as high:
-        child = rig.start(rig.compile("agent/old_kernel.c"), refused, rig.compile("agent/life.c"), "burn", "wait",
+        child = rig.start(rig.compile("agent/old_kernel.c"), refused, life, "burn", "wait",
                           env={"LD_PRELOAD": rig.install.agent}, pass_fds=[held.fileno(), high.fileno()])
     assert child.read_line() == "waiting"
     assert rig.functions()["work"]["self_seconds"] == about(0.2)
@@ -128,7 +138,8 @@ def test_a_live_profile_without_close_range(rig, refused):
 def documented_calls():
     """The rows of the table in docs/agent.md."""
     section = (CHECKOUT / "docs/agent.md").read_text().split("### System calls")[1].split("\n## ")[0]
-    return [set(re.findall(r"`([a-z_0-9]+)`", row)) for row in section.splitlines() if row.startswith("| ")][1:]
+    rows = [line for line in section.splitlines() if line.startswith("| ")]
+    return [set(re.findall(r"`([a-z_0-9]+)`", row)) for row in rows[1:]]
 
 
 def checked_calls(array):
