@@ -115,7 +115,7 @@ def test_wall_time_goes_on_while_the_agent_is_dormant(rig):
     began = time.monotonic()
     wait_until_dormant(service.pid)
     least = time.monotonic() - began
-    assert rig.functions("--wall")["main"]["total_seconds"] > 0.9 * least
+    assert rig.functions("--metric", "wall")["main"]["total_seconds"] > 0.9 * least
 
 
 @pytest.mark.parametrize("refused", ["unshare", "clone"])
