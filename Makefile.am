@@ -13,7 +13,7 @@ dist-hook:
 
 # A preloaded agent looks for this symbol.
 PROGRAM_LINK_FLAGS = -Wl,--dynamic-list=$(srcdir)/build-aux/inert.sym -Wl,--as-needed
-EXTRA_DIST += build-aux/inert.sym
+EXTRA_DIST += build-aux/inert.sym build-aux/cc-in-root
 
 # Each top folder's fragment adds to these.
 bin_PROGRAMS =

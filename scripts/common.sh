@@ -65,3 +65,15 @@ run_units() {
 run_end_to_end() {
     TEST_PREFIX=$1 "$PYTHON" -m pytest -q --numprocesses="$JOBS" --dist=loadfile "${@:2}"
 }
+
+# Exports GLIBC_ROOT, for build-aux/cc-in-root: the files of a system with glibc 2.28.
+find_oldest_glibc() {
+    export GLIBC_ROOT=${GLIBC_ROOT:-$PWD/build/glibc-2.28/$(uname -m)-conda-linux-gnu/sysroot}
+    [[ $GLIBC_ROOT != "$PWD"/build/glibc-2.28/* || -d $GLIBC_ROOT ]] && return
+    command -v micromamba >/dev/null ||
+        die "set GLIBC_ROOT to the files of a system with glibc 2.28, or install micromamba"
+    local platform=linux-64
+    [[ $(uname -m) == x86_64 ]] || platform=linux-aarch64
+    quietly micromamba create --yes --prefix "$PWD/build/glibc-2.28" --channel conda-forge \
+        "sysroot_$platform=2.28" libgcc "libgcc-devel_$platform"
+}

@@ -32,10 +32,26 @@ def _cache_key(rig, command, source):
     return digest.hexdigest()[:24]
 
 
+def _for_another_glibc(command, root):
+    """The program is built against the glibc under that root, and runs on it. This system's libgcc
+    needs a newer one, so it gets the libgcc that is installed beside the root."""
+    loader = next(Path(root).glob("lib64/ld-linux*"))
+    libgcc = [path.parent for name in ("libgcc_s.so.1", "gcc/*/*/libgcc_eh.a")
+              for path in (Path(root).parent.parent / "lib").glob(name)]
+    return ["env", f"GLIBC_ROOT={root}", str(CHECKOUT / "build-aux/cc-in-root"), *command[1:], "-ldl", "-lrt",
+            "-include", str(PROGRAMS / "old_glibc.h"), *(f"-L{folder}" for folder in libgcc),
+            *([] if any(word.startswith("-static") for word in command) else
+              [f"-Wl,--dynamic-linker={loader},--disable-new-dtags",
+               *(f"-Wl,-rpath={folder}" for folder in (loader.parent, *libgcc))])]
+
+
 def compile_program(rig, source, flags, compiler, name):
     source = rig.dir / source if (rig.dir / source).is_file() else PROGRAMS / source
     compiler = compiler or ("g++" if source.suffix in (".cc", ".cpp") else "gcc")
     command = [compiler, *USUAL_FLAGS, str(source), *map(str, flags)]
+    if root := os.environ.get("TEST_GLIBC_ROOT"):
+        assert compiler == "gcc", f"{compiler} cannot be run against {root}"
+        command = _for_another_glibc(command, root)
     output = rig.dir / (name or source.stem)
     output.unlink(missing_ok=True)  # It may be running.
 

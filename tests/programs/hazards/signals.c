@@ -108,6 +108,7 @@ static void waits_for_signals(void)
         REQUIRE(sigwait(&all, &number) == 0 && number == sent);
     }
     work();
+    sigemptyset(&pending); /* the kernel fills only its start */
     REQUIRE(sigpending(&pending) == 0 && sigisemptyset(&pending));
     REQUIRE(read(signals, &info, sizeof(info)) < 0 && errno == EAGAIN);
     kill(getpid(), SIGTERM);
