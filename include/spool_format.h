@@ -13,11 +13,11 @@
 
 #define SPOOL_FOLDER "spool"
 
-/* The daemon touches this file while it runs. */
+/* The daemon touches this file as it starts, and every hour. */
 #define SPOOL_ALIVE_NAME "alive"
 
 /* After a uid. An agent appends a byte for each SPOOL_UNIT_SIZE that it is about to write, and a
- * daemon that is at work removes the file within a second. So it both bounds that user's files, and
+ * daemon that is at work removes the file within moments. So it both bounds that user's files, and
  * tells later processes not to wait for the daemon. */
 #define SPOOL_USAGE_SUFFIX ".usage"
 

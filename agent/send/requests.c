@@ -10,6 +10,7 @@
 #include "agent/send/credentials.h"
 #include "agent/send/link.h"
 #include "agent/send/mailbox.h"
+#include "agent/send/spool.h"
 #include "agent/send/start.h"
 
 /* How long a host thread is kept waiting for a daemon that is slow or stopped. */
@@ -86,14 +87,9 @@ static int continue_flush(const struct request *request, int64_t waited)
 }
 
 /* The daemon need not have read it: what is in the socket outlives this process. */
-static int continue_handover(const struct request *request, int64_t waited)
+static int write_everything(enum link_haste haste, int64_t waited)
 {
-    bool leaving =
-        request->kind != REQUEST_HANDOVER ? request->kind == REQUEST_DETACH : request->value != 0;
-    if (waited >= GREETING_PATIENCE_NS)
-        link_set_haste(LINK_LAST_CALL);
-    else if (leaving)
-        link_set_haste(LINK_LEAVING);
+    link_set_haste(haste);
 
     /* If the daemon was replaced, the first write is what shows that. */
     int result = 0;
@@ -110,10 +106,36 @@ static int continue_handover(const struct request *request, int64_t waited)
     return result;
 }
 
+/* Only a daemon that greets can be sent files. One that has not is written to all the same, in case
+ * the spool fails; the batches' numbers keep it from counting anything twice. */
+static int continue_handover(struct request *request, int64_t waited)
+{
+    bool leaving =
+        request->kind != REQUEST_HANDOVER ? request->kind == REQUEST_DETACH : request->value != 0;
+
+    /* The stream's last batch must say how it ends, even if a tick has sealed one meanwhile. */
+    if (leaving && request->kind == REQUEST_HANDOVER && request->batch &&
+        request->batch != backlog.sealed)
+        actions_cut(SETTLE_FINAL, (uint32_t)request->value);
+    request->batch = backlog.sealed;
+
+    int result = write_everything(leaving ? LINK_LEAVING : LINK_PATIENT, waited);
+    if (result == UNFINISHED && spool_is_in_use()) {
+        write_everything(LINK_LAST_CALL, waited);
+        result = -ETIMEDOUT;
+    } else if (result == UNFINISHED && waited >= GREETING_PATIENCE_NS) {
+        result = write_everything(LINK_LAST_CALL, waited) == UNFINISHED ? UNFINISHED : -ETIMEDOUT;
+    }
+    if (result < 0 && leaving)
+        spool_leave_backlog();
+    return result;
+}
+
 static int advance(struct request *request)
 {
     if (!request->begun) {
         request->begun = true;
+        request->batch = 0;
         request->begun_ns = sys_now();
         int result = actions.detached ? -ENOTCONN : begin(request);
         if (result != UNFINISHED)

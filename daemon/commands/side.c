@@ -72,6 +72,19 @@ static bool refuse_window(const struct side *side, struct window all, struct err
                      is_between ? ", with gaps that `gprofctl list` shows" : "");
 }
 
+static void note_absences(const struct scope *scope, struct request *request)
+{
+    struct window covered = {FOREVER, 0};
+    ARRAY_EACH (run, &scope->runs) {
+        covered.from_ns = earlier(covered.from_ns, later(run->life.from_ns, run->window.from_ns));
+        covered.to_ns = later(covered.to_ns, earlier(run->life.to_ns, run->window.to_ns));
+    }
+    AUTO_BUFFER struct buffer note = {0};
+    absences_describe(&request->daemon->absences, covered, &note);
+    if (note.size)
+        request_note(request, "%s", buffer_text(&note));
+}
+
 bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
                      struct error *error)
 {
@@ -103,6 +116,7 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
         return error_no_memory(error);
     if (is_shared)
         request_note(request, "These runs belong to different users. To see one, give its @ID.");
+    note_absences(scope, request);
     return scope->runs.count || refuse_window(side, all, error);
 }
 

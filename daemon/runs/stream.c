@@ -162,13 +162,18 @@ struct stream *stream_connect(struct run *run, const struct wire_hello *hello, u
     set_absent(stream, false);
     drop_from_memorable(stream);
     run->live_streams += stream->row.ended;
-    stream->row.ended = stream->row.finished = false;
+    stream->row.ended = stream->row.finished = stream->is_gone = false;
     stream->row.pid = pid;
-    stream->row.seen_ns = realtime_ns();
     stream->tick_hz = hello->tick_hz;
     run->daemon->runs.connected++;
-    if (hello->started_ns > 0)
-        run->row.started_ns = earlier(run->row.started_ns, hello->started_ns);
+
+    /* The greeting may have waited long for us, so it is no sign that the process lives now. */
+    int64_t started_ns =
+        earlier(hello->started_ns > 0 ? hello->started_ns : FOREVER, realtime_ns());
+    stream->row.seen_ns = later(stream->row.seen_ns, started_ns);
+    run->row.started_ns = earlier(run->row.started_ns, started_ns);
+    if (!run->row.joined)
+        run->row.seen_ns = started_ns;
     stream_changed(stream);
     return stream;
 }
@@ -191,8 +196,9 @@ void stream_disconnect(struct stream *stream)
     stream->agent = NULL;
     stream->run->daemon->runs.connected--;
     stream->row.finished = stream->last_flags & (WIRE_BATCH_EXIT | WIRE_BATCH_DETACHED);
-    if (!stream->row.finished)
-        stream->row.seen_ns = realtime_ns();
+    if (!stream->row.finished && !(stream->last_flags & WIRE_BATCH_EXEC))
+        stream->row.seen_ns =
+            later(stream->row.seen_ns, absences_last_awake_ns(&stream->run->daemon->absences));
     orders_take_back(stream);
     stream_changed(stream);
     set_absent(stream, true);
@@ -233,8 +239,6 @@ static struct stream *remember(struct stream *stream)
 
 static bool may_return(const struct stream *stream, int64_t absent_ns)
 {
-    if (stream->row.finished)
-        return false;
     return stream->row.pid ? !process_has_exited((pid_t)stream->row.pid) : absent_ns < UNSEEN_NS;
 }
 
@@ -250,7 +254,14 @@ void streams_review(void *context)
             wait_ns = 0;
         } else if (absent_ns < GRACE_NS) {
             wait_ns = earlier(wait_ns, GRACE_NS - absent_ns);
-        } else if (!may_return(stream, absent_ns)) {
+        } else if (!stream->row.finished && !stream->is_gone) {
+            /* It may just have left batches in the spool that are stored already. */
+            stream->is_gone = !may_return(stream, absent_ns);
+            if (stream->is_gone) {
+                stream->absent_since_ns = now;
+                wait_ns = earlier(wait_ns, GRACE_NS);
+            }
+        } else {
             struct stream *loser = remember(stream);
             if (loser)
                 forget_stream(loser);

@@ -46,6 +46,7 @@ struct stream {
 
     bool is_changed;
     bool is_absent;
+    bool is_gone;            /* it did not finish, and its process has been seen not to exist */
     int64_t absent_since_ns; /* monotonic */
     TAILQ_ENTRY(stream) link, changed_link, absent_link;
 };

@@ -12,8 +12,8 @@
 #include "lib/base/cleanup.h"
 #include "spool_format.h"
 
-#define LOOK_PERIOD_NS SECOND
-#define TOUCH_PERIOD_NS MINUTE
+#define RETRY_NS SECOND
+#define TOUCH_PERIOD_NS HOUR
 /* How long a file may take to be written, or wait for its run to be known or to have room. */
 #define PATIENCE_NS MINUTE
 
@@ -23,7 +23,7 @@ enum { PRIVATE_MODE = 0700, SHARED_MODE = 01733 };
 struct look {
     struct spool *spool;
     int folder;
-    bool is_first;
+    bool has_left_files;
     TABLE(struct user_share {
         uid_t key;
         uint64_t size;
@@ -79,12 +79,13 @@ static int open_folder(struct spool *spool)
     snprintf(path, sizeof path, "%s/" SPOOL_FOLDER, dir->path);
     struct error error;
     AUTO_CLOSE int folder = open(path, FLAGS);
-    bool is_safe = folder >= 0 || socket_dir_check(dir, geteuid(), &error);
+    bool is_safe = folder >= 0 || socket_dir_prepare(dir, &error);
     if (folder < 0 && is_safe && mkdir(path, PRIVATE_MODE) == 0) {
         folder = open(path, FLAGS);
         spool->touched_ns = 0;
     }
     bool is_usable = is_safe && check_folder(spool->daemon, folder, &error);
+    watch_add(&spool->watch, path);
     if (!is_usable && !spool->is_unusable)
         log_line("cannot use %s (%s), so processes that end while gprofd is away lose their data",
                  path, error.message);
@@ -116,6 +117,8 @@ static void on_stored(void *context)
     struct spool *spool = context;
     if (!spool->daemon->archive.failure[0])
         remove_files(spool, &spool->storing);
+    if (spool->storing.list.count || spool->taken.list.count)
+        timer_hasten(&spool->timer, RETRY_NS);
 }
 
 /* While storing fails, the same files wait again. */
@@ -193,6 +196,8 @@ static void visit(struct look *look, const char *name)
         unlinkat(look->folder, name, S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0) == 0)
         log_peer("removed a file of user %u from the spool: %s", (unsigned)status.st_uid,
                  error.message);
+    else
+        look->has_left_files = true;
 }
 
 static void list_files(const struct look *look, struct spool_names *names)
@@ -208,7 +213,7 @@ static void list_files(const struct look *look, struct spool_names *names)
             continue;
         if (ends_with(name, SPOOL_USAGE_SUFFIX))
             unlinkat(look->folder, name, 0);
-        else if (look->is_first || !ends_with(name, SPOOL_TAKEN_SUFFIX))
+        else if (!look->spool->has_looked || !ends_with(name, SPOOL_TAKEN_SUFFIX))
             add_name(names, name);
     }
     closedir(listing);
@@ -219,13 +224,15 @@ static int compare_names(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static void look_at_folder(struct spool *spool, bool is_first)
+static void look_at_folder(void *context)
 {
+    struct spool *spool = context;
     AUTO_CLOSE int folder = open_folder(spool);
+    timer_start(&spool->timer, folder < 0 ? PATIENCE_NS : TOUCH_PERIOD_NS);
     if (folder < 0)
         return;
     say_alive(spool, folder);
-    struct look look = {.spool = spool, .folder = folder, .is_first = is_first};
+    struct look look = {.spool = spool, .folder = folder};
     CLEANUP(free_names) struct spool_names names = {0};
     list_files(&look, &names);
     /* So that a run's processes are met in order, and with their descriptors if they have any. */
@@ -237,29 +244,22 @@ static void look_at_folder(struct spool *spool, bool is_first)
     ARRAY_EACH (name, &names.list)
         visit(&look, *name);
     table_free(&look.shares);
+    spool->has_looked = true;
+    wait_for_storing(spool);
+    if (look.has_left_files)
+        timer_hasten(&spool->timer, RETRY_NS);
 }
 
 void spool_take(struct spool *spool)
 {
-    if (spool->daemon)
-        look_at_folder(spool, false);
-}
-
-static void on_timer(void *context)
-{
-    struct spool *spool = context;
-    spool_take(spool);
-    wait_for_storing(spool);
-    timer_start(&spool->timer, LOOK_PERIOD_NS);
+    watch_catch_up(&spool->watch);
 }
 
 void spool_open(struct spool *spool, struct daemon *daemon)
 {
     *spool = (struct spool){.daemon = daemon, .waiter = {.done = on_stored, .context = spool}};
-    timer_init(&spool->timer, daemon->base, on_timer, spool);
-    timer_start(&spool->timer, LOOK_PERIOD_NS);
-    look_at_folder(spool, true);
-    wait_for_storing(spool);
+    timer_init(&spool->timer, daemon->base, look_at_folder, spool);
+    watch_start(&spool->watch, daemon->base, look_at_folder, spool);
 }
 
 void spool_close(struct spool *spool, bool is_stored)
@@ -267,6 +267,7 @@ void spool_close(struct spool *spool, bool is_stored)
     if (!spool->daemon)
         return;
     timer_stop(&spool->timer);
+    watch_stop(&spool->watch);
     archive_stop_waiting(&spool->daemon->archive, &spool->waiter);
     if (is_stored) {
         remove_files(spool, &spool->storing);

@@ -5,6 +5,7 @@
 #ifndef DAEMON_SPOOL_SPOOL_H
 #define DAEMON_SPOOL_SPOOL_H
 
+#include "daemon/base/watch.h"
 #include "daemon/runs/archive.h"
 
 struct spool_names {
@@ -13,7 +14,9 @@ struct spool_names {
 
 struct spool {
     struct daemon *daemon; /* NULL unless it is open */
-    struct timer timer;
+    struct watch watch;
+    struct timer timer; /* for a look that no change of the folder calls for */
+    bool has_looked;
     int64_t touched_ns; /* when it last said that the daemon is alive */
     bool is_unusable;   /* and that has been logged */
 
@@ -22,7 +25,7 @@ struct spool {
     struct archive_waiter waiter;
 };
 
-/* Makes the folder, takes what is there, and looks again every second. A folder that cannot be used
+/* Makes the folder, takes what is there, and watches for more. A folder that cannot be used
  * costs a line in the log. */
 void spool_open(struct spool *spool, struct daemon *daemon);
 

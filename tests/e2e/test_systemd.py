@@ -79,6 +79,8 @@ def activate_as_the_units_say(rig, notify_path):
     rig.socket_dir.mkdir()
     rig.state_dir.mkdir(0o700)
     os.chown(rig.state_dir, DAEMON_UID, DAEMON_UID)
+    for command in values(service, "ExecStartPre"):
+        rig.run(*shlex.split(moved(command.lstrip("-+")).replace("%S/gprofd", str(rig.state_dir))))
     daemon = rig.start(
         "systemd-socket-activate", *listeners, f"--setenv=STATE_DIRECTORY={rig.state_dir}",
         f"--setenv=NOTIFY_SOCKET={notify_path}", "--setenv=WATCHDOG_USEC=400000", "--",
@@ -86,7 +88,7 @@ def activate_as_the_units_say(rig, notify_path):
         "strace", "--daemonize", "--follow-forks", "--output", rig.state_dir / "trace",
         rig.install.gprofd, *arguments)
     eventually(lambda: daemon.log.count("Listening on") == len(listeners), "the sockets")
-    for path in rig.socket_dir.iterdir():
+    for path in rig.socket_dir.glob("*.sock"):
         path.chmod(int(values(unit_path(rig, "gprofd.socket"), "SocketMode")[0], 8))
     return daemon
 
@@ -105,7 +107,8 @@ def test_the_daemon_is_activated_and_works_within_its_system_call_filter(rig):
     service.finish()
 
     assert daemon.stop() == 0
-    assert sorted(path.name for path in rig.socket_dir.iterdir()) == ["agent.sock", "control.sock"]
+    assert sorted(os.listdir(rig.socket_dir)) == ["agent.sock", "control.sock", "spool"]
+    assert (rig.socket_dir / "spool").stat().st_mode & 0o7777 == 0o1733
     used = traced_calls(rig.state_dir / "trace")
     assert "recvmsg" in used
     assert not used - allowed_by(rig, values(unit_path(rig, "gprofd.service"), "SystemCallFilter"))
