@@ -153,7 +153,7 @@ static void take_count(struct thread *thread, const struct arc *arc, uint64_t co
     uintptr_t caller = arc->caller - 1, callee = arc->callee - 1;
     struct module *module = modules_find(callee);
     if (!module) {
-        batch_add_losses(0, count);
+        batch_add_losses(0, mode.paused ? 0 : count);
         return;
     }
     bool is_block = arc->caller == ARC_BLOCK_CALLER;
@@ -161,6 +161,8 @@ static void take_count(struct thread *thread, const struct arc *arc, uint64_t co
         module->wire.flags |= WIRE_MODULE_HOOKED;
         module->sent = false;
     }
+    if (mode.paused) /* The daemon must still learn that the module's hook works. */
+        return;
     uint64_t from = is_block ? BATCH_NO_CALLER : module_address(modules_find(caller), caller);
     batch_add_count(thread, from, module_address(module, callee), count);
     gmon_add_count(from, module_address(module, callee), count);
@@ -173,8 +175,7 @@ static void take_counts(struct thread *thread)
             uint64_t count = atomic_load_explicit(&arc->count, memory_order_acquire);
             if (count == arc->collected)
                 continue;
-            if (!mode.paused)
-                take_count(thread, arc, count - arc->collected);
+            take_count(thread, arc, count - arc->collected);
             arc->collected = count;
         }
     }

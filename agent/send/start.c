@@ -6,7 +6,12 @@
 #include "agent/mode.h"
 #include "agent/send/batch.h"
 #include "agent/send/link.h"
+#include "agent/send/spool.h"
 #include "agent/settings.h"
+
+/* A daemon that works needs about this long to greet, even if another process has given up on it.
+ */
+enum { LEAST_PATIENCE_NS = 2 * NS_PER_MS };
 
 /* Finding the chosen functions in a large program takes the daemon a while, the first time. */
 enum { GREETING_PATIENCE_NS = 400 * NS_PER_MS, HOLD_PATIENCE_NS = 2000 * NS_PER_MS };
@@ -56,20 +61,37 @@ static bool lacks_settings(void)
     return settings.inherited_run && link_is_up() && (start.is_held || !link_has_receipt(0));
 }
 
+static bool is_worth_waiting(int64_t waited_ns)
+{
+    if (start.is_held)
+        return waited_ns < HOLD_PATIENCE_NS;
+    return waited_ns < LEAST_PATIENCE_NS ||
+           (waited_ns < GREETING_PATIENCE_NS && !spool_is_in_use());
+}
+
+static void give_up(void)
+{
+    batch_add_note("the daemon was slow to answer, so this program began as the run was launched, "
+                   "and took any later settings late");
+    if (link_has_receipt(0) || spool_is_in_use())
+        return;
+    /* Which spares later programs the wait. */
+    batch_seal();
+    spool_leave_backlog();
+}
+
 bool start_finish(int64_t waited_ns)
 {
-    if (lacks_settings()) {
-        if (waited_ns < (start.is_held ? HOLD_PATIENCE_NS : GREETING_PATIENCE_NS))
-            return false;
-        batch_add_note("the daemon was slow to answer, so this program began as the run was "
-                       "launched, and took any later settings late");
-    }
+    if (lacks_settings() && is_worth_waiting(waited_ns))
+        return false;
     if (settings.follows_unseen_exec)
         batch_add_note("this program came from an exec that the agent could not see, so up to half "
                        "a second before it may be missing");
     if (start.counts)
         count_everything();
     start.pid = 0;
+    if (lacks_settings())
+        give_up();
     if (mode.paused)
         batch_seal(); /* which is how the daemon learns of it */
     return true;

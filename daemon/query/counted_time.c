@@ -57,10 +57,11 @@ static void note_time_off(struct profile *profile, struct totals totals)
     if (is_counted_throughout(share))
         return;
     if (totals.processes == 1)
-        profile_note(profile,
-                     "Calls were counted for %s of these %s: counting was off for the rest.",
-                     duration_format((int64_t)profile->counted_ns).text,
-                     duration_format(profile->to_ns - profile->from_ns).text);
+        profile_note(
+            profile,
+            "Calls were counted for %s of these %s: counting was off or paused for the rest.",
+            duration_format((int64_t)profile->counted_ns).text,
+            duration_format(profile->to_ns - profile->from_ns).text);
     else
         profile_note(profile,
                      "Calls were counted for %.2g%% of these processes' time: counting was off for "

@@ -62,13 +62,26 @@ def test_new_programs_take_the_rate_and_use_no_time_while_paused(rig):
     assert report["user_seconds"] + report["system_seconds"] + report["total_seconds"] == 0
 
 
-def test_programs_start_while_the_daemon_is_stopped(rig):
+def test_later_programs_do_not_wait_for_a_stopped_daemon(rig):
     daemon = rig.start_daemon()
     launcher = start_launcher(rig, "--count")
     os.kill(daemon.pid, signal.SIGSTOP)
     launcher.do("")
+    assert list((rig.socket_dir / "spool").iterdir())
     os.kill(daemon.pid, signal.SIGCONT)
-    assert rig.json("list")["runs"][0]["live"]
+    eventually(lambda: rig.calls("ping") == 50, timeout=10)
+    assert "slow to answer" in " ".join(rig.json("flat")["notes"])
+
+
+def test_a_forked_worker_follows_a_change_of_functions(rig):
+    (rig.dir / "worker.c").write_text(
+        '#define main serve\n#include "service.c"\n#undef main\n'
+        "int main(void) { gprof_agent_flush(); return fork() ? wait(0) < 0 : serve(); }\n")
+    service = Service(rig.start_profiled(rig.compile("worker.c", PATCHABLE)))
+    for function in ("ping", "pong"):
+        rig.ctl("count", "on", "--functions", function)
+        service.do("ping 5", "pong 7", "fork ping 10", "fork pong 20")
+    assert (rig.calls("ping"), rig.calls("pong")) == (15, 27)
 
 
 def is_counted(rig, service, function):
