@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "agent/base/own_memory.h"
 #include "agent/base/text.h"
 #include "agent/count/gmon.h"
 #include "agent/mode.h"
@@ -118,6 +119,7 @@ void agent_after_fork(void)
     uint64_t signals = sys_signal_mask(UINT64_MAX);
     if (has_exit_key)
         pthread_setspecific(exit_key, NULL);
+    own_memory_after_fork();
     sender_forget();
     if (agent_has_ended_run() || !settings.children) {
         become_inert();

@@ -7,7 +7,9 @@
 #include "agent/agent.h"
 #include "agent/host/confine.h"
 #include "agent/host/exec.h"
+#include "agent/host/memory_lock.h"
 #include "agent/host/seccomp.h"
+#include "agent/host/signal_stack.h"
 #include "agent/host/wrap.h"
 #include "agent/sample/sampler.h"
 #include "agent/send/sender.h"
@@ -60,6 +62,18 @@ static bool is_action(long address)
     return !address || sys_is_readable((const void *)address, sizeof(struct kernel_sigaction));
 }
 
+static long swap_action(long number, long action, long old, long mask_size)
+{
+    if (number == SAMPLE_SIGNAL && agent_is_active() && is_action(action) && is_action(old)) {
+        sampler_swap_action((const void *)action, (void *)old);
+        return 0;
+    }
+    long result = call_real(SYS_rt_sigaction, number, action, old, mask_size, 0, 0);
+    if (result == 0)
+        signal_stack_follow_action((int)number, (const void *)action, (void *)old);
+    return result;
+}
+
 static long intercept(long number, long a, long b, long c, long d, long e, long f)
 {
     switch (number) {
@@ -79,10 +93,12 @@ static long intercept(long number, long a, long b, long c, long d, long e, long 
     case SYS_capset:
         return call_and_follow(number, a, b, c);
     case SYS_rt_sigaction:
-        if (a != SAMPLE_SIGNAL || !agent_is_active() || !is_action(b) || !is_action(c))
-            break;
-        sampler_swap_action((const void *)b, (void *)c);
-        return 0;
+        return swap_action(a, b, c, d);
+    case SYS_sigaltstack:
+        signal_stack_prepare((const void *)a);
+        break;
+    case SYS_mlockall:
+        return memory_lock_conclude((int)a, (int)call_real(number, a, 0, 0, 0, 0, 0));
     case SYS_seccomp:
         seccomp_prepare((unsigned long)a, (unsigned long)b, (uintptr_t)c);
         break;

@@ -4,8 +4,6 @@
 #include <stdatomic.h>
 #include <sys/prctl.h>
 
-#include "agent/base/own_memory.h"
-
 /* The kernel's encoding of a thread's clocks. */
 enum { CLOCK_TICKED = 4, CLOCK_TICKED_USER = 5, CLOCK_EXACT = 6, CLOCK_KIND_BITS = 3 };
 
@@ -166,7 +164,6 @@ void threads_forget(void)
     free_count = 0;
     threads_starting = 0;
     arc_table_leave();
-    own_memory_after_fork();
 }
 
 void threads_free_inherited(void)

@@ -9,6 +9,7 @@
 #include "agent/base/sys.h"
 #include "agent/unwind/code_map.h"
 #include "agent/unwind/eh_frame.h"
+#include "agent/unwind/trace.h"
 
 enum {
     WORD = sizeof(uintptr_t),
@@ -108,11 +109,36 @@ static void return_to(struct frame *frame, uintptr_t pc, uint32_t still_known)
     frame->known &= still_known & ~(1U << REGISTER_RETURN);
 }
 
+/* `fp` is that of a plausible frame record, or 0, and `recorded` the return address in it. */
+__attribute__((noinline)) static enum guess
+guess_by_trace(struct address_space *space, struct frame *frame, uintptr_t fp, uintptr_t recorded)
+{
+    struct frame caller;
+    uint64_t sp;
+    enum trace_outcome outcome = trace_to_return(space, frame, &caller);
+    if (outcome == TRACE_LOST || !frame_get(&caller, &space->stack, REGISTER_SP, &sp))
+        return GUESS_NONE;
+    enum fit fit = fit_of(&space->code, caller.pc, frame->pc);
+    bool sure = outcome == TRACE_EXACT || fit == FIT_SURE || (fp && caller.pc == recorded);
+    bool passes_record = fp && fp + FRAME_RECORD_SIZE <= sp;
+    if (fit == FIT_NONE || (!sure && (fit < FIT_POSSIBLE || passes_record)))
+        return GUESS_NONE;
+    bytes_copy(frame, &caller, sizeof caller);
+    return sure ? GUESS_CALLER : GUESS_LIKELY;
+}
+
 enum guess guess_caller(struct address_space *space, struct frame *frame)
 {
     uint64_t fp = 0;
     uintptr_t recorded = 0;
     enum fit best = fit_frame_record(space, frame, &fp, &recorded);
+
+    /* A leaf often has no frame record of its own, and the one in view is then its caller's. */
+    if (frame->interrupted || best < FIT_POSSIBLE) {
+        enum guess traced = guess_by_trace(space, frame, best >= FIT_POSSIBLE ? fp : 0, recorded);
+        if (traced != GUESS_NONE)
+            return traced;
+    }
 
     struct return_guess guesses[MAX_RETURN_GUESSES];
     const struct return_guess *chosen = NULL;

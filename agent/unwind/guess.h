@@ -8,6 +8,7 @@
 enum guess {
     GUESS_NONE,
     GUESS_CALLER,
+    GUESS_LIKELY,   /* the caller, provided that the walk goes on from it to an entry point */
     GUESS_ANCESTOR, /* frames between may be missing */
 };
 

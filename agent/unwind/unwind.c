@@ -1,6 +1,8 @@
 /* Walks a stack, frame by frame. Signal handler or sender. */
 #include "agent/unwind/unwind.h"
 
+#include <signal.h>
+
 #include "agent/base/sys.h"
 #include "agent/unwind/code_map.h"
 #include "agent/unwind/guess.h"
@@ -14,6 +16,7 @@ struct walk {
     uint32_t generation;
     bool holds_code_map;
     bool skipped_frames;
+    bool doubts;       /* some step may have been wrong */
     uintptr_t address; /* what to report for the frame last stepped from */
 };
 
@@ -84,6 +87,7 @@ static enum step step_by_guess(struct walk *walk, struct frame *frame)
     }
     enum guess guess = guess_caller(&walk->space, frame);
     walk->skipped_frames |= guess == GUESS_ANCESTOR;
+    walk->doubts |= guess == GUESS_LIKELY;
     if (guess == GUESS_NONE)
         return frame_knows(frame, REGISTER_FP) ? STEP_FAILED : STEP_NEEDS_FP;
     return STEP_DONE;
@@ -159,19 +163,46 @@ static void walk_stack(struct walk *walk, struct frame *frame, struct unwind_res
 {
     enum step step = STEP_DONE;
     walk->generation = code_map_generation();
-    walk->holds_code_map = walk->skipped_frames = false;
+    walk->holds_code_map = walk->skipped_frames = walk->doubts = false;
+    size_t trusted = 0;
     result->depth = 0;
     while (step == STEP_DONE && result->depth < result->capacity) {
+        bool is_trusted = !walk->doubts;
         step = step_out(walk, frame);
         result->addresses[result->depth++] = walk->address;
+        trusted += is_trusted;
         if (step == STEP_NEEDS_FP && recover_fp(walk, frame))
             step = step_out(walk, frame);
         if (step == STEP_DONE && frame->pc < MEMORY_BLOCK)
             step = STEP_FAILED;
     }
+    if (step != STEP_OUTERMOST && step != STEP_DONE)
+        result->depth = trusted;
     result->whole = step == STEP_OUTERMOST && !walk->skipped_frames;
     if (walk->holds_code_map)
         code_map_release();
+}
+
+/* When two signals are delivered together, ours interrupts the other's handler before it has run
+ * at all. The time was spent in the code that both interrupted. */
+static bool leave_unstarted_handler(struct walk *walk, struct frame *frame)
+{
+    struct {
+        uintptr_t handler, flags, restorer, mask;
+    } action = {0};
+    uint64_t number, sp;
+    if (!frame_get(frame, &walk->space.stack, REGISTER_ARGUMENT, &number) ||
+        !frame_get(frame, &walk->space.stack, REGISTER_SP, &sp) || !number || number >= NSIG ||
+        sys_call(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask) < 0 ||
+        action.handler != frame->pc)
+        return false;
+    uintptr_t link = frame->values[REGISTER_RETURN];
+    if (CALL_PUSHES_RETURN) {
+        link = memory_peek(&walk->space.stack, sp, sizeof link);
+        sp += sizeof link;
+    }
+    uintptr_t context = machine_signal_context(&walk->space.code, link, sp);
+    return context && load_context(frame, &walk->space.stack, context);
 }
 
 void unwind_interrupted(const ucontext_t *context, struct unwind_result *result)
@@ -187,6 +218,8 @@ void unwind_interrupted(const ucontext_t *context, struct unwind_result *result)
     struct walk walk;
     memory_open(&walk.space.stack, NULL);
     memory_open(&walk.space.code, NULL);
+    for (int left = 0; left < NSIG && leave_unstarted_handler(&walk, &frame); left++)
+        continue;
     walk_stack(&walk, &frame, result);
 }
 

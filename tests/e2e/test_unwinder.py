@@ -8,7 +8,7 @@ import pytest
 from harness import CHECKOUT, PROGRAMS
 
 SCENES = ["libc", "frames", "signals", "coroutine", "generated", "misleading", "loading", "threads",
-          "cloning"]
+          "cloning", "assembly"]
 WATCH = PROGRAMS / "unwind/watch.c"
 CROSS_COMPILER = "aarch64-linux-gnu-gcc"
 EMULATOR = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", "max,pauth-impdef=on"]

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 enum {
+    REGISTER_ARGUMENT = 0, /* a function's first */
     REGISTER_FP = 29,
     REGISTER_RETURN = 30,
     REGISTER_SP = 31,
@@ -17,6 +18,7 @@ enum {
 
     /* Whether the caller's stack pointer is just above the frame record. */
     FRAME_RECORD_IS_ON_TOP = 0,
+    CALL_PUSHES_RETURN = 0,
 };
 
 /* Takes off a pointer authentication code. XPACLRI is a NOP on CPUs that have none. */

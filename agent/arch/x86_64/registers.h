@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 enum {
+    REGISTER_ARGUMENT = 5, /* a function's first */
     REGISTER_FP = 6,
     REGISTER_SP = 7,
     REGISTER_RETURN = 16,
@@ -17,6 +18,7 @@ enum {
 
     /* Whether the caller's stack pointer is just above the frame record. */
     FRAME_RECORD_IS_ON_TOP = 1,
+    CALL_PUSHES_RETURN = 1,
 };
 
 static inline uintptr_t strip_return_address(uintptr_t address)

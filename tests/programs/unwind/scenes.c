@@ -14,6 +14,7 @@
 
 #include "../burn.h"
 #include "agent/unwind/unwind.h"
+#include "bare.h"
 #include "generated.h"
 #include "watch.h"
 
@@ -134,6 +135,22 @@ static void in_misleading_code(void)
     call_generated(function);
 }
 
+/* Its frame is found through the frame pointer, which the assembly uses for data. */
+DISTINCT static void call_assembly(bare_function *function)
+{
+    KEEP(alloca((uintptr_t)function % 64));
+    ANCHOR_HERE();
+    function(20, spin);
+    watch_anchor = 0;
+}
+
+static void in_assembly(void)
+{
+    bare_function *functions[] = {bare_saving, bare_realigning, bare_dispatching, bare_calling};
+    for (size_t i = 0; i < sizeof(functions) / sizeof(*functions); i++)
+        call_assembly(functions[i]);
+}
+
 /* The loader's own code, and the library's _init and _fini. */
 static void loading(void)
 {
@@ -198,6 +215,7 @@ static const struct scene {
     {"coroutine", in_coroutine, watch_closely, {.like_backtrace = true}},
     {"generated", in_generated_code, watch_closely, {.like_backtrace = false}},
     {"misleading", in_misleading_code, watch_closely, {.may_be_cut = true}},
+    {"assembly", in_assembly, watch_closely, {.like_backtrace = false}},
     {"loading", loading, watch_closely, {.like_backtrace = false}},
     {"threads", on_threads, watch_by_timer, {.like_backtrace = true}},
     {"cloning", cloning, watch_by_timer, {.like_backtrace = false}},
