@@ -1,14 +1,44 @@
 /* Growable bytes on mmap. Runs in the sender. */
 #include "agent/base/vector.h"
 
-enum { FIRST_CAPACITY = 16 << 10, ALWAYS_KEPT = 64 << 10 };
+enum {
+    FIRST_CAPACITY = 512,
+    MOST_POOLED = 4 << 10,
+    POOL_SIZE = 16 << 10,
+    SMALLEST_MAPPING = 16 << 10,
+    ALWAYS_KEPT = 64 << 10,
+};
+
+/* The first small vectors share these pages, since a mapping for each would be a large part of the
+ * cost of a brief process. Nothing is given back. */
+static struct {
+    size_t used;
+    _Alignas(max_align_t) char bytes[POOL_SIZE];
+} pool;
+
+static bool is_mapped(const struct vector *vector)
+{
+    return vector->capacity >= SMALLEST_MAPPING;
+}
+
+static char *allocate(size_t *capacity)
+{
+    if (*capacity <= MOST_POOLED && pool.used + *capacity <= POOL_SIZE) {
+        pool.used += *capacity;
+        return pool.bytes + pool.used - *capacity;
+    }
+    *capacity = GREATER(*capacity, SMALLEST_MAPPING);
+    return sys_map_uninherited(*capacity);
+}
 
 static bool resize(struct vector *vector, size_t capacity)
 {
-    char *memory = vector->bytes ? sys_remap(vector->bytes, vector->capacity, capacity)
-                                 : sys_map_uninherited(capacity);
+    char *memory = is_mapped(vector) ? sys_remap(vector->bytes, vector->capacity, capacity)
+                                     : allocate(&capacity);
     if (!memory)
         return false;
+    if (!is_mapped(vector))
+        bytes_copy(memory, vector->bytes, vector->size);
     vector->bytes = memory;
     vector->capacity = capacity;
     return true;
@@ -53,6 +83,12 @@ void vector_consume(struct vector *vector, size_t size)
 
 void vector_free(struct vector *vector)
 {
-    sys_unmap(vector->bytes, vector->capacity);
+    if (is_mapped(vector))
+        sys_unmap(vector->bytes, vector->capacity);
     *vector = (struct vector){0};
+}
+
+void vectors_after_fork(void)
+{
+    pool.used = 0;
 }

@@ -26,4 +26,7 @@ void *vector_extend(struct vector *vector, size_t size);
 void vector_consume(struct vector *vector, size_t size);
 void vector_free(struct vector *vector);
 
+/* In a forked child, before it uses any. */
+void vectors_after_fork(void);
+
 #endif

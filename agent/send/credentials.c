@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 static struct credentials *_Atomic held;
+static bool held_is_stale;
 
 static bool set_capabilities(const struct __user_cap_data_struct *capabilities)
 {
@@ -118,17 +119,19 @@ static bool change(struct credentials *own, const struct credentials *wanted)
 
 const struct credentials *credentials_held(void)
 {
-    if (!held)
+    if (!held || held_is_stale) {
+        /* In this order, since the host may fork at any moment. */
+        struct credentials *old = held;
         held = credentials_read();
+        credentials_free(old);
+        held_is_stale = false;
+    }
     return held;
 }
 
-/* In this order, since the host may fork at any moment. */
 void credentials_forget_held(void)
 {
-    struct credentials *old = held;
-    held = NULL;
-    credentials_free(old);
+    held_is_stale = true;
 }
 
 bool credentials_adopt(const struct credentials *wanted)

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <sys/prctl.h>
 
+#include "agent/base/vector.h"
 #include "agent/send/descriptor_table.h"
 #include "agent/send/service.h"
 
@@ -178,4 +179,5 @@ void sender_forget(void)
     bytes_zero(&sender, sizeof sender);
     sender.absent = true;
     mailbox_forget();
+    vectors_after_fork();
 }
