@@ -136,8 +136,17 @@ void agent_after_fork(void)
 
 void agent_hand_over(enum wire_batch_flag flag)
 {
-    if (agent_is_active())
-        sender_request(REQUEST_HANDOVER, flag, HANDOVER_LIMIT_MS);
+    if (!agent_is_active())
+        return;
+    /* A process's first visit to /proc is dear, and a brief one can do without. */
+    struct thread *thread = thread_current();
+    if (thread) {
+        thread_read_own_name(thread);
+        thread->name_is_fresh = true;
+    }
+    sender_request(REQUEST_HANDOVER, flag, HANDOVER_LIMIT_MS);
+    if (thread)
+        thread->name_is_fresh = false;
 }
 
 static void say_gmon_failed(const char *path, int error)

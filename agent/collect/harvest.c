@@ -2,6 +2,7 @@
 #include "agent/collect/harvest.h"
 
 #include <stdatomic.h>
+#include <time.h>
 
 #include "agent/base/own_memory.h"
 #include "agent/collect/stack.h"
@@ -222,12 +223,20 @@ static void catch_up_with_host(void)
         handlers_review();
 }
 
+/* Its unknown threads are not worth a visit to /proc. Their time is [unsampled] either way. */
+static bool ends_a_brief_process(enum settling settling)
+{
+    enum { BRIEF_CPU_NS = 20 * NS_PER_MS };
+    return settling == SETTLE_FINAL && sys_clock(CLOCK_PROCESS_CPUTIME_ID) < BRIEF_CPU_NS;
+}
+
 void harvest(enum settling settling)
 {
     modules_begin_round();
     catch_up_with_host();
     bool thorough = settling != SETTLE_ROUTINE;
-    if (tasks_adopt_strangers(observe_all(thorough) + 1))
+    size_t known = observe_all(thorough) + 1;
+    if (!ends_a_brief_process(settling) && tasks_adopt_strangers(known))
         observe_all(thorough);
     if (mode.wall && !mode.paused && thorough)
         wall_look();

@@ -25,6 +25,8 @@ int tasks_open(int tid, const char *file)
 
 void tasks_read_name(struct thread *thread)
 {
+    if (thread->name_is_fresh)
+        return;
     char name[WIRE_THREAD_NAME_SIZE] = {0};
     int fd = tasks_open(thread->tid, "comm");
     long length = fd < 0 ? fd : sys_call(SYS_read, fd, name, sizeof name);

@@ -68,6 +68,7 @@ struct thread {
     _Atomic uint32_t timer_hz;
     _Atomic int64_t sampled_until_ns; /* on its CPU clock */
     char name[WIRE_THREAD_NAME_SIZE];
+    _Atomic bool name_is_fresh; /* it has just read it, and waits for the sender */
     _Atomic uint64_t lost_samples;
     unsigned destructor_rounds;
     int64_t ended_ns; /* set with THREAD_ENDING, like the next */
