@@ -1,14 +1,13 @@
 /* Starts the daemon's parts in order, and stops them in the order that loses nothing. */
 #include "daemon/daemon.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "daemon/base/log.h"
+#include "daemon/control/pending.h"
 #include "daemon/http/http_server.h"
-#include "daemon/modules/module_store.h"
-#include "lib/base/cleanup.h"
+#include "daemon/repair.h"
 
 enum { FEWEST_WORKERS = 2, MOST_WORKERS = 4 };
 
@@ -21,6 +20,13 @@ void daemon_stop(struct daemon *daemon)
 {
     daemon->is_stopping = true;
     event_base_loopbreak(daemon->base);
+}
+
+void daemon_fail(struct daemon *daemon, const struct error *error)
+{
+    if (!daemon->failure.code[0])
+        daemon->failure = *error;
+    daemon_stop(daemon);
 }
 
 static void on_signal(evutil_socket_t signal, short what, void *context)
@@ -66,43 +72,7 @@ static bool open_loop(struct daemon *daemon, struct error *error)
             return error_set(error, ERROR_FAILED, "cannot start the event loop");
     }
     timer_init(&daemon->idle_timer, daemon->base, on_idle, daemon);
-    runs_init(daemon);
     return agents_init(&daemon->agents, daemon->base, error);
-}
-
-static bool claim_state_dir(struct daemon *daemon, struct error *error)
-{
-    const char *path = daemon->settings->state_dir;
-    struct stat status;
-    if (!make_directories(path, S_IRWXU, error))
-        return false;
-    daemon->state_lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (daemon->state_lock < 0 || fstat(daemon->state_lock, &status) != 0 ||
-        faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
-        return error_set(error, ERROR_FAILED, "cannot use the state directory %s: %s", path,
-                         strerror(errno));
-    if (status.st_uid != geteuid() && status.st_uid != 0)
-        return error_set(
-            error, ERROR_DENIED,
-            "the state directory %s belongs to user %u. Give this daemon a --state-dir "
-            "of its own",
-            path, (unsigned)status.st_uid);
-    return lock_patiently(daemon->state_lock) ||
-           error_set(error, ERROR_FAILED,
-                     "another daemon keeps its history in %s. Stop it, or give this one another "
-                     "--state-dir",
-                     path);
-}
-
-static bool open_history(struct daemon *daemon, struct error *error)
-{
-    const struct settings *settings = daemon->settings;
-    if (!claim_state_dir(daemon, error) || !store_check_version(settings->state_dir, error))
-        return false;
-    /* A new module is not refused while upkeep can still make room for it. */
-    uint64_t quota = settings->system ? settings->max_disk / 2 : settings->max_disk;
-    daemon->modules = module_store_open(settings->state_dir, quota, error);
-    return daemon->modules && archive_open(&daemon->archive, daemon, error);
 }
 
 static bool start_workers(struct daemon *daemon, struct error *error)
@@ -127,11 +97,11 @@ bool daemon_open(struct daemon *daemon, const struct settings *settings,
 {
     daemon->settings = settings;
     daemon->started_ns = realtime_ns();
-    daemon->state_lock = -1;
+    daemon->state.lock = -1;
     TAILQ_INIT(&daemon->clients.all);
     if (!open_loop(daemon, error) || !listeners_claim(daemon, activation, error) ||
-        !open_history(daemon, error) || !start_workers(daemon, error) ||
-        !start_http(daemon, error) || !listeners_open(daemon, activation, error))
+        !state_open(daemon, error) || !start_workers(daemon, error) || !start_http(daemon, error) ||
+        !listeners_open(daemon, activation, error))
         return false;
     absences_open(&daemon->absences, daemon);
     spool_open(&daemon->spool, daemon);
@@ -144,7 +114,10 @@ void daemon_run(struct daemon *daemon)
     log_line("listening in %s, with history in %s", daemon->settings->socket_dir,
              daemon->settings->state_dir);
     notifier_start(&daemon->notifier, daemon->base);
-    event_base_dispatch(daemon->base);
+    watch_start(&daemon->watch, daemon->base, repair_check, daemon);
+    while (!daemon->is_stopping && event_base_dispatch(daemon->base) == 0)
+        continue;
+    watch_stop(&daemon->watch);
     notifier_stop(&daemon->notifier, !daemon->store_is_damaged);
 }
 
@@ -156,19 +129,13 @@ bool daemon_close(struct daemon *daemon, struct error *error)
     clients_stop(&daemon->clients);
     listeners_close(daemon);
     agents_free(&daemon->agents);
-    /* Stored first, in case a slow query keeps us until we are killed. */
-    bool is_stored = archive_finish(&daemon->archive, error);
-    spool_close(&daemon->spool, is_stored && !daemon->store_is_damaged);
-    absences_close(&daemon->absences, is_stored ? ended_ns : 0);
+    if (!state_close(daemon, ended_ns, error) && !daemon->failure.code[0])
+        daemon->failure = *error;
     workers_stop(daemon->workers);
     workers_stop(daemon->quick_workers);
-    archive_close(&daemon->archive);
-    runs_free(daemon);
-    if (daemon->modules)
-        module_store_close(daemon->modules);
-    cleanup_close(&daemon->state_lock);
     listeners_release(&daemon->listeners);
 
+    requests_end_wait_for_exit(daemon);
     clients_free(&daemon->clients);
     users_free(&daemon->users);
     timer_stop(&daemon->idle_timer);
@@ -177,5 +144,6 @@ bool daemon_close(struct daemon *daemon, struct error *error)
             event_free(daemon->signals[i]);
     if (daemon->base)
         event_base_free(daemon->base);
-    return is_stored;
+    *error = daemon->failure;
+    return !error->code[0];
 }

@@ -13,12 +13,14 @@
 #include "daemon/sockets/listeners.h"
 #include "daemon/sockets/systemd.h"
 #include "daemon/spool/spool.h"
+#include "daemon/state.h"
 
 struct daemon {
     const struct settings *settings;
     struct event_base *base;
     int64_t started_ns;
 
+    struct state state;
     struct module_store *modules;
     struct archive archive;
     struct users users;
@@ -37,11 +39,11 @@ struct daemon {
     struct notifier notifier;
     struct watch watch; /* on the socket and state directories, while it runs */
 
-    int state_lock;
     struct event *signals[3];
     struct timer idle_timer;
     bool is_stopping;
     bool store_is_damaged;
+    struct error failure; /* what it exits with; the code is "" if none */
 };
 
 /* Starts a zeroed daemon, which the caller closes whatever the result. Set `store_is_damaged` first
@@ -54,6 +56,9 @@ void daemon_run(struct daemon *daemon);
 
 /* Makes daemon_run return. */
 void daemon_stop(struct daemon *daemon);
+
+/* The same, and daemon_close then fails with this error. */
+void daemon_fail(struct daemon *daemon, const struct error *error);
 
 /* Stores everything, and frees it. False if something could not be stored. */
 bool daemon_close(struct daemon *daemon, struct error *error);

@@ -7,7 +7,6 @@
 #include "daemon/daemon.h"
 #include "daemon/http/http_server.h"
 #include "daemon/modules/module_store.h"
-#include "daemon/repair.h"
 #include "lib/base/cleanup.h"
 
 enum { EXIT_USAGE = 2, MAX_ARENAS = 2 };
@@ -25,16 +24,12 @@ static bool serve(const struct settings *settings, struct error *error)
         struct daemon daemon = {.store_is_damaged = was_damaged};
         struct error unstored;
         bool is_open = daemon_open(&daemon, settings, &activation, error);
-        if (is_open) {
-            watch_start(&daemon.watch, daemon.base, repair_check, &daemon);
+        if (is_open)
             daemon_run(&daemon);
-            watch_stop(&daemon.watch);
-        }
         bool is_damaged = daemon.store_is_damaged && (is_open || !was_damaged);
-        if (!daemon_close(&daemon, &unstored))
-            log_line("%s", unstored.message);
+        bool is_sound = daemon_close(&daemon, is_open ? error : &unstored);
         if (!is_damaged)
-            return is_open;
+            return is_open && is_sound;
         was_damaged = true;
     }
 }

@@ -3,9 +3,7 @@
 #ifndef DAEMON_REPAIR_H
 #define DAEMON_REPAIR_H
 
-struct daemon;
-
-/* Takes the daemon, as its watch's check. */
+/* Takes the daemon, as its watch's check. It stops a daemon that cannot go on. */
 void repair_check(void *context);
 
 #endif

@@ -39,6 +39,7 @@ enum wire_type {
     WIRE_DONE = 4,
     WIRE_SYNC = 5, /* no structure; asks for a WIRE_ACK now */
     WIRE_IDLE = 6,
+    WIRE_STORED = 7,
 
     /* Daemon to agent. */
     WIRE_ACK = 32,
@@ -201,6 +202,17 @@ struct wire_ack {
     uint64_t received;
     uint64_t stored;
     uint64_t flags; /* only after WIRE_HELLO_WANTS_ACK_FLAGS */
+};
+
+/* What daemons have said is stored, and the agent has let go of. It follows a later HELLO, so that
+ * a daemon whose store lacks those batches can count them as lost. */
+struct wire_stored {
+    uint64_t batch; /* the last of them, whose end and rate these are */
+    int64_t end_realtime_ns;
+    uint64_t samples; /* in them all, with those that they count as lost; like the next */
+    uint64_t calls;
+    uint32_t rate_hz;
+    uint32_t unused;
 };
 
 /* The agent is going to sleep. The daemon reads the process's CPU clock at this interval, and sends

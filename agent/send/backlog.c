@@ -28,6 +28,31 @@ static const struct wire_frame *frame_at(size_t offset)
     return (const void *)(backlog.frames.bytes + offset);
 }
 
+static void count_part(const struct wire_frame *part)
+{
+    const char *fixed = (const char *)(part + 1), *end = fixed + part->size;
+    if (part->type == WIRE_SAMPLE)
+        backlog.released.samples += ((const struct wire_sample *)(const void *)fixed)->count;
+    if (part->type != WIRE_ARCS)
+        return;
+    for (const struct wire_arc *arc = (const void *)(fixed + part->fixed_size);
+         (const char *)arc < end; arc++)
+        backlog.released.calls += arc->count;
+}
+
+static void count_released(size_t offset, size_t end)
+{
+    const struct wire_batch *batch = (const void *)(frame_at(offset) + 1);
+    backlog.released.batch = batch->number;
+    backlog.released.end_realtime_ns = batch->end_realtime_ns;
+    backlog.released.rate_hz = batch->rate_hz;
+    backlog.released.samples += batch->lost_samples;
+    backlog.released.calls += batch->lost_calls;
+    offset += sizeof(struct wire_frame) + frame_at(offset)->fixed_size;
+    for (; offset < end; offset += frame_span(frame_at(offset)))
+        count_part(frame_at(offset));
+}
+
 void backlog_release(uint64_t stored)
 {
     size_t offset = 0;
@@ -37,6 +62,7 @@ void backlog_release(uint64_t stored)
         size_t end = offset + frame_span(frame_at(offset));
         if (batch->number > backlog.stored || (backlog.written > offset && backlog.written < end))
             break;
+        count_released(offset, end);
         offset = end;
     }
     backlog.written -= LESSER(backlog.written, offset);

@@ -3,6 +3,7 @@
 #define AGENT_SEND_BACKLOG_H
 
 #include "agent/base/vector.h"
+#include "wire.h"
 
 struct backlog {
     struct vector frames;
@@ -11,6 +12,7 @@ struct backlog {
     uint64_t stored;    /* by the daemon's word */
     bool drained;       /* the daemon had taken everything when we last wrote */
     bool needs_modules; /* some batch has had an address in it */
+    struct wire_stored released;
 };
 
 extern struct backlog backlog;

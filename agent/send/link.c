@@ -101,6 +101,9 @@ static bool add_hello(struct vector *out)
     frame_add_text(&writer, settings.labels);
     frame_add_text(&writer, cgroups);
     frame_end(&writer, mark);
+    if (backlog.released.batch)
+        frame_end(&writer,
+                  frame_begin(&writer, WIRE_STORED, &backlog.released, sizeof backlog.released));
     return !writer.failed;
 }
 

@@ -7,6 +7,7 @@
 #include "daemon/agents/order.h"
 #include "daemon/base/log.h"
 #include "daemon/daemon.h"
+#include "daemon/modules/module_store.h"
 #include "daemon/runs/stream.h"
 #include "lib/base/cleanup.h"
 
@@ -326,7 +327,16 @@ bool agents_list_modules(const struct daemon *daemon, struct module_keys *keys)
     return true;
 }
 
-void agents_free(struct agents *agents)
+void agents_ask_for_deleted_modules(struct daemon *daemon)
+{
+    const struct agent *agent;
+    TAILQ_FOREACH (agent, &daemon->agents.all, link)
+        ARRAY_EACH (module, &agent->modules.modules)
+            if (module_store_was_deleted(daemon->modules, &module->file))
+                shutdown(agent->fd, SHUT_RDWR);
+}
+
+void agents_close_all(struct agents *agents)
 {
     for (struct agent *agent = TAILQ_FIRST(&agents->all), *next; agent; agent = next) {
         next = TAILQ_NEXT(agent, link);
@@ -334,6 +344,11 @@ void agents_free(struct agents *agents)
         if (read_input(agent, MAX_DRAINING_READS))
             close_agent(agent);
     }
+}
+
+void agents_free(struct agents *agents)
+{
+    agents_close_all(agents);
     idle_watch_stop(&agents->idle_watch);
     ingest_scratch_free(&agents->scratch);
     free(agents->read_buffer);

@@ -48,6 +48,9 @@ struct agents {
 bool agents_init(struct agents *agents, struct event_base *base, struct error *error);
 
 /* Reads what each has sent, and closes it. */
+void agents_close_all(struct agents *agents);
+
+/* That, and frees the rest. */
 void agents_free(struct agents *agents);
 
 /* Takes a connection that has just been accepted. */
@@ -61,6 +64,9 @@ bool agents_evict_stranger(struct daemon *daemon, const struct user *user);
 
 /* Appends the keys of every connection's modules. False when out of memory. */
 bool agents_list_modules(const struct daemon *daemon, struct module_keys *keys);
+
+/* Has those agents connect again that have a module whose copy was deleted. */
+void agents_ask_for_deleted_modules(struct daemon *daemon);
 
 /* Never closes the connection there and then: what cannot be sent makes it end later. */
 void agent_send(struct agent *agent, enum wire_type type, const void *fixed, size_t fixed_size,

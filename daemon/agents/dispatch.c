@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "daemon/agents/lost_batches.h"
 #include "daemon/agents/order.h"
 #include "daemon/daemon.h"
 #include "daemon/modules/module_store.h"
@@ -134,13 +135,18 @@ bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error
     if (!agent->stream)
         return admit(agent, frame, error);
     switch (frame.type) {
+    case WIRE_STORED:
+        return lost_batches_take(agent->stream, &agent->modules, frame,
+                                 &agent->daemon->agents.scratch, error);
     case WIRE_BATCH:
+        lost_batches_check_batch(agent->stream, frame);
         return ingest_batch(agent->stream, &agent->modules, frame, &agent->daemon->agents.scratch,
                             error);
     case WIRE_MODULE:
         return define_module(agent, frame, error);
     case WIRE_DONE:
         frame_structure(&frame, &done, sizeof done);
+        lost_batches_check_answer(agent->stream);
         orders_answered(agent->stream, &done);
         return true;
     case WIRE_SYNC:

@@ -1,28 +1,12 @@
 /* Looks at other processes, in ways that work whoever owns them. */
 #include "daemon/base/process.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "common/kernel.h"
 #include "daemon/base/clock.h"
 #include "lib/base/cleanup.h"
-
-/* The letter that ps shows, or 0. */
-static char state_of(pid_t pid)
-{
-    char path[32], text[128];
-    snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text);
-    const char *name_end = size > 0 ? memrchr(text, ')', (size_t)size) : NULL;
-    if (!name_end || name_end + 2 >= text + size)
-        return 0;
-    return name_end[2];
-}
 
 bool process_has_exited(pid_t pid)
 {
@@ -32,7 +16,7 @@ bool process_has_exited(pid_t pid)
     AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (fd >= 0)
         return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
-    return (kill(pid, 0) != 0 && errno == ESRCH) || state_of(pid) == 'Z';
+    return (kill(pid, 0) != 0 && errno == ESRCH) || process_state(pid) == 'Z';
 }
 
 int64_t process_cpu_ns(pid_t pid)
@@ -42,10 +26,4 @@ int64_t process_cpu_ns(pid_t pid)
     clockid_t clock = (clockid_t)(~(unsigned)pid << CLOCK_KIND_BITS | CLOCK_EXACT);
     struct timespec used;
     return pid > 0 && clock_gettime(clock, &used) == 0 ? used.tv_sec * SECOND + used.tv_nsec : -1;
-}
-
-bool process_is_stopped(pid_t pid)
-{
-    char state = state_of(pid);
-    return state == 'T' || state == 't';
 }

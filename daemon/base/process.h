@@ -6,9 +6,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Both are false when there is no way to know, as for pid 0: a peer outside our pid namespace. */
+#include "lib/base/process_state.h"
+
+/* False when there is no way to know, as for pid 0: a peer outside our pid namespace. */
 bool process_has_exited(pid_t pid);
-bool process_is_stopped(pid_t pid);
 
 /* The CPU time of all its threads, or -1. */
 int64_t process_cpu_ns(pid_t pid);

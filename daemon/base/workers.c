@@ -146,14 +146,19 @@ bool workers_withdraw(struct workers *workers, struct job *job)
     return found;
 }
 
+void workers_finish(struct workers *workers)
+{
+    while (workers && workers->unfinished) {
+        poll(&(struct pollfd){.fd = workers->wake_fd, .events = POLLIN}, 1, -1);
+        on_wake(workers->wake_fd, EV_READ, workers);
+    }
+}
+
 void workers_stop(struct workers *workers)
 {
     if (!workers)
         return;
-    while (workers->unfinished) {
-        poll(&(struct pollfd){.fd = workers->wake_fd, .events = POLLIN}, 1, -1);
-        on_wake(workers->wake_fd, EV_READ, workers);
-    }
+    workers_finish(workers);
     pthread_mutex_lock(&workers->lock);
     workers->stopping = true;
     pthread_cond_broadcast(&workers->changed);

@@ -26,7 +26,10 @@ void workers_submit(struct workers *workers, struct job *job);
 /* True if the job had not begun, and now never will. */
 bool workers_withdraw(struct workers *workers, struct job *job);
 
-/* Finishes every job, those that `done` submits included, and frees. Accepts NULL. */
+/* Waits for every job, those that `done` submits included. Accepts NULL, like the next. */
+void workers_finish(struct workers *workers);
+
+/* Finishes, and frees. */
 void workers_stop(struct workers *workers);
 
 #endif

@@ -29,7 +29,7 @@ static bool read_window(struct side *side, struct error *error)
         window->from_ns = later(earlier(window->to_ns, now_ns) - last_ns, 0);
     return !has_from || window->from_ns < window->to_ns ||
            error_set(error, ERROR_USAGE, "the window ends at %s, which is not after its start",
-                     time_format_local(window->to_ns).text);
+                     time_format_zoned(window->to_ns).text);
 }
 
 bool side_read(struct side *side, const struct request *request, json_t *message,
@@ -60,6 +60,24 @@ static bool add_run(struct side *side, const struct run *run, struct window life
     return false;
 }
 
+/* The runs that went with a store are not known, so any window that reaches back may lack some. */
+static void note_loss(const struct side *side, struct request *request)
+{
+    int64_t until_ns = request->daemon->archive.progress.lost_ns;
+    if (!side->has_window || until_ns <= side->window.from_ns)
+        until_ns = 0;
+    ARRAY_EACH (run, &side->scope.runs) {
+        int64_t lost_ns = run_with_id(request->daemon, run->id)->row.lost_ns;
+        if (lost_ns > run->window.from_ns)
+            until_ns = later(until_ns, lost_ns);
+    }
+    if (until_ns)
+        request_note(request,
+                     "History from before %s was lost when gprofd's store was deleted, replaced or "
+                     "damaged, so figures may be too low.",
+                     time_format_zoned(until_ns).text);
+}
+
 static bool refuse_window(const struct side *side, struct window all, struct error *error)
 {
     if (!side->scope.name.size)
@@ -67,8 +85,8 @@ static bool refuse_window(const struct side *side, struct window all, struct err
     bool is_between = side->window.from_ns > all.from_ns && side->window.to_ns < all.to_ns;
     return error_set(error, ERROR_NO_DATA,
                      "%s was not running in that window. It has data from %s to %s%s",
-                     side->scope.name.data, time_format_local(all.from_ns).text,
-                     time_format_local(all.to_ns).text,
+                     side->scope.name.data, time_format_zoned(all.from_ns).text,
+                     time_format_zoned(all.to_ns).text,
                      is_between ? ", with gaps that `gprofctl list` shows" : "");
 }
 
@@ -114,6 +132,7 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
     }
     if (scope->name.failed)
         return error_no_memory(error);
+    note_loss(side, request);
     if (is_shared)
         request_note(request, "These runs belong to different users. To see one, give its @ID.");
     note_absences(scope, request);

@@ -71,7 +71,7 @@ static json_t *store_to_json(const struct archive *archive)
         "max_bytes", json_count(settings->max_disk),
         "retention_seconds", json_seconds((uint64_t)settings->retention_ns),
         "oldest", oldest_ns ? json_string(time_format_rfc3339(oldest_ns).text) : json_null(),
-        "writable", !archive->failure[0],
+        "writable", !archive->failure[0] && !archive->daemon->state.problem.code[0],
         "unstored_bytes", json_count(archive_unstored_size(archive)));
     /* clang-format on */
 }
@@ -80,7 +80,9 @@ static void add_notes(struct request *request)
 {
     const struct archive *archive = &request->daemon->archive;
     size_t unstored = archive_unstored_size(archive);
-    if (archive->failure[0])
+    if (request->daemon->state.problem.code[0])
+        request_note(request, "Nothing can be stored: %s.", request->daemon->state.problem.message);
+    else if (archive->failure[0])
         request_note(
             request,
             "History cannot be written to disk (%s). %s is waiting in memory, and %s until "
@@ -92,6 +94,12 @@ static void add_notes(struct request *request)
     if (store_set_aside_path(archive->store))
         request_note(request, "The history file was damaged, and has been set aside as %s.",
                      store_set_aside_path(archive->store));
+    int64_t lost_ns = archive->progress.lost_ns;
+    if (lost_ns && realtime_ns() - lost_ns < request->daemon->settings->retention_ns)
+        request_note(
+            request,
+            "History from before %s was lost when the store in %s was deleted or replaced.",
+            time_format_zoned(lost_ns).text, request->daemon->settings->state_dir);
 }
 
 bool command_status(struct request *request, struct error *error)
@@ -123,13 +131,18 @@ bool command_status(struct request *request, struct error *error)
     return request_reply(request, answer, error);
 }
 
+static bool say_how_it_ended(struct request *request, struct error *error)
+{
+    *error = request->daemon->failure;
+    return !error->code[0] &&
+           request_reply(request, json_pack("{si}", "pid", (int)getpid()), error);
+}
+
 bool command_shutdown(struct request *request, struct error *error)
 {
     if (!request->caller.changes_all && request->caller.uid != geteuid())
         return error_set(error, ERROR_DENIED, "only root and user %u may stop this daemon",
                          (unsigned)geteuid());
-    if (!request_reply(request, json_pack("{si}", "pid", (int)getpid()), error))
-        return false;
     daemon_stop(request->daemon);
-    return true;
+    return request_wait_for_exit(request, say_how_it_ended);
 }

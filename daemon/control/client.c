@@ -296,7 +296,8 @@ void clients_stop(struct clients *clients)
 {
     struct client *client;
     TAILQ_FOREACH (client, &clients->all, link)
-        stop_client(client);
+        if (!client->request || !client->request->waits_for_exit)
+            stop_client(client);
 }
 
 void clients_free(struct clients *clients)

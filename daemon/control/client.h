@@ -21,8 +21,7 @@ void clients_adopt(struct daemon *daemon, int fd, struct ucred peer);
  * unless that is NULL. False if there is none. */
 bool clients_evict(struct daemon *daemon, const struct user *user);
 
-/* Cancels every request. The connections stay open, so that whoever asked for the shutdown can tell
- * when it is complete. */
+/* Cancels every request but a shutdown. The connections stay open. */
 void clients_stop(struct clients *clients);
 void clients_free(struct clients *clients);
 

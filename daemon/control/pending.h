@@ -26,6 +26,7 @@ struct request {
     bool only_reads;       /* so there is no point in finishing it for a caller who has left */
     int64_t exact_from_ns; /* history from here on must not be merged yet; or FOREVER */
     struct order order;
+    bool waits_for_exit;
 
     /* The rest is request.c's. */
     request_done *done; /* NULL once cancelled */
@@ -50,6 +51,9 @@ void *request_state(struct request *request, size_t size, void (*free_state)(str
 bool request_wait(struct request *request, int64_t delay_ns, request_step *next);
 bool request_wait_for_store(struct request *request, bool with_upkeep, request_step *next);
 
+/* Until the daemon has stored all that it can, and has nothing left but its clients. */
+bool request_wait_for_exit(struct request *request, request_step *next);
+
 /* Begins `request->order`, for the caller to add streams to. */
 bool request_wait_for_order(struct request *request, request_step *next);
 
@@ -63,6 +67,11 @@ void request_note(struct request *request, const char *format, ...)
 bool request_reply(struct request *request, json_t *answer, struct error *error);
 
 int64_t requests_exact_from_ns(const struct daemon *daemon);
+
+/* Answers with this error each request that has taken a step, and so may refer to runs. */
+void requests_fail_begun(struct daemon *daemon, const struct error *error);
+
+void requests_end_wait_for_exit(struct daemon *daemon);
 
 static inline bool caller_may_read(const struct caller *caller, uid_t owner)
 {

@@ -68,10 +68,25 @@ static bool agent_is_expected(const struct request *request)
     return false;
 }
 
+static const struct error *obstacle_to(const struct request *request)
+{
+    const struct daemon *daemon = request->daemon;
+    if (daemon->failure.code[0])
+        return &daemon->failure;
+    return request->is_about_runs && daemon->state.problem.code[0] ? &daemon->state.problem : NULL;
+}
+
 /* Whatever was sent before the question is read before the answer. */
 static void take_first_step(void *context)
 {
     struct request *request = context;
+    watch_catch_up(&request->daemon->watch);
+    const struct error *obstacle = obstacle_to(request);
+    if (obstacle) {
+        request->error = *obstacle;
+        finish(request, false);
+        return;
+    }
     listeners_drain(request->daemon);
     agents_drain(request->daemon);
     spool_take(&request->daemon->spool);
@@ -139,6 +154,29 @@ void request_cancel(struct request *request)
         free_request(request);
 }
 
+void requests_fail_begun(struct daemon *daemon, const struct error *error)
+{
+    /* Answering one may start another, which goes at the head, and ends none but itself. */
+    for (struct request *request = LIST_FIRST(&daemon->requests), *next; request; request = next) {
+        next = LIST_NEXT(request, link);
+        request_done *done = request->done;
+        void *context = request->context;
+        if (done && request->timer.expired == take_step) {
+            request_cancel(request);
+            done(context, error, &(struct buffer){0});
+        }
+    }
+}
+
+void requests_end_wait_for_exit(struct daemon *daemon)
+{
+    for (struct request *request = LIST_FIRST(&daemon->requests), *next; request; request = next) {
+        next = LIST_NEXT(request, link);
+        if (request->waits_for_exit)
+            take_step(request);
+    }
+}
+
 void *request_state(struct request *request, size_t size, void (*free_state)(struct request *))
 {
     request->state = calloc(1, size);
@@ -157,6 +195,13 @@ bool request_wait_for_store(struct request *request, bool with_upkeep, request_s
 {
     request->next = next;
     archive_wait(&request->daemon->archive, &request->waiter, with_upkeep);
+    return true;
+}
+
+bool request_wait_for_exit(struct request *request, request_step *next)
+{
+    request->next = next;
+    request->waits_for_exit = true;
     return true;
 }
 

@@ -12,7 +12,8 @@
 struct progress {
     int64_t parcel;
     int64_t run;
-    int64_t row; /* streams, threads and catalogs */
+    int64_t row;     /* streams, threads and catalogs */
+    int64_t lost_ns; /* when the daemon found that another store had taken its own's place; or 0 */
 };
 
 struct parcel {

@@ -35,6 +35,7 @@ struct run_row {
     int64_t started_ns;
     int64_t seen_ns; /* its last sign of life, and so its end if it is not live */
     int64_t reset_ns;
+    int64_t lost_ns; /* some of its history before this went with a store; or 0 */
     uint64_t cpu_ns;
     struct run_setting settings[SETTING_COUNT];
     const char *functions; /* the glob that counting is limited to, or "" */

@@ -58,6 +58,8 @@ static void copy_module(struct module_store *store, struct module *module)
         struct error error;
         unsigned holdings = module->holdings;
         bool kept = copy_file(store, module, role, &waiting_size, &error);
+        if (role == MODULE_CODE)
+            module->disk_refused = !kept && !strcmp(error.code, ERROR_FAILED);
         if (!kept && strcmp(error.code, ERROR_BAD_FILE) != 0) {
             if (!again)
                 setback_set(&module->copying, error.message, RETRY_SECONDS * SECOND);

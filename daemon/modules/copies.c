@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "daemon/base/file_id.h"
 #include "daemon/modules/contents.h"
 #include "daemon/modules/locked.h"
 #include "lib/base/cleanup.h"
@@ -36,7 +37,7 @@ struct link {
 
 struct copies {
     char path[PATH_MAX];
-    int directory; /* set once, under the lock; -1 while a full disk has no room for it */
+    int directory; /* keeps its number once set; -1 while a full disk has no room for it */
     uint64_t owner_quota;
     pthread_mutex_t lock; /* guards the rest */
     TABLE(struct copy) files;
@@ -156,11 +157,22 @@ static bool load_link(struct copies *copies, const char *name, struct module_key
     return true;
 }
 
+static bool has_left(const struct copies *copies)
+{
+    return file_has_left(file_id_of(copies->directory), copies->path);
+}
+
 static bool open_directory(struct copies *copies)
 {
-    if (copies->directory < 0 && (mkdir(copies->path, S_IRWXU) == 0 || errno == EEXIST))
-        copies->directory = open(copies->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return copies->directory >= 0;
+    if (copies->directory >= 0 && !has_left(copies))
+        return true;
+    AUTO_CLOSE int fd = mkdir(copies->path, S_IRWXU) == 0 || errno == EEXIST
+                            ? open(copies->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                            : -1;
+    if (fd < 0 || copies->directory >= 0)
+        return fd >= 0 && dup3(fd, copies->directory, O_CLOEXEC) >= 0;
+    copies->directory = take_fd(&fd);
+    return true;
 }
 
 static bool load(struct copies *copies, struct module_keys *keys)
@@ -226,6 +238,8 @@ static bool hold_new(struct copies *copies, struct copy *copy, struct error *err
         return error_set(error, ERROR_LIMIT,
                          "its %s do not fit the %s for one user's modules; raise --max-disk",
                          size_format(copy->size).text, size_format(quota).text);
+    if (has_left(copies))
+        return error_set(error, ERROR_FAILED, "%s was deleted", copies->path);
     if (!open_directory(copies))
         return error_set(error, ERROR_FAILED, "%s", strerror(errno));
     copy->key = copies->last_number + 1;
@@ -271,6 +285,41 @@ bool copies_keep(struct copies *copies, const struct module_key *key, enum modul
         return true;
     copies_collect(copies);
     return false;
+}
+
+static bool is_intact(const struct copies *copies, const char *name, const struct copy *copy)
+{
+    struct stat status;
+    if (fstatat(copies->directory, name, &status, 0) != 0)
+        return errno != ENOENT;
+    return (uint64_t)status.st_size == copy->size;
+}
+
+static void drop_broken_links(struct copies *copies, struct module_keys *keys)
+{
+    for (size_t i = copies->links.count; i--;) {
+        struct link link = copies->links.items[i];
+        const struct copy *copy = TABLE_FIND(&copies->files, &link.copy);
+        if (!is_intact(copies, link_name(&link.key).text, copy) &&
+            ARRAY_PUSH(&keys->list, link.key.module))
+            remove_link(copies, &link.key);
+    }
+}
+
+void copies_review(struct copies *copies, struct module_keys *keys)
+{
+    LOCKED(&copies->lock);
+    if (!has_left(copies)) {
+        drop_broken_links(copies, keys);
+        return;
+    }
+    ARRAY_EACH (link, &copies->links)
+        if (!ARRAY_PUSH(&keys->list, link->key.module))
+            return;
+    table_free(&copies->links);
+    table_free(&copies->files);
+    copies->size = 0;
+    load(copies, keys);
 }
 
 bool copies_has(struct copies *copies, const struct module_key *key, enum module_role role)
@@ -334,7 +383,7 @@ struct copies *copies_open(const char *state_dir, uint64_t owner_quota, struct m
     }
     *copies = (struct copies){
         .directory = -1, .owner_quota = owner_quota, .lock = PTHREAD_MUTEX_INITIALIZER};
-    snprintf(copies->path, sizeof copies->path, "%s/modules", state_dir);
+    snprintf(copies->path, sizeof copies->path, "%s/" MODULES_FOLDER, state_dir);
     if (!load(copies, keys)) {
         error_format(error, ERROR_FAILED, "cannot use %s: %s", copies->path, strerror(errno));
         copies_close(copies);

@@ -27,6 +27,10 @@ void copies_close(struct copies *copies);
 bool copies_keep(struct copies *copies, const struct module_key *key, enum module_role role,
                  uid_t owner, int fd, struct error *error);
 
+/* Forgets the files that someone has deleted or cut short, and takes up a directory that has taken
+ * its own's place. Appends the modules whose files may have changed. */
+void copies_review(struct copies *copies, struct module_keys *keys);
+
 bool copies_has(struct copies *copies, const struct module_key *key, enum module_role role);
 
 /* For a file that it has: a descriptor, or -1 and errno. */

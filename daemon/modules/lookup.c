@@ -113,13 +113,21 @@ static void remember(struct setback *setback, const struct error *error)
         setback_set(setback, error->message, RETRY_SECONDS * SECOND);
 }
 
+static const char *why_no_copy(const struct module *module)
+{
+    if (module->refusal.reason)
+        return module->refusal.reason;
+    if (module->was_deleted)
+        return "gprofd's copy of it was deleted, and is taken again when the same file next runs";
+    if (module->offered)
+        return "gprofd has no copy of it; the process could not open it";
+    return "gprofd has no copy of it; that was deleted, or the process could not open the file";
+}
+
 static bool parse_symbols(struct visit *visit, struct symbol_table *table, struct error *error)
 {
     struct module *module = visit->module;
-    error_format(error, ERROR_NOT_FOUND, "%s",
-                 module->refusal.reason
-                     ? module->refusal.reason
-                     : "gprofd has no copy of it; the process could not open it");
+    error_format(error, ERROR_NOT_FOUND, "%s", why_no_copy(module));
     if (!open_files(visit, error) || !check_files(visit, error))
         return false;
     pthread_mutex_unlock(&visit->store->lock);

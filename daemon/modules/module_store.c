@@ -148,6 +148,7 @@ struct module_key module_store_add(struct module_store *store, const struct modu
         module_enqueue(store, module);
     }
     module->offered = ++store->mark;
+    module->was_deleted &= file < 0 && !offer->identity->image_size;
     if (!module_has(store, module, MODULE_CODE))
         take_code(store, module, offer, &file);
     if (debug_file >= 0 &&
@@ -157,6 +158,32 @@ struct module_key module_store_add(struct module_store *store, const struct modu
         cache_drop(store, module);
     }
     return key;
+}
+
+bool module_store_drop_deleted(struct module_store *store)
+{
+    AUTO_ARRAY struct module_keys keys = {0};
+    copies_review(store->copies, &keys);
+    if (!keys.list.count)
+        return false;
+    copies_collect(store->copies);
+    LOCKED(&store->lock);
+    ARRAY_EACH (key, &keys.list) {
+        struct module *module = module_intern(store, key);
+        if (module) {
+            module->was_deleted = module->wants_system_debug = true;
+            setback_set(&module->symbols, NULL, 0);
+            setback_set(&module->lines, NULL, 0);
+        }
+    }
+    return true;
+}
+
+bool module_store_was_deleted(struct module_store *store, const struct module_key *key)
+{
+    LOCKED(&store->lock);
+    const struct module_entry *entry = TABLE_FIND(&store->modules, key);
+    return entry && entry->module->was_deleted;
 }
 
 uint64_t module_store_size(struct module_store *store)
@@ -283,15 +310,45 @@ static void tell_copiers_to_finish(struct module_store *store)
     pthread_cond_broadcast(&store->work);
 }
 
+static void stop_copiers(struct module_store *store)
+{
+    if (store->closing)
+        return;
+    tell_copiers_to_finish(store);
+    struct timespec deadline = {.tv_sec = realtime_ns() / SECOND + CLOSE_SECONDS};
+    while (store->copier_count &&
+           pthread_timedjoin_np(store->copiers[store->copier_count - 1], NULL, &deadline) == 0)
+        store->copier_count--;
+}
+
+bool module_store_finish(struct module_store *store, struct error *error)
+{
+    if (!store)
+        return true;
+    stop_copiers(store);
+    LOCKED(&store->lock);
+    size_t count = 0;
+    const char *reason = NULL;
+    ARRAY_EACH (entry, &store->modules) {
+        if (entry->module->disk_refused && entry->module->copying.reason) {
+            reason = entry->module->copying.reason;
+            count++;
+        }
+    }
+    return !reason ||
+           error_set(error, ERROR_FAILED,
+                     "the copies of %zu profiled file%s were not stored (%s), so their functions "
+                     "have no names until the same files next run",
+                     count, count == 1 ? "" : "s", reason);
+}
+
 void module_store_close(struct module_store *store)
 {
     if (!store)
         return;
-    tell_copiers_to_finish(store);
-    struct timespec deadline = {.tv_sec = realtime_ns() / SECOND + CLOSE_SECONDS};
-    for (size_t i = 0; i < store->copier_count; i++)
-        if (pthread_timedjoin_np(store->copiers[i], NULL, &deadline) != 0)
-            return; /* it is stuck in a peer's file system, and the store must outlast it */
+    stop_copiers(store);
+    if (store->copier_count)
+        return; /* one is stuck in a peer's file system, and the store must outlast it */
     while (store->modules.count)
         remove_module(store, store->modules.items[0].module);
     table_free(&store->modules);

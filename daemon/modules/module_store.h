@@ -7,6 +7,8 @@
 
 #include "lib/symbols/symbolize.h"
 
+#define MODULES_FOLDER "modules"
+
 struct module_store;
 
 struct module_keys {
@@ -27,7 +29,11 @@ struct module_offer {
 struct module_store *module_store_open(const char *state_dir, uint64_t owner_quota,
                                        struct error *error);
 
-/* Finishes the copies that are under way. */
+/* Finishes the copies that are under way, and takes no more. False if the disk refused some.
+ * Accepts NULL, like the next. */
+bool module_store_finish(struct module_store *store, struct error *error);
+
+/* Finishes, and frees. */
 void module_store_close(struct module_store *store);
 
 /* Takes the offer's descriptors and returns at once. The key follows from the owner and the
@@ -50,6 +56,13 @@ struct address_ranges {
 /* Appends, in order, the code of a module's functions whose names match a glob. Blocks. */
 bool module_store_match(struct module_store *store, const struct module_key *key, const char *glob,
                         struct address_ranges *ranges, struct error *error);
+
+/* Forgets the copies that someone has deleted, so that the next offer of each is taken. True if
+ * there were any. */
+bool module_store_drop_deleted(struct module_store *store);
+
+/* Whether that happened to a module, and it has not been offered with its file since. */
+bool module_store_was_deleted(struct module_store *store, const struct module_key *key);
 
 /* Bytes on disk. */
 uint64_t module_store_size(struct module_store *store);

@@ -40,7 +40,9 @@ struct module {
     bool wants_system_debug; /* a copier is still to look for it */
     bool stale_debug;        /* so a later offer's debug file is worth taking */
     struct setback refusal;  /* why it has no code */
+    bool was_deleted;        /* a copy of it was, and no file has been offered since */
     struct setback copying;
+    bool disk_refused;     /* its code, at the last try */
     uint64_t waiting_size; /* of those that only the owner's quota keeps out */
 
     struct shared_table *cached;

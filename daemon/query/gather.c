@@ -124,7 +124,7 @@ static struct window find_covered(struct gather *gather, const struct scope_run 
     if (trimmed_ns > run->window.from_ns)
         profile_note(gather->importer.profile,
                      "History up to %s has been deleted, for --retention or --max-disk.",
-                     time_format_local(trimmed_ns).text);
+                     time_format_zoned(trimmed_ns).text);
     gather->extent = nothing;
     ARRAY_EACH (catalog, &catalogs->table) {
         view_slices(gather->view, catalog->key, run->window, false, note_extent, gather);
@@ -207,16 +207,6 @@ static void describe_conditions(struct gather *gather)
         profile_note(profile, "Profiling was paused for some or all of this time.");
 }
 
-/* Local, unless a change of clocks would have that refused. */
-static struct short_text time_to_type(int64_t ns)
-{
-    struct short_text local = time_format_local(ns);
-    struct error ignored;
-    int64_t parsed_ns;
-    bool is_plain = time_parse(local.text, ns, &parsed_ns, &ignored) && parsed_ns == ns;
-    return is_plain ? local : time_format_rfc3339(ns);
-}
-
 static void describe_stretch(struct gather *gather)
 {
     struct profile *profile = gather->importer.profile;
@@ -235,9 +225,9 @@ static void describe_stretch(struct gather *gather)
         "This covers %s to %s, which is not the stretch asked for: history this old is kept in "
         "steps of %s, and each counts in the window where it ends. The window that holds all of "
         "yours is --from '%s' --to '%s'.",
-        time_format_local(shown.from_ns).text, time_format_local(shown.to_ns).text,
+        time_format_zoned(shown.from_ns).text, time_format_zoned(shown.to_ns).text,
         duration_format(rollup_width_ns(gather->scope->now_ns - asked.from_ns)).text,
-        time_to_type(from_ns).text, time_to_type(to_ns).text);
+        time_format_zoned(from_ns).text, time_format_zoned(to_ns).text);
 }
 
 static void describe_emptiness(struct gather *gather)
@@ -246,8 +236,8 @@ static void describe_emptiness(struct gather *gather)
     if (!gather->scope->has_window || profile->samples.count || profile->arcs.count)
         return;
     profile_note(profile, "Nothing was recorded in this window. There is data from %s to %s.",
-                 time_format_local(gather->kept.from_ns).text,
-                 time_format_local(gather->kept.to_ns).text);
+                 time_format_zoned(gather->kept.from_ns).text,
+                 time_format_zoned(gather->kept.to_ns).text);
 }
 
 static bool gather_all(struct gather *gather)

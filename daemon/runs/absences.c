@@ -39,7 +39,7 @@ static void add(struct absences *absences, enum absence_kind kind, struct window
     list[absences->count++] = (struct absence){kind, window};
 }
 
-static void save(const struct absences *absences)
+void absences_save(const struct absences *absences)
 {
     char path[PATH_MAX];
     find_file(absences, path);
@@ -129,7 +129,7 @@ static void notice_stall(struct absences *absences)
     absences->stall = (struct window){now_ns - length_ns, now_ns};
     if (length_ns >= SHORTEST_STUCK_NS) {
         add(absences, ABSENCE_STUCK, absences->stall);
-        save(absences);
+        absences_save(absences);
     }
 }
 
@@ -144,7 +144,7 @@ void absences_open(struct absences *absences, struct daemon *daemon)
 {
     *absences = (struct absences){.daemon = daemon, .awake_ns = monotonic_ns()};
     add_latest(absences, load(absences));
-    save(absences);
+    absences_save(absences);
     timer_init(&absences->timer, daemon->base, on_timer, absences);
     timer_start(&absences->timer, CHECK_PERIOD_NS);
 }
@@ -156,7 +156,7 @@ void absences_close(struct absences *absences, int64_t ended_ns)
     timer_stop(&absences->timer);
     if (ended_ns) {
         add(absences, ABSENCE_ENDED, (struct window){ended_ns, 0});
-        save(absences);
+        absences_save(absences);
     }
     absences->daemon = NULL;
 }
@@ -189,8 +189,8 @@ void absences_describe(struct absences *absences, struct window window, struct b
     buffer_add(note, was_killed ? "gprofd was killed or failed, and was away" : "gprofd was away");
     if (count > 1)
         buffer_printf(note, " %zu times", count);
-    buffer_printf(note, " between %s and %s. %s", time_format_local(span.from_ns).text,
-                  time_format_local(span.to_ns).text,
+    buffer_printf(note, " between %s and %s. %s", time_format_zoned(span.from_ns).text,
+                  time_format_zoned(span.to_ns).text,
                   was_killed ? "The last data of processes that ended then may be lost."
                              : "A process that ended then is missing its last data only if it was "
                                "killed, or could not write to the spool.");

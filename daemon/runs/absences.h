@@ -35,6 +35,9 @@ struct absences {
 /* Call once the runs are restored, and before any has changed. */
 void absences_open(struct absences *absences, struct daemon *daemon);
 
+/* Writes the file, as into a state directory that is new. */
+void absences_save(const struct absences *absences);
+
 /* Call with the time at which the daemon stopped listening, or 0 if not everything was stored. */
 void absences_close(struct absences *absences, int64_t ended_ns);
 

@@ -7,8 +7,10 @@
 #include "daemon/control/pending.h"
 #include "daemon/daemon.h"
 #include "daemon/modules/module_store.h"
+#include "daemon/runs/carried.h"
 #include "daemon/runs/recording.h"
 #include "daemon/runs/stream.h"
+#include "daemon/runs/unstored.h"
 #include "daemon/store/load.h"
 #include "daemon/store/write.h"
 #include "lib/base/cleanup.h"
@@ -41,6 +43,15 @@ uint64_t archive_size(const struct archive *archive)
 size_t archive_unstored_size(const struct archive *archive)
 {
     return archive->sealed_size + (archive->open ? archive->open->size : 0);
+}
+
+bool archive_lacks(const struct archive *archive, const struct run *run)
+{
+    ARRAY_EACH (parcel, &archive->sealed.list)
+        ARRAY_EACH (row, &(*parcel)->runs)
+            if (row->id == run->row.id)
+                return true;
+    return run->is_changed;
 }
 
 int64_t archive_oldest_ns(const struct archive *archive)
@@ -224,6 +235,8 @@ static void report(struct archive *archive, const struct archive_round *round)
         archive->daemon->store_is_damaged = true;
         daemon_stop(archive->daemon);
     }
+    if (!round->is_written)
+        watch_check_soon(&archive->daemon->watch);
     if (round->is_written && archive->failure[0])
         log_line("history is being stored again");
     else if (!round->is_written && !archive->failure[0])
@@ -296,22 +309,25 @@ void archive_stop_waiting(struct archive *archive, struct archive_waiter *waiter
     waiter->round = 0;
 }
 
-static bool restore(struct archive *archive, struct error *error)
+static bool restore(struct archive *archive, const struct parcel *carried, struct error *error)
 {
     struct db *db = store_writer(archive->store, error);
     if (!db && !strcmp(error->code, ERROR_NO_MEMORY))
         return false;
-    if (!db) {
+    if (!db)
         report(archive, &(struct archive_round){.error = *error});
-        return true;
-    }
-    struct parcel *loaded = store_load(db, error);
+    struct parcel *loaded = db ? store_load(db, error) : parcel_new();
+    if (!loaded && !db)
+        return error_no_memory(error);
     if (!loaded) {
         archive->daemon->store_is_damaged = !strcmp(error->code, ERROR_BAD_FILE);
         return error_set(error, error->code, "cannot read history: %s", error->message);
     }
+    bool restored = !carried || carried_merge(carried, loaded) || error_no_memory(error);
     archive->progress = loaded->progress;
-    bool restored = runs_restore(archive->daemon, loaded, error);
+    restored = restored && runs_restore(archive->daemon, loaded, error);
+    if (restored && carried)
+        carried_mark_changed(carried, archive->daemon);
     ARRAY_EACH (catalog, &loaded->closed_catalogs) {
         struct parcel *parcel = archive_parcel(archive);
         if (restored && (!parcel || !ARRAY_PUSH(&parcel->closed_catalogs, *catalog)))
@@ -321,7 +337,8 @@ static bool restore(struct archive *archive, struct error *error)
     return restored;
 }
 
-bool archive_open(struct archive *archive, struct daemon *daemon, struct error *error)
+bool archive_open(struct archive *archive, struct daemon *daemon, const struct parcel *carried,
+                  struct error *error)
 {
     const struct settings *settings = daemon->settings;
     archive->daemon = daemon;
@@ -332,7 +349,7 @@ bool archive_open(struct archive *archive, struct daemon *daemon, struct error *
     archive->store =
         store_open(settings->state_dir, settings->max_disk, daemon->store_is_damaged, error);
     daemon->store_is_damaged = false;
-    if (!archive->store || !restore(archive, error))
+    if (!archive->store || !restore(archive, carried, error))
         return false;
     archive->writer = workers_start(daemon->base, 1, error);
     if (archive->writer)
@@ -348,7 +365,7 @@ static bool write_the_rest(struct archive *archive, struct error *error)
         return true;
     struct db *db = store_writer(archive->store, error);
     return (db && store_write(db, &archive->sealed, error)) ||
-           error_set(error, error->code, "cannot store the latest history: %s", error->message);
+           unstored_describe(archive->daemon, error);
 }
 
 bool archive_finish(struct archive *archive, struct error *error)

@@ -64,10 +64,12 @@ struct archive {
     int64_t oldest_ns; /* 0 when nothing is stored */
 };
 
-/* Opens the store and restores the daemon's runs from it. */
-bool archive_open(struct archive *archive, struct daemon *daemon, struct error *error);
+/* Opens the store and restores the daemon's runs from it, and from `carried` unless that is NULL.
+ */
+bool archive_open(struct archive *archive, struct daemon *daemon, const struct parcel *carried,
+                  struct error *error);
 
-/* Stops the writer, and writes what is left. False if that failed. */
+/* Stops the writer, and writes what is left. If that fails, the error says whose it was. */
 bool archive_finish(struct archive *archive, struct error *error);
 
 /* Call once no worker is reading. */
@@ -82,6 +84,9 @@ void archive_commit_within(struct archive *archive, int64_t delay_ns);
 uint64_t archive_size(const struct archive *archive);
 
 size_t archive_unstored_size(const struct archive *archive);
+
+/* Whether some of a run is not stored yet. */
+bool archive_lacks(const struct archive *archive, const struct run *run);
 
 /* How far back the data goes, stored or not. 0 if there is none. */
 int64_t archive_oldest_ns(const struct archive *archive);

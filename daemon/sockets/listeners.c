@@ -250,7 +250,7 @@ void listeners_close(struct daemon *daemon)
         /* The name may be another daemon's by now. */
         if (listener->is_own && role != ABSTRACT_SOCKET && !has_left(listener))
             unlink(directory_address(&daemon->settings->sockets, role).sun_path);
-        if (role != CONTROL_SOCKET)
+        if (role != CONTROL_SOCKET && daemon->archive.writer)
             accept_some(listener, SOCKET_BACKLOG);
         stop_listener(listener);
     }

@@ -3,7 +3,6 @@
 #define DAEMON_SOCKETS_LISTENERS_H
 
 #include "daemon/sockets/directory.h"
-#include "lib/base/lock.h"
 
 struct daemon;
 

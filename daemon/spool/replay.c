@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "daemon/agents/dispatch.h"
+#include "daemon/agents/lost_batches.h"
 #include "daemon/daemon.h"
 #include "daemon/modules/module_store.h"
 #include "daemon/runs/stream.h"
@@ -108,6 +109,9 @@ static bool apply_frames(struct replay *replay, struct stream *stream, struct er
         if (frame.fixed_size + frame.tail.left > WIRE_MAX_FRAME_SIZE)
             return error_set(error, ERROR_LIMIT, "a frame is over %d bytes", WIRE_MAX_FRAME_SIZE);
         if (frame.type == WIRE_MODULE && !define_module(replay, frame, error))
+            return false;
+        if (frame.type == WIRE_STORED && !lost_batches_take(stream, &replay->modules, frame,
+                                                            &replay->daemon->agents.scratch, error))
             return false;
         if (frame.type == WIRE_BATCH &&
             !ingest_batch(stream, &replay->modules, frame, &replay->daemon->agents.scratch, error))

@@ -30,6 +30,7 @@ static void load_runs(struct db *db, struct parcel *parcel)
             .reset_ns = sqlite3_column_int64(rows, 8),
             .cpu_ns = (uint64_t)sqlite3_column_int64(rows, 9),
             .functions = db_text(db, rows, 10),
+            .lost_ns = sqlite3_column_int64(rows, 12),
         };
         db_copy(db, rows, 1, &row.token, sizeof row.token);
         load_settings(db, &row);
@@ -90,10 +91,10 @@ static void load_threads(struct db *db, struct parcel *parcel)
 
 static void load_progress(struct db *db, struct progress *progress)
 {
-    sqlite3_stmt *rows = DB_QUERY(db, "SELECT parcel, run, row FROM progress");
+    sqlite3_stmt *rows = DB_QUERY(db, "SELECT parcel, run, row, lost_ns FROM progress");
     if (db_next(db, rows))
         *progress = (struct progress){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
-                                      sqlite3_column_int64(rows, 2)};
+                                      sqlite3_column_int64(rows, 2), sqlite3_column_int64(rows, 3)};
     else
         db_fail(db, SQLITE_CORRUPT);
 }

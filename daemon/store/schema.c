@@ -36,6 +36,9 @@ static const char *const migrations[] = {
     "  to_ns INTEGER, cpu_ns INTEGER, data BLOB);"
     "CREATE INDEX slices_by_catalog ON slices (catalog, to_ns, from_ns, cpu_ns);"
     "CREATE INDEX slices_by_tier ON slices (tier, to_ns);",
+
+    "ALTER TABLE progress ADD lost_ns INTEGER DEFAULT 0;"
+    "ALTER TABLE runs ADD lost_ns INTEGER DEFAULT 0;",
 };
 
 int64_t schema_version(void)

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "daemon/base/file_id.h"
 #include "daemon/base/log.h"
 #include "daemon/store/schema.h"
 #include "lib/base/cleanup.h"
@@ -24,6 +25,7 @@ enum {
 };
 
 /* The files of one database. */
+enum { MAIN_FILE };
 static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
 
 struct store {
@@ -32,6 +34,7 @@ struct store {
     uint64_t log_size;
     const char *vfs;
     struct db writer;
+    struct file_id files[LENGTH_OF(suffixes)]; /* set before `is_ready` */
     bool is_new; /* so there is nothing to read back, and making it can wait */
     atomic_bool is_ready;
     atomic_bool seems_damaged;
@@ -41,14 +44,36 @@ struct store {
     size_t reader_count;
 };
 
+struct file_path {
+    char text[PATH_MAX];
+};
+
+static struct file_path path_of(const struct store *store, size_t file)
+{
+    struct file_path path;
+    snprintf(path.text, sizeof path.text, "%s%s", store->path, suffixes[file]);
+    return path;
+}
+
+static bool has_left(const struct store *store, size_t file)
+{
+    return store->is_ready && file_has_left(store->files[file], path_of(store, file).text);
+}
+
+bool store_is_in_place(const struct store *store)
+{
+    for (size_t i = 0; i < LENGTH_OF(suffixes); i++)
+        if (has_left(store, i))
+            return false;
+    return true;
+}
+
 uint64_t store_size(const struct store *store)
 {
     uint64_t size = 0;
     for (size_t i = 0; i < LENGTH_OF(suffixes); i++) {
-        char path[PATH_MAX];
         struct stat status;
-        snprintf(path, sizeof path, "%s%s", store->path, suffixes[i]);
-        if (stat(path, &status) == 0)
+        if (stat(path_of(store, i).text, &status) == 0)
             size += (uint64_t)status.st_size;
     }
     return size;
@@ -123,8 +148,11 @@ static bool connect_writer(struct store *store, struct error *error)
     if (check_version(store, version, error)) {
         check_contents(store, version);
         configure(store, version);
-        store->is_ready = db_check(db, error) &&
-                          (version == schema_version() || schema_migrate(db, version, error));
+        bool is_ready = db_check(db, error) &&
+                        (version == schema_version() || schema_migrate(db, version, error));
+        for (size_t i = 0; i < LENGTH_OF(suffixes); i++)
+            store->files[i] = file_id_at(path_of(store, i).text);
+        store->is_ready = is_ready;
     }
     if (!store->is_ready)
         db_close(db);
@@ -194,13 +222,25 @@ static void free_reader(struct db *reader)
     free(reader);
 }
 
+/* The log belongs with the main file, wherever that is now, and would ruin one that took its name.
+ */
+static void remove_orphaned_log(struct store *store)
+{
+    sqlite3_wal_checkpoint_v2(store->writer.handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    for (size_t i = MAIN_FILE + 1; i < LENGTH_OF(suffixes); i++)
+        if (store->files[i].inode && !has_left(store, i))
+            unlink(path_of(store, i).text);
+}
+
 void store_close(struct store *store, bool is_damaged)
 {
     if (!store)
         return;
     while (store->reader_count)
         free_reader(store->readers[--store->reader_count]);
-    if (store->is_ready && !is_damaged)
+    if (has_left(store, MAIN_FILE))
+        remove_orphaned_log(store);
+    else if (store->is_ready && !is_damaged)
         sqlite3_db_config(store->writer.handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     db_close(&store->writer);
     pthread_mutex_destroy(&store->lock);
@@ -219,6 +259,10 @@ bool store_seems_damaged(const struct store *store)
 
 struct db *store_writer(struct store *store, struct error *error)
 {
+    if (has_left(store, MAIN_FILE)) {
+        error_format(error, ERROR_FAILED, STORE_NAME " was deleted or replaced");
+        return NULL;
+    }
     return store->is_ready || connect_writer(store, error) ? &store->writer : NULL;
 }
 

@@ -20,7 +20,8 @@ void store_close(struct store *store, bool is_damaged);
 /* Where a damaged store was put, or NULL. */
 const char *store_set_aside_path(const struct store *store);
 
-/* The connection for writing, which one thread uses at a time. NULL if the file cannot be made. */
+/* The connection for writing, which one thread uses at a time. NULL if the file cannot be made, or
+ * has been deleted or replaced. */
 struct db *store_writer(struct store *store, struct error *error);
 
 /* Lends a connection with a transaction begun, or NULL while the store has yet to be made.
@@ -29,6 +30,9 @@ bool store_borrow_reader(struct store *store, struct db **reader, struct error *
 
 /* Accepts NULL. False if any reading failed. */
 bool store_return_reader(struct store *store, struct db *reader, struct error *error);
+
+/* False once any of its files has been deleted or replaced. */
+bool store_is_in_place(const struct store *store);
 
 /* Whether a reader has met damage. */
 bool store_seems_damaged(const struct store *store);

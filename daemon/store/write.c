@@ -5,13 +5,14 @@ static void write_run(struct db *db, const struct run_row *row)
 {
     DB_RUN(db,
            "INSERT INTO runs (id, token, owner, name, labels, joined, started_ns, seen_ns,"
-           "  reset_ns, cpu_ns, functions) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
+           "  reset_ns, cpu_ns, functions, lost_ns)"
+           " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
            " ON CONFLICT (id) DO UPDATE SET labels = ?5, joined = ?6, started_ns = ?7,"
-           "  seen_ns = ?8, reset_ns = ?9, cpu_ns = ?10, functions = ?11",
+           "  seen_ns = ?8, reset_ns = ?9, cpu_ns = ?10, functions = ?11, lost_ns = ?12",
            DB_INT(row->id), DB_BLOB(&row->token, sizeof row->token), DB_INT(row->owner),
            DB_TEXT(row->name), DB_BLOB(row->labels.data, row->labels.size), DB_INT(row->joined),
            DB_INT(row->started_ns), DB_INT(row->seen_ns), DB_INT(row->reset_ns),
-           DB_INT(row->cpu_ns), DB_TEXT(row->functions));
+           DB_INT(row->cpu_ns), DB_TEXT(row->functions), DB_INT(row->lost_ns));
     for (int i = 0; i < SETTING_COUNT; i++)
         if (!row->settings[i].generation && FIRST_SETTING + i == WIRE_OP_COUNT)
             DB_RUN(db, "DELETE FROM settings WHERE run = ? AND operation = ?", DB_INT(row->id),
@@ -101,8 +102,9 @@ static void write_parcel(struct db *db, const struct parcel *parcel)
         DB_RUN(db, "DELETE FROM streams WHERE id = ?", DB_INT(*stream));
     ARRAY_EACH (run, &parcel->forgotten_runs)
         delete_run(db, *run);
-    DB_RUN(db, "UPDATE progress SET parcel = ?, run = ?, row = ?", DB_INT(parcel->progress.parcel),
-           DB_INT(parcel->progress.run), DB_INT(parcel->progress.row));
+    DB_RUN(db, "UPDATE progress SET parcel = ?, run = ?, row = ?, lost_ns = ?",
+           DB_INT(parcel->progress.parcel), DB_INT(parcel->progress.run),
+           DB_INT(parcel->progress.row), DB_INT(parcel->progress.lost_ns));
 }
 
 bool store_write(struct db *db, const struct parcels *parcels, struct error *error)

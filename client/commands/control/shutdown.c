@@ -25,13 +25,14 @@ static bool run_shutdown(struct invocation *invocation, struct error *error)
     pid_t listener = connection_peer(connection).pid;
     AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, listener, 0);
     json_auto_t *answer = connection_ask(connection, request, PATIENCE_MS, error);
-    if (!answer)
+    if (!answer && strcmp(error->code, ERROR_FAILED) != 0)
         return false;
+    /* One that could not store everything goes all the same. */
     bool is_daemon = process >= 0 && field_integer(answer, "pid") == listener;
     struct pollfd gone = {.fd = is_daemon ? process : connection, .events = POLLIN};
     if (TEMP_FAILURE_RETRY(poll(&gone, 1, PATIENCE_MS)) == 0)
         return error_set(error, ERROR_FAILED, "the daemon is still running after a minute");
-    return !invocation->json || output_json(answer, error);
+    return answer && (!invocation->json || output_json(answer, error));
 }
 
 const struct command shutdown_command = {
@@ -39,7 +40,8 @@ const struct command shutdown_command = {
     .usage = "[--json]",
     .summary = "stop the daemon",
     .description = "Has the daemon store everything and exit. Profiled programs keep running, and "
-                   "connect to the next one.",
+                   "connect to the next one. If something cannot be stored, as on a full disk, it "
+                   "says what, and exits 1.",
     .flags = TAKES_JSON,
     .run = run_shutdown,
 };

@@ -4,6 +4,7 @@
 #include <ftw.h>
 #include <stdio.h>
 
+#include "daemon/control/pending.h"
 #include "lib/base/cleanup.h"
 
 enum { LONGEST_TALK_SECONDS = 20 };
@@ -75,6 +76,7 @@ void embedded_talk(struct embedded *embedded, enum socket_role role, struct byte
         if (monotonic_ns() - start_ns > LONGEST_TALK_SECONDS * SECOND)
             abort();
         event_base_loop(embedded->daemon.base, EVLOOP_ONCE);
+        requests_end_wait_for_exit(&embedded->daemon);
     }
 }
 
