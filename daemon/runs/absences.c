@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,12 +17,15 @@
 #include "lib/base/file.h"
 #include "lib/base/timestamp.h"
 
-#define CHECK_PERIOD_NS SECOND
-#define SHORTEST_STALL_NS (2 * CHECK_PERIOD_NS)
+/* How long it takes to read what had piled up. */
+#define CATCHING_UP_NS SECOND
 /* For less than this, sockets hold what processes send. */
 #define SHORTEST_STUCK_NS (5 * SECOND)
 
 enum { LONGEST_LINE = 64 };
+
+/* When the last SIGCONT came, or 0 once that has been noticed. */
+static _Atomic int64_t continued_ns;
 
 static void find_file(const struct absences *absences, char path[PATH_MAX])
 {
@@ -120,40 +125,41 @@ static void add_latest(struct absences *absences, int64_t saved_ns)
     extend_runs(daemon, latest.window.from_ns);
 }
 
-static void notice_stall(struct absences *absences)
+/* Not one of the loop's signals, since it must come before the events that waited meanwhile. */
+static void on_continue(int signal)
 {
-    int64_t now_ns = realtime_ns(), length_ns = monotonic_ns() - absences->awake_ns;
-    absences->awake_ns += length_ns;
-    if (length_ns < SHORTEST_STALL_NS)
+    (void)signal;
+    continued_ns = realtime_ns();
+}
+
+void absences_note_activity(struct absences *absences)
+{
+    struct window stall = {absences->awake_ns,
+                           continued_ns ? atomic_exchange(&continued_ns, 0) : 0};
+    absences->awake_ns = realtime_ns();
+    if (!stall.to_ns || !absences->daemon)
         return;
-    absences->stall = (struct window){now_ns - length_ns, now_ns};
-    if (length_ns >= SHORTEST_STUCK_NS) {
-        add(absences, ABSENCE_STUCK, absences->stall);
+    absences->stall = stall;
+    /* systemd sends SIGCONT after SIGTERM. */
+    if (stall.to_ns - stall.from_ns >= SHORTEST_STUCK_NS && !absences->daemon->is_stopping) {
+        add(absences, ABSENCE_STUCK, stall);
         absences_save(absences);
     }
 }
 
-static void on_timer(void *context)
-{
-    struct absences *absences = context;
-    notice_stall(absences);
-    timer_start(&absences->timer, CHECK_PERIOD_NS);
-}
-
 void absences_open(struct absences *absences, struct daemon *daemon)
 {
-    *absences = (struct absences){.daemon = daemon, .awake_ns = monotonic_ns()};
+    *absences = (struct absences){.daemon = daemon, .awake_ns = realtime_ns()};
     add_latest(absences, load(absences));
     absences_save(absences);
-    timer_init(&absences->timer, daemon->base, on_timer, absences);
-    timer_start(&absences->timer, CHECK_PERIOD_NS);
+    sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_continue, .sa_flags = SA_RESTART},
+              NULL);
 }
 
 void absences_close(struct absences *absences, int64_t ended_ns)
 {
     if (!absences->daemon)
         return;
-    timer_stop(&absences->timer);
     if (ended_ns) {
         add(absences, ABSENCE_ENDED, (struct window){ended_ns, 0});
         absences_save(absences);
@@ -163,15 +169,14 @@ void absences_close(struct absences *absences, int64_t ended_ns)
 
 int64_t absences_last_awake_ns(struct absences *absences)
 {
-    if (absences->daemon)
-        notice_stall(absences);
+    absences_note_activity(absences);
     int64_t now_ns = realtime_ns();
-    return now_ns - absences->stall.to_ns < CHECK_PERIOD_NS ? absences->stall.from_ns : now_ns;
+    return now_ns - absences->stall.to_ns < CATCHING_UP_NS ? absences->stall.from_ns : now_ns;
 }
 
 void absences_describe(struct absences *absences, struct window window, struct buffer *note)
 {
-    notice_stall(absences);
+    absences_note_activity(absences);
     struct window span = {FOREVER, 0};
     size_t count = 0;
     bool was_killed = false;
@@ -189,6 +194,8 @@ void absences_describe(struct absences *absences, struct window window, struct b
     buffer_add(note, was_killed ? "gprofd was killed or failed, and was away" : "gprofd was away");
     if (count > 1)
         buffer_printf(note, " %zu times", count);
+    else
+        buffer_add(note, " for a time");
     buffer_printf(note, " between %s and %s. %s", time_format_zoned(span.from_ns).text,
                   time_format_zoned(span.to_ns).text,
                   was_killed ? "The last data of processes that ended then may be lost."

@@ -4,7 +4,6 @@
 #define DAEMON_RUNS_ABSENCES_H
 
 #include "daemon/base/limits.h"
-#include "daemon/base/timer.h"
 #include "daemon/history/rows.h"
 #include "lib/base/buffer.h"
 
@@ -27,8 +26,7 @@ struct absences {
     struct absence list[MAX_ABSENCES]; /* oldest first */
     size_t count;
 
-    struct timer timer;
-    int64_t awake_ns;    /* monotonic, when the timer last expired */
+    int64_t awake_ns;    /* when the loop was last known to run */
     struct window stall; /* the latest time for which no loop ran */
 };
 
@@ -41,8 +39,11 @@ void absences_save(const struct absences *absences);
 /* Call with the time at which the daemon stopped listening, or 0 if not everything was stored. */
 void absences_close(struct absences *absences, int64_t ended_ns);
 
+/* Call when something happens. An idle daemon has no timer to tell it when it was stopped. */
+void absences_note_activity(struct absences *absences);
+
 /* The earliest that something which has just been noticed can have happened: now, unless the loop
- * has just stood still. */
+ * has just been continued. */
 int64_t absences_last_awake_ns(struct absences *absences);
 
 /* Adds a sentence on the absences that touch a window, if there are any. */

@@ -187,6 +187,7 @@ bool run_is_paused(const struct run *run, uint32_t pid)
 
 void run_changed(struct run *run)
 {
+    absences_note_activity(&run->daemon->absences);
     if (run->is_changed)
         return;
     run->is_changed = true;

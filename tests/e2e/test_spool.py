@@ -209,3 +209,17 @@ def test_a_module_that_the_user_cannot_read_is_not_opened_for_them(rig):
         os.chown(rig.socket_dir / "spool/1.partial", uid, uid)
         os.rename(rig.socket_dir / "spool/1.partial", rig.socket_dir / "spool/1.ready")
         assert any("no copy" in note for note in rig.json("flat", name)["notes"]) == (name == "user")
+
+
+def test_restarts_amid_exits_lose_nothing(rig):
+    daemon = rig.start_daemon()
+    service = rig.start_service()
+    forks = 0
+    for _ in range(5):
+        service.child.write_line("\n".join(["fork pong 1"] * 100))
+        assert service.child.read_line() == "ok"
+        assert daemon.stop() == 0
+        daemon = rig.start_daemon()
+        assert {service.child.read_line() for _ in range(99)} == {"ok"}
+        forks += 100
+    assert rig.calls("pong", "service") == forks
