@@ -98,6 +98,24 @@ def test_an_agent_that_cannot_follow_leaves(rig, steps):
     assert any("gave up privileges" in note for note in rig.json("flat")["notes"])
 
 
+def test_a_forked_child_opens_no_module_until_it_loses_the_daemon(rig):
+    daemon = rig.start_daemon()
+    parent = rig.start_profiled(rig.compile("agent/life.c"), "wait", "fork", "wait")
+    assert parent.read_line() == "waiting"
+    rig.json("flat")
+    parent.write_line("")
+    assert parent.read_line() == "waiting"
+    child = Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().strip()
+
+    def holds_libc():
+        return any("libc.so" in os.path.realpath(link) for link in (agent_thread(child) / "fd").iterdir())
+
+    eventually(lambda: agent_thread(child) and rig.json("status")["agents"] == 2)
+    assert not holds_libc()
+    daemon.stop(signal.SIGKILL)
+    eventually(holds_libc, "the child to open its modules")
+
+
 def test_a_dormant_agent_sends_what_is_too_brief_to_sample(rig):
     service = rig.start_service()
     wait_until_dormant(service.pid)
@@ -163,7 +181,7 @@ def test_the_seccomp_check_has_every_call_that_is_made(rig):
 
     def calls(name, *environment):
         rig.run("strace", "-ff", "-qq", "-o", rig.dir / name, *environment, life,
-                "burn", "fork", "burn", "burn", "execv", "burn")
+                "fork", "burn", "burn", "execv")
         threads = [path.read_text() for path in rig.dir.glob(f"{name}.*")]
         return [{call for trace in threads if ('PR_SET_NAME, "gprof-agent"' in trace) == is_agent
                  for call in re.findall(r"^(\w+)\(", trace, re.M)} for is_agent in (False, True)]

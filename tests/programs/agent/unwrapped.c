@@ -2,8 +2,6 @@
  * answered with "done" and the id of the thread that took it. */
 #include <dlfcn.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "burn.h"
+#include "deadly_filter.h"
 #include "require.h"
 
 enum { OTHER = 61234, MANY_GROUPS = 2000 };
@@ -42,16 +41,10 @@ static void keep_few_capabilities(void)
 
 static void become_other_and_forbid_that(void)
 {
-    struct sock_filter steps[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_setresuid, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+    const struct sock_fprog *filter = deadly_filter(SYS_setresuid);
     RAW(SYS_setuid, OTHER);
     RAW(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1L);
-    RAW(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter);
+    RAW(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, filter);
 }
 
 static void *take_steps(void *unused);
