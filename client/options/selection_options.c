@@ -1,10 +1,21 @@
 /* Checks the options of a SELECTION before anything is asked. */
 #include "client/options/selection_options.h"
 
+#include <stdio.h>
+
 #include "client/now.h"
 #include "lib/analysis/json_values.h"
 #include "lib/analysis/selection.h"
 #include "lib/base/timestamp.h"
+
+static char metric_choices[128];
+
+__attribute__((constructor)) static void list_metric_choices(void)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    add_metric_names(&names, "|");
+    snprintf(metric_choices, sizeof metric_choices, "%s", buffer_text(&names));
+}
 
 const struct command_option selection_options[] = {
     {"last", 0, "DURATION", "only the last stretch of this length, such as 30s or 1h30m"},
@@ -13,7 +24,8 @@ const struct command_option selection_options[] = {
     {"for", 0, "DURATION", "wait this long, and report exactly that stretch"},
     {"count", 0, NULL, "with --for: count calls meanwhile, in a program built with count_cflags"},
     {"functions", 0, "GLOB", "with --count: count only these functions"},
-    {"metric", 0, "cpu|wall", "CPU time (the default), or real time, blocked or not"},
+    {"metric", 0, metric_choices,
+     "what to measure: CPU time unless you choose; wall time counts waiting too"},
     {"thread", 0, "TID|NAME", "only the threads with this id or name, which may be a glob"},
     {"label", 0, "KEY=VALUE", "only what has this label; may be repeated"},
     {"focus", 0, "GLOB", "only stacks through a function; may be repeated"},

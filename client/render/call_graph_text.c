@@ -8,12 +8,6 @@ enum { LIMITED_ARCS = 8 };
 
 enum direction { CALLERS, CALLEES, DIRECTIONS };
 
-static const struct grid_column columns[] = {
-    {"%", "total", GRID_NUMBER, 0},      {"total", "seconds", GRID_NUMBER, 0},
-    {"self", "seconds", GRID_NUMBER, 1}, {NULL, "calls", GRID_NUMBER, 0},
-    {NULL, "name", GRID_ELASTIC, 0},
-};
-
 static const struct {
     const char *own_end;
     const char *far_end;
@@ -55,8 +49,9 @@ static void link_arcs(struct entry *entries, size_t count, const json_t *arcs,
     }
 }
 
-static void add_arcs(struct grid *grid, const struct entry *entry, enum direction way,
-                     const json_t *arcs, const struct arc_links *links, size_t limit)
+static void add_arcs(struct grid *grid, const struct unit *unit, const struct entry *entry,
+                     enum direction way, const json_t *arcs, const struct arc_links *links,
+                     size_t limit)
 {
     size_t count = 0;
     for (size_t next = entry->first_arc[way]; next; next = links[next - 1].next[way]) {
@@ -64,22 +59,23 @@ static void add_arcs(struct grid *grid, const struct entry *entry, enum directio
         if (++count > limit)
             continue;
         grid_skip(grid, 1);
-        grid_add_seconds(grid, field_number(arc, "seconds"));
-        grid_add_seconds(grid, field_number(arc, "self_seconds"));
+        grid_add_amount(grid, unit, field_number(arc, unit->name));
+        grid_add_amount(grid, unit, field_number(arc, unit->self_field));
         grid_add_calls(grid, arc);
         grid_add_function(grid, directions[way].arrow, field_text(arc, directions[way].far_end));
     }
     if (count > limit) {
-        grid_skip(grid, LENGTH_OF(columns) - 1);
+        grid_skip(grid, grid->column_count - 1);
         grid_add(grid, "%s(%zu more)", directions[way].arrow, count - limit);
     }
 }
 
-static void add_function(struct grid *grid, const struct entry *entry, double whole)
+static void add_function(struct grid *grid, const struct unit *unit, const struct entry *entry,
+                         double whole)
 {
     grid_add_percent(grid, entry->total, whole);
-    grid_add_seconds(grid, entry->total);
-    grid_add_seconds(grid, field_number(entry->function, "self_seconds"));
+    grid_add_amount(grid, unit, entry->total);
+    grid_add_amount(grid, unit, field_number(entry->function, unit->self_field));
     grid_add_calls(grid, entry->function);
     grid_add_function(grid, "", field_text(entry->function, "name"));
 }
@@ -88,6 +84,7 @@ static void add_entries(struct page *page, const json_t *answer)
 {
     const json_t *functions = json_object_get(answer, "functions");
     const json_t *arcs = json_object_get(answer, "arcs");
+    const struct unit *unit = field_unit(answer);
     size_t count = json_array_size(functions), shown = count < page->limit ? count : page->limit;
     AUTO_FREE struct entry *entries = calloc(count + 1, sizeof *entries);
     AUTO_FREE struct arc_links *links = calloc(json_array_size(arcs) + 1, sizeof *links);
@@ -97,17 +94,23 @@ static void add_entries(struct page *page, const json_t *answer)
     }
     for (size_t i = 0; i < count; i++) {
         const json_t *function = json_array_get(functions, i);
-        entries[i] = (struct entry){function, field_number(function, "total_seconds"), i, {0}};
+        entries[i] = (struct entry){function, field_number(function, unit->total_field), i, {0}};
     }
     link_arcs(entries, count, arcs, links);
     qsort(entries, count, sizeof *entries, compare_entries);
 
+    const struct grid_column columns[] = {
+        {"%", "total", GRID_NUMBER, 0},       {"total", unit->name, GRID_NUMBER, 0},
+        {"self", unit->name, GRID_NUMBER, 1}, {NULL, "calls", GRID_NUMBER, 0},
+        {NULL, "name", GRID_ELASTIC, 0},
+    };
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
     for (size_t i = 0; i < shown; i++) {
         grid_skip(&grid, i ? LENGTH_OF(columns) : 0);
-        add_function(&grid, &entries[i], field_number(answer, "total_seconds"));
+        add_function(&grid, unit, &entries[i], field_number(answer, unit->total_field));
         for (int way = 0; way < DIRECTIONS; way++)
-            add_arcs(&grid, &entries[i], way, arcs, links, shown < count ? LIMITED_ARCS : SIZE_MAX);
+            add_arcs(&grid, unit, &entries[i], way, arcs, links,
+                     shown < count ? LIMITED_ARCS : SIZE_MAX);
     }
     page_add_grid(page, &grid, count - shown, "functions");
 }

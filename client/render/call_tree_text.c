@@ -2,7 +2,6 @@
 #include "client/render/call_graph_text.h"
 #include "lib/analysis/answers.h"
 #include "lib/analysis/call_graph.h"
-#include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
 
 enum {
@@ -12,18 +11,11 @@ enum {
     MOST_LEVELS = 100,
 };
 
-static const struct grid_column columns[] = {
-    {"%", "total", GRID_NUMBER, 0},
-    {"total", "seconds", GRID_NUMBER, 0},
-    {"self", "seconds", GRID_NUMBER, 0},
-    {NULL, "name", GRID_ELASTIC, 0},
-};
-
 /* One line. A function that calls itself directly stays on its line. */
 struct branch {
     struct call_node_key key;
-    uint64_t self_ns;
-    uint64_t total_ns;
+    uint64_t self;
+    uint64_t total;
     bool recursive;
     uint32_t first_child; /* this and the next are ids plus one, in order of time */
     uint32_t next_sibling;
@@ -32,7 +24,7 @@ struct branch {
 struct outline {
     TABLE(struct branch) branches;
     uint32_t first_root;
-    uint64_t total_ns;
+    uint64_t total;
     size_t pruned;
 };
 
@@ -52,26 +44,26 @@ static bool fold_recursion(struct outline *outline, const struct call_tree *tree
             repeats ? &outline->branches.items[key.parent] : TABLE_INTERN(&outline->branches, &key);
         if (!branch)
             return false;
-        branch->self_ns += node->self_ns;
-        branch->total_ns += repeats ? 0 : node->total_ns;
+        branch->self += node->self;
+        branch->total += repeats ? 0 : node->total;
         branch->recursive |= repeats;
         branch_of[id] = TABLE_ID(&outline->branches, branch);
     }
-    outline->total_ns = tree->total_ns;
+    outline->total = tree->total;
     return true;
 }
 
 static int compare_least_first(const void *left, const void *right)
 {
     const struct branch *a = *(struct branch *const *)left, *b = *(struct branch *const *)right;
-    return a->total_ns != b->total_ns ? COMPARE(a->total_ns, b->total_ns) : COMPARE(b, a);
+    return a->total != b->total ? COMPARE(a->total, b->total) : COMPARE(b, a);
 }
 
 static bool link_branches(struct outline *outline, double min_percent)
 {
     AUTO_ARRAY ARRAY(struct branch *) kept = {0};
     ARRAY_EACH (branch, &outline->branches) {
-        if ((double)branch->total_ns * 100 < min_percent * (double)outline->total_ns)
+        if ((double)branch->total * 100 < min_percent * (double)outline->total)
             outline->pruned++;
         else if (!ARRAY_PUSH(&kept, branch))
             return false;
@@ -105,16 +97,17 @@ static void add_indentation(struct buffer *out, const struct buffer *guides, siz
 }
 
 static void add_line(struct grid *grid, const struct profile *profile, const struct branch *branch,
-                     const struct buffer *guides, size_t levels, uint64_t whole_ns)
+                     const struct buffer *guides, size_t levels, uint64_t whole)
 {
+    const struct unit *unit = profile_unit(profile);
     AUTO_BUFFER struct buffer prefix = {0};
     add_indentation(&prefix, guides, levels);
     if (branch->recursive)
         buffer_add(&prefix, "*");
     grid->texts.failed |= prefix.failed;
-    grid_add_percent(grid, (double)branch->total_ns, (double)whole_ns);
-    grid_add_seconds(grid, seconds_of(branch->total_ns));
-    grid_add_seconds(grid, seconds_of(branch->self_ns));
+    grid_add_percent(grid, (double)branch->total, (double)whole);
+    grid_add_amount(grid, unit, amount_in(unit, branch->total));
+    grid_add_amount(grid, unit, amount_in(unit, branch->self));
     grid_add_function(grid, buffer_text(&prefix),
                       profile_function_name(profile, branch->key.function));
 }
@@ -128,6 +121,13 @@ static size_t levels_that_fit(size_t width)
 static void add_branches(struct page *page, const struct profile *profile,
                          const struct outline *outline)
 {
+    const struct unit *unit = profile_unit(profile);
+    const struct grid_column columns[] = {
+        {"%", "total", GRID_NUMBER, 0},
+        {"total", unit->name, GRID_NUMBER, 0},
+        {"self", unit->name, GRID_NUMBER, 0},
+        {NULL, "name", GRID_ELASTIC, 0},
+    };
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
     AUTO_BUFFER struct buffer guides = {0};
     size_t lines = 0, levels = levels_that_fit(page->width);
@@ -146,7 +146,7 @@ static void add_branches(struct page *page, const struct profile *profile,
         next = branches[current].first_child;
         if (lines++ >= page->limit)
             continue;
-        add_line(&grid, profile, &branches[current], &guides, levels, outline->total_ns);
+        add_line(&grid, profile, &branches[current], &guides, levels, outline->total);
         recursive |= branches[current].recursive;
         deep |= guides.size > levels;
     }

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "lib/base/timestamp.h"
+#include "lib/profile/amounts.h"
 
 static inline const char *field_text(const json_t *object, const char *key)
 {
@@ -38,6 +39,18 @@ static inline int64_t field_time(const json_t *object, const char *key)
     int64_t ns;
     struct error ignored;
     return time_parse(field_text(object, key), 0, &ns, &ignored) ? ns : 0;
+}
+
+/* The client checks --metric before it asks, so an answer is in one that it knows. */
+static inline const struct metric *field_metric(const json_t *answer)
+{
+    const struct metric *metric = metric_with_name(field_text(answer, "metric"));
+    return metric ? metric : &metrics[0];
+}
+
+static inline const struct unit *field_unit(const json_t *answer)
+{
+    return field_metric(answer)->unit;
 }
 
 /* The part of a report's window for which a function was counted. An older daemon gives one figure

@@ -6,14 +6,6 @@
 
 enum { MAX_MODULE_WIDTH = 24 };
 
-static const struct grid_column columns[] = {
-    {"%", "time", GRID_NUMBER, 0},       {"cumulative", "seconds", GRID_NUMBER, 3},
-    {"self", "seconds", GRID_NUMBER, 0}, {"total", "seconds", GRID_NUMBER, 0},
-    {NULL, "calls", GRID_NUMBER, 0},     {"counted", "for", GRID_NUMBER, 0},
-    {"self", "/call", GRID_NUMBER, 1},   {"total", "/call", GRID_NUMBER, 2},
-    {NULL, "module", GRID_TEXT, 4},      {NULL, "name", GRID_ELASTIC, 0},
-};
-
 static void add_time_per_call(struct grid *grid, double seconds, double calls)
 {
     static const char *const units[] = {"s", "ms", "us", "ns"};
@@ -39,6 +31,7 @@ static void add_module(struct grid *grid, const char *path)
 
 static void add_calls(struct grid *grid, const json_t *answer, const json_t *row)
 {
+    const struct unit *unit = field_unit(answer);
     double share = field_counted_share(answer, row), calls = field_number(row, "calls");
     grid_add_calls(grid, row);
     if (field_is_number(row, "calls") && !is_counted_throughout(share)) {
@@ -47,25 +40,34 @@ static void add_calls(struct grid *grid, const json_t *answer, const json_t *row
         return;
     }
     grid_skip(grid, 1);
-    add_time_per_call(grid, field_number(row, "self_seconds"), calls);
-    add_time_per_call(grid, field_number(row, "total_seconds"), calls);
+    add_time_per_call(grid, field_number(row, unit->self_field), calls);
+    add_time_per_call(grid, field_number(row, unit->total_field), calls);
 }
 
 void lay_out_flat_profile(struct page *page, const json_t *answer)
 {
     const json_t *functions = json_object_get(answer, "functions");
     size_t count = json_array_size(functions), shown = count < page->limit ? count : page->limit;
+    const struct unit *unit = field_unit(answer);
     double cumulative = 0;
 
+    const struct grid_column columns[] = {
+        {"%", "time", GRID_NUMBER, 0},        {"cumulative", unit->name, GRID_NUMBER, 3},
+        {"self", unit->name, GRID_NUMBER, 0}, {"total", unit->name, GRID_NUMBER, 0},
+        {NULL, "calls", GRID_NUMBER, 0},      {"counted", "for", GRID_NUMBER, 0},
+        {"self", "/call", GRID_NUMBER, 1},    {"total", "/call", GRID_NUMBER, 2},
+        {NULL, "module", GRID_TEXT, 4},       {NULL, "name", GRID_ELASTIC, 0},
+    };
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
     for (size_t i = 0; i < shown; i++) {
         const json_t *row = json_array_get(functions, i);
-        double self = field_number(row, "self_seconds"), total = field_number(row, "total_seconds");
+        double self = field_number(row, unit->self_field),
+               total = field_number(row, unit->total_field);
         cumulative += self;
-        grid_add_percent(&grid, self, field_number(answer, "total_seconds"));
-        grid_add_seconds(&grid, cumulative);
-        grid_add_seconds(&grid, self);
-        grid_add_seconds(&grid, total);
+        grid_add_percent(&grid, self, field_number(answer, unit->total_field));
+        grid_add_amount(&grid, unit, cumulative);
+        grid_add_amount(&grid, unit, self);
+        grid_add_amount(&grid, unit, total);
         add_calls(&grid, answer, row);
         add_module(&grid, field_text(row, "module"));
         grid_add_function(&grid, "", field_text(row, "name"));

@@ -77,9 +77,12 @@ void add_window(struct buffer *out, const json_t *summary)
                   duration_format(to_ns - from_ns).text);
 }
 
-const char *metric_name(const json_t *summary)
+void page_add_total(struct page *page, const char *label, const json_t *summary)
 {
-    return strcmp(field_text(summary, "metric"), "wall") ? "CPU" : "wall";
+    const struct unit *unit = field_unit(summary);
+    page_say(page, label, "%s of %s in %lld samples",
+             amount_phrase(unit, field_number(summary, unit->total_field)).text,
+             field_metric(summary)->title, field_integer(summary, "samples"));
 }
 
 void page_add_losses(struct page *page, const char *label, const json_t *summary)
@@ -96,9 +99,7 @@ void page_add_summary(struct page *page, const json_t *summary)
     AUTO_BUFFER struct buffer window = {0};
     add_window(&window, summary);
     page_say(page, "", "%s, %s", field_text(summary, "name"), buffer_text(&window));
-    page_say(page, "", "Sampled: %.2f s of %s time in %lld samples",
-             field_number(summary, "total_seconds"), metric_name(summary),
-             field_integer(summary, "samples"));
+    page_add_total(page, "Sampled: ", summary);
     page_say(page, "", "Threads: user %.2f s, system %.2f s, wall %.2f s",
              field_number(summary, "user_seconds"), field_number(summary, "system_seconds"),
              field_number(summary, "wall_seconds"));
@@ -132,6 +133,11 @@ void page_add_notes(struct page *page, const json_t *answer)
 void grid_add_seconds(struct grid *grid, double seconds)
 {
     grid_add(grid, "%.2f", seconds);
+}
+
+void grid_add_amount(struct grid *grid, const struct unit *unit, double amount)
+{
+    grid_add(grid, "%s", amount_number(unit, amount).text);
 }
 
 void grid_add_percent(struct grid *grid, double part, double whole)

@@ -41,6 +41,7 @@ void page_say(struct page *page, const char *label, const char *format, ...)
 
 /* What an answer_summary says: the run, its totals, the window and the losses. */
 void page_add_summary(struct page *page, const json_t *summary);
+void page_add_total(struct page *page, const char *label, const json_t *summary);
 void page_add_losses(struct page *page, const char *label, const json_t *summary);
 
 /* The grid, how many `things` the limit left out of it, and a word on shortened names. */
@@ -50,11 +51,9 @@ void page_add_notes(struct page *page, const json_t *answer);
 /* "2026-03-01 14:05:00 to 14:05:30 (30s)", in the local zone. */
 void add_window(struct buffer *out, const json_t *summary);
 
-/* "CPU" or "wall". */
-const char *metric_name(const json_t *summary);
-
 /* Cells that reports share. Calls are "8+72" with recursion, and empty when unknown. */
 void grid_add_seconds(struct grid *grid, double seconds);
+void grid_add_amount(struct grid *grid, const struct unit *unit, double amount);
 void grid_add_percent(struct grid *grid, double part, double whole);
 void grid_add_calls(struct grid *grid, const json_t *row);
 

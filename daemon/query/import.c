@@ -221,7 +221,7 @@ static void add_sample(struct importer *importer, struct sample_key key, struct 
     struct profile_sample *sample = sample_for(importer, key);
     importer->profile->failed |= !sample;
     if (sample) {
-        sample->ns += amounts.first;
+        sample->amount += amounts.first;
         sample->count += amounts.second;
     }
 }

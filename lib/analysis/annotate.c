@@ -13,8 +13,8 @@ struct ranked_file {
     const char *path;
     const struct line_cost *first;
     const struct line_cost *end;
-    uint64_t self_ns;
-    uint64_t top_ns; /* the largest total of a line */
+    uint64_t self;
+    uint64_t top; /* the largest total of a line */
 };
 
 static int compare_lines(const void *left, const void *right)
@@ -27,19 +27,20 @@ static int compare_lines(const void *left, const void *right)
 static int compare_files(const void *left, const void *right)
 {
     const struct ranked_file *a = left, *b = right;
-    if (a->self_ns != b->self_ns)
-        return COMPARE(b->self_ns, a->self_ns);
-    return a->top_ns != b->top_ns ? COMPARE(b->top_ns, a->top_ns) : strcmp(a->path, b->path);
+    if (a->self != b->self)
+        return COMPARE(b->self, a->self);
+    return a->top != b->top ? COMPARE(b->top, a->top) : strcmp(a->path, b->path);
 }
 
 static json_t *line_json(const struct profile *profile, const struct line_cost *line)
 {
+    const struct unit *unit = profile_unit(profile);
     /* clang-format off */
     return json_pack("{sI so so so so so}",
         "line", (json_int_t)line->key.line,
         "executions", json_count_or_null(line->executions, line->has_executions),
-        "self_seconds", json_seconds(line->self_ns),
-        "total_seconds", json_seconds(line->total_ns),
+        unit->self_field, json_amount(unit, line->self),
+        unit->total_field, json_amount(unit, line->total),
         "function", line->function == NO_ID ? json_null()
                         : text_to_json(profile_function_name(profile, line->function)),
         "calls", json_count_or_null(line->calls, line->has_calls));
@@ -48,11 +49,12 @@ static json_t *line_json(const struct profile *profile, const struct line_cost *
 
 static json_t *file_json(const struct profile *profile, const struct ranked_file *file)
 {
+    const struct unit *unit = profile_unit(profile);
     json_t *lines = json_array();
     for (const struct line_cost *line = file->first; line < file->end; line++)
         json_list_add(&lines, line_json(profile, line));
-    return json_pack("{so so so}", "path", text_to_json(file->path), "self_seconds",
-                     json_seconds(file->self_ns), "lines", lines);
+    return json_pack("{so so so}", "path", text_to_json(file->path), unit->self_field,
+                     json_amount(unit, file->self), "lines", lines);
 }
 
 /* Sorts the lines, which spoils their table's index. */
@@ -60,7 +62,7 @@ static json_t *files_json(const struct profile *profile, struct line_costs *cost
 {
     size_t used = 0;
     ARRAY_EACH (line, &costs->lines)
-        if (line->total_ns || line->has_executions || line->function != NO_ID)
+        if (line->total || line->has_executions || line->function != NO_ID)
             costs->lines.items[used++] = *line;
     costs->lines.count = used;
     ARRAY_SORT(&costs->lines, compare_lines);
@@ -72,8 +74,8 @@ static json_t *files_json(const struct profile *profile, struct line_costs *cost
             return NULL;
         struct ranked_file *last = &files.items[files.count - 1];
         last->end = line + 1;
-        last->self_ns += line->self_ns;
-        last->top_ns = line->total_ns > last->top_ns ? line->total_ns : last->top_ns;
+        last->self += line->self;
+        last->top = line->total > last->top ? line->total : last->top;
     }
     ARRAY_SORT(&files, compare_files);
     json_t *list = json_array();
@@ -85,10 +87,11 @@ static json_t *files_json(const struct profile *profile, struct line_costs *cost
 static bool note_missing_lines(json_t *notes, const struct profile *profile,
                                const struct line_costs *costs)
 {
+    const struct unit *unit = profile_unit(profile);
     ARRAY_EACH (module, &costs->modules) {
         const char *path = profile_text(profile, module->key);
         bool matters = (module->executable && !costs->lines.count) ||
-                       module->unplaced_ns * NOTED_SHARE > costs->self_ns;
+                       module->unplaced * NOTED_SHARE > costs->self;
         if (module->has_lines || !matters || path[0] != '/')
             continue;
         AUTO_BUFFER struct buffer note = {0};
@@ -97,9 +100,9 @@ static bool note_missing_lines(json_t *notes, const struct profile *profile,
             continue;
         buffer_truncate(&note, 0);
         buffer_printf(&note,
-                      "%s has no line information, so its %.2f s are on no line. Build it with -g, "
+                      "%s has no line information, so its %s are on no line. Build it with -g, "
                       "or install its debug package.",
-                      path, seconds_of(module->unplaced_ns));
+                      path, amount_phrase(unit, amount_in(unit, module->unplaced)).text);
         if (note.failed || json_array_append_new(notes, text_to_json(note.data)) != 0)
             return false;
     }

@@ -43,10 +43,11 @@ static json_t *notes_of(const struct profile *profile)
 
 json_t *answer_summary(const struct profile *profile)
 {
-    uint64_t total_ns = 0, samples = 0;
+    const struct unit *unit = profile_unit(profile);
+    uint64_t total = 0, samples = 0;
     ARRAY_EACH (sample, &profile->samples) {
         if (sample->key.metric == profile->metric) {
-            total_ns += sample->ns;
+            total += sample->amount;
             samples += sample->count;
         }
     }
@@ -60,10 +61,10 @@ json_t *answer_summary(const struct profile *profile)
     /* clang-format off */
     return json_pack("{so ss ss ss so so si sb so so so so so so so}",
         "name", json_profile_text(profile, profile->name),
-        "metric", profile->metric == WIRE_METRIC_WALL ? "wall" : "cpu",
+        "metric", profile_metric(profile)->name,
         "from", time_format_rfc3339(profile->from_ns).text,
         "to", time_format_rfc3339(profile->to_ns).text,
-        "total_seconds", json_seconds(total_ns),
+        unit->total_field, json_amount(unit, total),
         "samples", json_count(samples),
         "rate", (int)profile->rate_hz,
         "paused", profile->is_paused,

@@ -7,7 +7,7 @@ enum { PLACES_AHEAD = 32 };
 
 static bool has_time(const struct profile *profile, const struct profile_sample *sample)
 {
-    return sample->key.metric == profile->metric && (sample->ns || sample->count);
+    return sample->key.metric == profile->metric && (sample->amount || sample->count);
 }
 
 /* Leaves NO_ID for the stacks that no time passes through, and 0 for the others. */
@@ -58,16 +58,16 @@ bool call_tree_build(struct call_tree *tree, const struct profile *profile)
         if (!has_time(profile, sample))
             continue;
         struct call_node *node = &tree->nodes.items[tree->node_of_stack.items[sample->key.stack]];
-        node->self_ns += sample->ns;
+        node->self += sample->amount;
         node->self_samples += sample->count;
-        tree->total_ns += sample->ns;
+        tree->total += sample->amount;
         tree->samples += sample->count;
     }
     for (size_t id = tree->nodes.count; id-- > 0;) {
         struct call_node *node = &tree->nodes.items[id];
-        node->total_ns += node->self_ns;
+        node->total += node->self;
         if (node->key.parent != NO_ID)
-            tree->nodes.items[node->key.parent].total_ns += node->total_ns;
+            tree->nodes.items[node->key.parent].total += node->total;
     }
     return true;
 }
@@ -80,7 +80,7 @@ void call_tree_free(struct call_tree *tree)
 
 /* The stacks that pass through a stack, and have time. */
 struct subtree {
-    uint64_t ns;
+    uint64_t amount;
     uint32_t size;
     uint32_t next_place; /* in `order`, for its next child */
 };
@@ -95,7 +95,7 @@ struct walk {
     uint32_t *order;
     uint32_t *function_ends;
     ARRAY(uint32_t) edge_ends;
-    uint64_t *self_ns; /* by stack id; NULL when no edges are wanted */
+    uint64_t *self; /* by stack id; NULL when no edges are wanted */
 };
 
 static void walk_free(struct walk *walk)
@@ -104,7 +104,7 @@ static void walk_free(struct walk *walk)
     free(walk->order);
     free(walk->function_ends);
     ARRAY_FREE(&walk->edge_ends);
-    free(walk->self_ns);
+    free(walk->self);
 }
 
 static uint32_t innermost_function(const struct profile *profile, uint32_t location)
@@ -126,14 +126,14 @@ static void add_self_times(struct walk *walk)
             continue;
         uint32_t stack = sample->key.stack;
         struct call_row *row = &graph->rows.items[leaf_function(walk->profile, stack)];
-        row->self_ns += sample->ns;
+        row->self += sample->amount;
         row->self_samples += sample->count;
-        graph->total_ns += sample->ns;
+        graph->total += sample->amount;
         graph->samples += sample->count;
-        walk->subtrees[stack].ns += sample->ns;
+        walk->subtrees[stack].amount += sample->amount;
         walk->subtrees[stack].size = 1;
-        if (walk->self_ns)
-            walk->self_ns[stack] += sample->ns;
+        if (walk->self)
+            walk->self[stack] += sample->amount;
     }
 }
 
@@ -150,7 +150,7 @@ static uint32_t order_stacks(struct walk *walk)
     for (size_t stack = count; stack-- > 0;) {
         const struct subtree *child = &walk->subtrees[stack];
         struct subtree *parent = parent_subtree(walk, stack);
-        parent->ns += child->ns;
+        parent->amount += child->amount;
         parent->size += child->size + (child->size && !parent->size);
     }
     for (uint32_t stack = 0; stack < count; stack++) {
@@ -169,9 +169,9 @@ static uint64_t claim(uint32_t *latest_end, uint32_t place, const struct subtree
 {
     /* Without a branch, which could not be predicted. */
     uint32_t end = place + subtree->size;
-    uint64_t ns = subtree->ns * (place >= *latest_end);
+    uint64_t amount = subtree->amount * (place >= *latest_end);
     *latest_end = end > *latest_end ? end : *latest_end;
-    return ns;
+    return amount;
 }
 
 static bool add_edge_times(struct walk *walk, uint32_t place)
@@ -188,8 +188,8 @@ static bool add_edge_times(struct walk *walk, uint32_t place)
         uint32_t id = TABLE_ID(&walk->graph->edges, edge);
         if (!edge || (id == walk->edge_ends.count && !ARRAY_PUSH(&walk->edge_ends, 0)))
             return false;
-        edge->total_ns += claim(&walk->edge_ends.items[id], place, &walk->subtrees[stack]);
-        edge->self_ns += count ? 0 : walk->self_ns[stack];
+        edge->total += claim(&walk->edge_ends.items[id], place, &walk->subtrees[stack]);
+        edge->self += count ? 0 : walk->self[stack];
     }
     return true;
 }
@@ -207,10 +207,10 @@ static bool add_total_times(struct walk *walk)
         while (count--) {
             uint32_t function = frames[count].function;
             struct call_row *row = &walk->graph->rows.items[function];
-            row->total_ns += claim(&walk->function_ends[function], place, &walk->subtrees[stack]);
+            row->total += claim(&walk->function_ends[function], place, &walk->subtrees[stack]);
             row->used = true;
         }
-        if (walk->self_ns && !add_edge_times(walk, place))
+        if (walk->self && !add_edge_times(walk, place))
             return false;
     }
     return true;
@@ -250,11 +250,11 @@ static bool build(struct call_graph *graph, const struct profile *profile, bool 
         .profile = profile,
         .graph = graph,
         .subtrees = calloc(stacks + 1, sizeof *walk.subtrees),
-        .self_ns = with_edges ? calloc(stacks + 1, sizeof *walk.self_ns) : NULL,
+        .self = with_edges ? calloc(stacks + 1, sizeof *walk.self) : NULL,
         .order = calloc(stacks + PLACES_AHEAD, sizeof *walk.order),
         .function_ends = calloc(functions + 1, sizeof *walk.function_ends),
     };
-    if (!walk.subtrees || (with_edges && !walk.self_ns) || !walk.order || !walk.function_ends ||
+    if (!walk.subtrees || (with_edges && !walk.self) || !walk.order || !walk.function_ends ||
         !ARRAY_RESERVE(&graph->rows, functions + 1))
         return false;
     ARRAY_EACH (function, &profile->functions)

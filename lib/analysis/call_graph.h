@@ -1,5 +1,5 @@
 /* A profile by function: its tree of stacks, and its graph of callers and callees.
- * Both follow the profile's `metric` and `show_inlined`. */
+ * Both follow the profile's `metric` and `show_inlined`. Amounts are in that metric's raw unit. */
 #ifndef LIB_ANALYSIS_CALL_GRAPH_H
 #define LIB_ANALYSIS_CALL_GRAPH_H
 
@@ -11,21 +11,21 @@ struct call_node {
         uint32_t parent; /* NO_ID for a root */
         uint32_t function;
     } key;
-    uint64_t self_ns;
-    uint64_t total_ns;
+    uint64_t self;
+    uint64_t total;
     uint64_t self_samples;
 };
 
 struct call_tree {
     TABLE(struct call_node) nodes;
     ARRAY(uint32_t) node_of_stack; /* by the profile's stack id; NO_ID for one with no time */
-    uint64_t total_ns;
+    uint64_t total;
     uint64_t samples;
 };
 
 struct call_row {
-    uint64_t self_ns;
-    uint64_t total_ns; /* a sample counts once, however often the function is on its stack */
+    uint64_t self;
+    uint64_t total; /* a sample counts once, however often the function is on its stack */
     uint64_t self_samples;
     uint64_t calls; /* without direct recursion */
     uint64_t recursive_calls;
@@ -39,8 +39,8 @@ struct call_edge {
         uint32_t caller;
         uint32_t callee;
     } key;
-    uint64_t self_ns; /* the part in which the callee is the leaf */
-    uint64_t total_ns;
+    uint64_t self; /* the part in which the callee is the leaf */
+    uint64_t total;
     uint64_t calls;
     bool counted;
 };
@@ -48,7 +48,7 @@ struct call_edge {
 struct call_graph {
     ARRAY(struct call_row) rows; /* by the profile's function id */
     TABLE(struct call_edge) edges;
-    uint64_t total_ns;
+    uint64_t total;
     uint64_t samples;
 };
 

@@ -17,7 +17,7 @@ struct side {
     const struct profile *profile;
     struct call_graph graph;
     bool has_counts;
-    double period;        /* the seconds that one independent sample stands for */
+    double period;        /* the amount that one independent sample stands for */
     double time_divisor;  /* 1, or the seconds covered */
     double calls_divisor; /* 1, or the seconds for which calls were counted */
 };
@@ -69,8 +69,8 @@ static bool prepare_side(struct side *side, bool per_second, struct error *error
 
     side->period = fmax(SHORTEST_PERIOD, 1.0 / fmax(1, profile->rate_hz));
     if (side->graph.samples)
-        side->period =
-            fmax(side->period, seconds_of(side->graph.total_ns) / (double)side->graph.samples);
+        side->period = fmax(side->period, amount_in(profile_unit(profile), side->graph.total) /
+                                              (double)side->graph.samples);
     side->time_divisor = side->calls_divisor = 1;
     if (!per_second)
         return true;
@@ -144,8 +144,8 @@ static bool add_side(struct comparison *comparison, enum diff_side which)
         change->name = name;
         change->module = profile_text(profile, profile->functions.items[id].key.module_path);
         struct call_row *sum = &change->rows[which];
-        sum->self_ns += row->self_ns;
-        sum->total_ns += row->total_ns;
+        sum->self += row->self;
+        sum->total += row->total;
         sum->calls += row->calls;
         sum->recursive_calls += row->recursive_calls;
         sum->counted |= row->counted;
@@ -158,9 +158,9 @@ static bool add_side(struct comparison *comparison, enum diff_side which)
     return true;
 }
 
-static double time_on(const struct side *side, uint64_t ns)
+static double amount_on(const struct side *side, uint64_t amount)
 {
-    return seconds_of(ns) / side->time_divisor;
+    return amount_in(profile_unit(side->profile), amount) / side->time_divisor;
 }
 
 static double calls_on(const struct change *change, enum diff_side which, uint64_t calls)
@@ -175,8 +175,8 @@ static void measure(const struct side sides[DIFF_SIDES], struct change *change)
     /* A function that is missing from a side with counts was called there 0 times. */
     base->counted |= !base->used && new->counted && before->has_counts;
     new->counted |= !new->used && base->counted && after->has_counts;
-    change->self = time_on(after, new->self_ns) - time_on(before, base->self_ns);
-    change->total = time_on(after, new->total_ns) - time_on(before, base->total_ns);
+    change->self = amount_on(after, new->self) - amount_on(before, base->self);
+    change->total = amount_on(after, new->total) - amount_on(before, base->total);
     if (base->counted && new->counted)
         change->calls =
             calls_on(change, DIFF_NEW, new->calls) - calls_on(change, DIFF_BASE, base->calls);
@@ -193,17 +193,18 @@ static int compare_changes(const void *left, const void *right)
 }
 
 /* A number of samples varies as a Poisson count does: its variance is the number itself. */
-static double variance_on(const struct side *side, uint64_t ns)
+static double variance_on(const struct side *side, uint64_t amount)
 {
-    return fmax(seconds_of(ns), side->period) * side->period /
+    return fmax(amount_in(profile_unit(side->profile), amount), side->period) * side->period /
            (side->time_divisor * side->time_divisor);
 }
 
-static bool is_noise(const struct side sides[DIFF_SIDES], uint64_t base_ns, uint64_t new_ns)
+static bool is_noise(const struct side sides[DIFF_SIDES], uint64_t base_amount, uint64_t new_amount)
 {
     const struct side *before = &sides[DIFF_BASE], *after = &sides[DIFF_NEW];
-    double deviation = sqrt(variance_on(before, base_ns) + variance_on(after, new_ns));
-    return fabs(time_on(after, new_ns) - time_on(before, base_ns)) <= NOISE_DEVIATIONS * deviation;
+    double deviation = sqrt(variance_on(before, base_amount) + variance_on(after, new_amount));
+    return fabs(amount_on(after, new_amount) - amount_on(before, base_amount)) <=
+           NOISE_DEVIATIONS * deviation;
 }
 
 static json_t *calls_json(const struct comparison *comparison, const struct change *change,
@@ -218,10 +219,11 @@ static json_t *figures_json(const struct comparison *comparison, const struct ch
 {
     const struct side *side = &comparison->sides[which];
     const struct call_row *row = &change->rows[which];
+    const struct unit *unit = profile_unit(side->profile);
     /* clang-format off */
     return json_pack("{sf sf so so}",
-        "self_seconds", time_on(side, row->self_ns),
-        "total_seconds", time_on(side, row->total_ns),
+        unit->self_field, amount_on(side, row->self),
+        unit->total_field, amount_on(side, row->total),
         "calls", calls_json(comparison, change, which, row->calls, row->counted),
         "recursive_calls", calls_json(comparison, change, which, row->recursive_calls, row->counted));
     /* clang-format on */
@@ -236,8 +238,8 @@ static json_t *change_json(const struct comparison *comparison, const struct cha
         "module", text_to_json(change->module),
         "base", figures_json(comparison, change, DIFF_BASE),
         "new", figures_json(comparison, change, DIFF_NEW),
-        "self_within_noise", is_noise(comparison->sides, base->self_ns, new->self_ns),
-        "total_within_noise", is_noise(comparison->sides, base->total_ns, new->total_ns));
+        "self_within_noise", is_noise(comparison->sides, base->self, new->self),
+        "total_within_noise", is_noise(comparison->sides, base->total, new->total));
     /* clang-format on */
 }
 
@@ -259,7 +261,7 @@ static json_t *comparison_json(const struct comparison *comparison, struct error
         "base", side_json(base, error),
         "new", side_json(new, error),
         "per_second", comparison->per_second,
-        "total_within_noise", is_noise(comparison->sides, base->graph.total_ns, new->graph.total_ns));
+        "total_within_noise", is_noise(comparison->sides, base->graph.total, new->graph.total));
     /* clang-format on */
     return json_answer_with(answer, "functions", functions, error);
 }

@@ -17,10 +17,10 @@ struct ranking {
 static int compare_ranked(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
-    if (a->row->self_ns != b->row->self_ns)
-        return COMPARE(b->row->self_ns, a->row->self_ns);
-    if (a->row->total_ns != b->row->total_ns)
-        return COMPARE(b->row->total_ns, a->row->total_ns);
+    if (a->row->self != b->row->self)
+        return COMPARE(b->row->self, a->row->self);
+    if (a->row->total != b->row->total)
+        return COMPARE(b->row->total, a->row->total);
     if (a->row->calls != b->row->calls)
         return COMPARE(b->row->calls, a->row->calls);
     int by_name = strcmp(a->name, b->name);
@@ -41,6 +41,7 @@ static bool rank_functions(struct ranking *ranking, const struct profile *profil
 
 static json_t *function_json(const struct profile *profile, const struct ranked *ranked)
 {
+    const struct unit *unit = profile_unit(profile);
     const struct call_row *row = ranked->row;
     uint32_t module = profile->functions.items[ranked->function].key.module_path;
     double share = profile_function_counted_share(profile, ranked->function);
@@ -48,8 +49,8 @@ static json_t *function_json(const struct profile *profile, const struct ranked 
     return json_pack("{so so so so so so so}",
         "name", text_to_json(ranked->name),
         "module", json_profile_text(profile, module),
-        "self_seconds", json_seconds(row->self_ns),
-        "total_seconds", json_seconds(row->total_ns),
+        unit->self_field, json_amount(unit, row->self),
+        unit->total_field, json_amount(unit, row->total),
         "calls", json_count_or_null(row->calls, row->counted),
         "recursive_calls", json_count_or_null(row->recursive_calls, row->counted),
         "counted_share", row->counted ? json_real(share) : json_null());
@@ -78,8 +79,8 @@ json_t *answer_flat(const struct profile *profile, const json_t *request, struct
 static int compare_edges(const void *left, const void *right)
 {
     const struct call_edge *a = left, *b = right;
-    if (a->total_ns != b->total_ns)
-        return COMPARE(b->total_ns, a->total_ns);
+    if (a->total != b->total)
+        return COMPARE(b->total, a->total);
     if (a->calls != b->calls)
         return COMPARE(b->calls, a->calls);
     return a->key.caller != b->key.caller ? COMPARE(a->key.caller, b->key.caller)
@@ -87,23 +88,24 @@ static int compare_edges(const void *left, const void *right)
 }
 
 /* The edge's ends are positions in `functions`. */
-static json_t *arc_json(const struct call_edge *edge, const json_t *functions)
+static json_t *arc_json(const struct unit *unit, const struct call_edge *edge,
+                        const json_t *functions)
 {
     /* clang-format off */
     return json_pack("{sO sO so so so sI sI}",
         "caller", json_object_get(json_array_get(functions, edge->key.caller), "name"),
         "callee", json_object_get(json_array_get(functions, edge->key.callee), "name"),
         "calls", json_count_or_null(edge->calls, edge->counted),
-        "seconds", json_seconds(edge->total_ns),
-        "self_seconds", json_seconds(edge->self_ns),
+        unit->name, json_amount(unit, edge->total),
+        unit->self_field, json_amount(unit, edge->self),
         "caller_index", (json_int_t)edge->key.caller,
         "callee_index", (json_int_t)edge->key.callee);
     /* clang-format on */
 }
 
 /* Renumbers and sorts the edges, which leaves their table good only for freeing. */
-static json_t *arcs_json(struct call_graph *graph, const struct ranking *ranking,
-                         const json_t *functions)
+static json_t *arcs_json(const struct unit *unit, struct call_graph *graph,
+                         const struct ranking *ranking, const json_t *functions)
 {
     AUTO_FREE uint32_t *rank_of = calloc(graph->rows.count + 1, sizeof *rank_of);
     if (!rank_of)
@@ -116,7 +118,7 @@ static json_t *arcs_json(struct call_graph *graph, const struct ranking *ranking
 
     json_t *arcs = json_array();
     ARRAY_EACH (edge, &graph->edges)
-        json_list_add(&arcs, arc_json(edge, functions));
+        json_list_add(&arcs, arc_json(unit, edge, functions));
     return arcs;
 }
 
@@ -130,6 +132,7 @@ json_t *answer_graph(const struct profile *profile, const json_t *request, struc
     json_t *answer = flat_json(profile, &ranking, error);
     if (!answer)
         return NULL;
-    json_t *arcs = arcs_json(&graph, &ranking, json_object_get(answer, "functions"));
+    json_t *arcs =
+        arcs_json(profile_unit(profile), &graph, &ranking, json_object_get(answer, "functions"));
     return json_answer_with(answer, "arcs", arcs, error);
 }

@@ -56,7 +56,7 @@ static void add_sample(struct gaps *gaps, const struct profile *profile,
 {
     uint32_t leaf = profile->stacks.items[sample->key.stack].key.location;
     uint32_t thread = sample->key.thread;
-    uint64_t amount = sample->ns;
+    uint64_t amount = sample->amount;
     gaps->total += amount;
     gaps->samples += sample->count;
     gaps->folded += path.is_folded ? amount : 0;
@@ -84,9 +84,8 @@ static double share(const struct gaps *gaps, uint64_t amount)
 
 static const char *cause_of_unsampled(const struct profile *profile, const struct gaps *gaps)
 {
-    if (profile->metric == WIRE_METRIC_WALL)
-        return "Threads probably ended before they were looked at, or the system did not let the "
-               "agent see where they waited. Profile for longer, and see gprofctl doctor PID.";
+    if (profile_metric(profile)->why_unsampled)
+        return profile_metric(profile)->why_unsampled;
     if (gaps->total / (1000000000 / profile->rate_hz + 1) < FEW_SAMPLES)
         return "There was too little CPU time for many samples. Profile for longer, or raise "
                "--rate.";

@@ -5,6 +5,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/profile/amounts.h"
 #include "lib/profile/profile.h"
 
 static inline double seconds_of(uint64_t ns)
@@ -15,6 +16,11 @@ static inline double seconds_of(uint64_t ns)
 static inline json_t *json_seconds(uint64_t ns)
 {
     return json_real(seconds_of(ns));
+}
+
+static inline json_t *json_amount(const struct unit *unit, uint64_t raw)
+{
+    return unit->raw_per_unit > 1 ? json_real(amount_in(unit, raw)) : json_integer((json_int_t)raw);
 }
 
 static inline json_t *json_count(uint64_t count)

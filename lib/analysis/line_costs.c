@@ -6,8 +6,8 @@
 #include "lib/symbols/names.h"
 
 struct stack_node {
-    uint64_t self_ns;
-    uint64_t total_ns;
+    uint64_t self;
+    uint64_t total;
     uint32_t first_child; /* ids plus 1, so that 0 is none */
     uint32_t sibling;
 };
@@ -61,7 +61,7 @@ static struct module_cost *module_of(struct builder *b, const struct profile_loc
     return module;
 }
 
-static void add_self_time(struct builder *b, uint32_t stack, uint64_t ns)
+static void add_self_time(struct builder *b, uint32_t stack, uint64_t amount)
 {
     const struct profile_location *at = location_of(b, stack);
     uint32_t line = NO_ID;
@@ -72,11 +72,11 @@ static void add_self_time(struct builder *b, uint32_t stack, uint64_t ns)
         line = b->line_of_frame[i];
     }
     struct module_cost *module = wanted ? module_of(b, at) : NULL;
-    b->costs->self_ns += wanted ? ns : 0;
+    b->costs->self += wanted ? amount : 0;
     if (line != NO_ID)
-        b->costs->lines.items[line].self_ns += ns;
+        b->costs->lines.items[line].self += amount;
     else if (module)
-        module->unplaced_ns += ns;
+        module->unplaced += amount;
 }
 
 static void enter(struct builder *b, uint32_t stack, int step)
@@ -87,7 +87,7 @@ static void enter(struct builder *b, uint32_t stack, int step)
         if (line == NO_ID)
             continue;
         if (step > 0 && !b->depths[line])
-            b->costs->lines.items[line].total_ns += b->nodes[stack].total_ns;
+            b->costs->lines.items[line].total += b->nodes[stack].total;
         b->depths[line] += (uint32_t)step;
     }
 }
@@ -113,17 +113,17 @@ static void add_time(struct builder *b)
     const struct profile *profile = b->profile;
     ARRAY_EACH (sample, &profile->samples)
         if (sample->key.metric == profile->metric)
-            b->nodes[sample->key.stack].self_ns += sample->ns;
+            b->nodes[sample->key.stack].self += sample->amount;
     for (uint32_t stack = (uint32_t)profile->stacks.count; stack--;) {
         struct stack_node *node = &b->nodes[stack];
         uint32_t parent = profile->stacks.items[stack].key.parent;
-        node->total_ns += node->self_ns;
-        if (node->self_ns)
-            add_self_time(b, stack, node->self_ns);
+        node->total += node->self;
+        if (node->self)
+            add_self_time(b, stack, node->self);
         if (parent == NO_ID) {
             walk(b, stack);
-        } else if (node->total_ns) {
-            b->nodes[parent].total_ns += node->total_ns;
+        } else if (node->total) {
+            b->nodes[parent].total += node->total;
             node->sibling = b->nodes[parent].first_child;
             b->nodes[parent].first_child = stack + 1;
         }

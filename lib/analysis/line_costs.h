@@ -9,8 +9,8 @@ struct line_cost {
         uint32_t file;
         uint32_t line;
     } key;
-    uint64_t self_ns;
-    uint64_t total_ns; /* with what it calls; a sample counts once */
+    uint64_t self;
+    uint64_t total; /* with what it calls; a sample counts once */
     uint64_t executions;
     uint64_t calls;    /* of the functions that start here, without direct recursion */
     uint32_t function; /* one of those, or NO_ID */
@@ -19,8 +19,8 @@ struct line_cost {
 };
 
 struct module_cost {
-    uint32_t key;         /* its path */
-    uint64_t unplaced_ns; /* self time that is on no line */
+    uint32_t key;      /* its path */
+    uint64_t unplaced; /* self time that is on no line */
     bool has_lines;
     bool executable;
 };
@@ -28,8 +28,8 @@ struct module_cost {
 struct line_costs {
     TABLE(struct line_cost) lines; /* some may have no cost at all */
     TABLE(struct module_cost) modules;
-    uint64_t self_ns; /* on lines or not */
-    bool matched;     /* some function matched the pattern */
+    uint64_t self; /* on lines or not */
+    bool matched;  /* some function matched the pattern */
 };
 
 /* Fills a zeroed structure, and is false when out of memory. Free it either way.

@@ -3,6 +3,7 @@
 
 #include "lib/analysis/gaps.h"
 #include "lib/analysis/select/filters.h"
+#include "lib/profile/amounts.h"
 #include "lib/symbols/symbolize.h"
 
 static bool is_absent(const json_t *value)
@@ -51,6 +52,22 @@ static bool read_choice(const json_t *request, const char *key, const char *usua
                      usual, other);
 }
 
+static bool read_metric(struct selection *selection, const json_t *request, struct error *error)
+{
+    const char *name;
+    if (!read_text(request, "metric", &name, error))
+        return false;
+    const struct metric *metric = name ? metric_with_name(name) : &metrics[selection->metric];
+    if (metric && metric->subject == SUBJECT_STACK) {
+        selection->metric = metric_id_of(metric);
+        return true;
+    }
+    AUTO_BUFFER struct buffer known = {0};
+    add_metric_names(&known, " or ");
+    return error_set(error, ERROR_USAGE, "\"%s\" is no value for metric: use %s", name,
+                     buffer_text(&known));
+}
+
 static bool read_labels(struct selection *selection, const json_t *request, struct error *error)
 {
     if (!read_texts(request, "labels", &selection->labels, error))
@@ -90,11 +107,8 @@ static bool read_detail(struct selection *selection, const json_t *request, stru
 bool selection_from_json(struct selection *selection, const json_t *request, struct error *error)
 {
     *selection = (struct selection){0};
-    bool wall;
-    if (!read_choice(request, "metric", "cpu", "wall", &wall, error))
-        return false;
-    selection->metric = wall ? WIRE_METRIC_WALL : WIRE_METRIC_CPU;
-    return read_choice(request, "names", "full", "short", &selection->short_names, error) &&
+    return read_metric(selection, request, error) &&
+           read_choice(request, "names", "full", "short", &selection->short_names, error) &&
            read_text(request, "thread", &selection->thread, error) &&
            read_labels(selection, request, error) &&
            read_texts(request, "focus", &selection->focus, error) &&
@@ -102,13 +116,15 @@ bool selection_from_json(struct selection *selection, const json_t *request, str
            read_detail(selection, request, error);
 }
 
-static void note_missing_wall_time(struct profile *profile)
+static void note_missing_metric(struct profile *profile)
 {
+    const struct metric *metric = profile_metric(profile);
+    if (!metric->how_to_record)
+        return;
     ARRAY_EACH (sample, &profile->samples)
-        if (sample->key.metric == WIRE_METRIC_WALL)
+        if (sample->key.metric == profile->metric)
             return;
-    profile_note(profile, "No wall time was recorded. Start with `gprofctl run --wall`, or switch "
-                          "it on in a live process with `gprofctl set --wall on`.");
+    profile_note(profile, "No %s was recorded. %s", metric->title, metric->how_to_record);
 }
 
 bool selection_apply(const struct selection *selection, struct profile *profile,
@@ -116,8 +132,7 @@ bool selection_apply(const struct selection *selection, struct profile *profile,
 {
     profile->metric = selection->metric;
     profile->show_inlined = selection->show_inlined;
-    if (selection->metric == WIRE_METRIC_WALL)
-        note_missing_wall_time(profile);
+    note_missing_metric(profile);
 
     bool by_stack = selection->focus.count || selection->ignore.count;
     bool applied = (!selection->thread || select_thread(profile, selection->thread)) &&

@@ -16,7 +16,7 @@ struct selection_texts {
 
 /* A zeroed one selects all CPU time. It owns nothing: its texts belong to the request. */
 struct selection {
-    enum wire_metric metric;
+    enum metric_id metric;
     const char *thread;            /* an id, a name or a glob; NULL for all */
     struct selection_texts labels; /* KEY=VALUE: every key must match, by any of its values */
     struct selection_texts focus;  /* globs: a stack must pass through one */
@@ -29,7 +29,7 @@ struct selection {
 /* Reads the keys metric, thread, labels, focus, ignore, inline, names and detail. */
 bool selection_from_json(struct selection *selection, const json_t *request, struct error *error);
 
-/* Narrows a symbolized profile in place, keeping both metrics. Counts that cannot be attributed to
+/* Narrows a symbolized profile in place, keeping every metric. Counts that cannot be attributed to
  * the selection become unknown. Notes say so, and say when something matches nothing. An empty
  * selection costs nothing. Function ids change with short_names, and thread ids with any filter. */
 bool selection_apply(const struct selection *selection, struct profile *profile,

@@ -2,7 +2,7 @@
  *
  *     functions  [name, module, calls or null, recursive calls, share counted], ...
  *     nodes      distance back to the parent or 0 for a root, function, ...
- *     times      node, thread, nanoseconds, ...
+ *     times      node, thread, raw amount, ...
  *
  * A module or a thread of -1 is none. */
 #include <inttypes.h>
@@ -17,7 +17,7 @@ struct node_time {
         uint32_t node;
         uint32_t thread;
     } key;
-    uint64_t ns;
+    uint64_t amount;
 };
 
 /* The page shows names as the terminal reports do, so that none can hide or reorder its text. */
@@ -47,8 +47,7 @@ static void add_summary(struct buffer *out, const struct profile *profile, uint6
     buffer_add(out, "\"name\":");
     add_text(out, profile, profile->name);
     buffer_printf(out, ",\"metric\":\"%s\",\"from_ns\":%" PRId64 ",\"to_ns\":%" PRId64,
-                  profile->metric == WIRE_METRIC_WALL ? "wall" : "cpu", profile->from_ns,
-                  profile->to_ns);
+                  profile_metric(profile)->name, profile->from_ns, profile->to_ns);
     buffer_printf(out,
                   ",\"samples\":%" PRIu64 ",\"lost_samples\":%" PRIu64 ",\"lost_calls\":%" PRIu64,
                   samples, profile->lost_samples, profile->lost_calls);
@@ -127,19 +126,19 @@ static bool add_times(struct buffer *out, const struct profile *profile,
 {
     AUTO_TABLE TABLE(struct node_time) times = {0};
     ARRAY_EACH (sample, &profile->samples) {
-        if (sample->key.metric != profile->metric || !sample->ns)
+        if (sample->key.metric != profile->metric || !sample->amount)
             continue;
         struct node_time_key key = {tree->node_of_stack.items[sample->key.stack],
                                     sample->key.thread};
         struct node_time *time = TABLE_INTERN(&times, &key);
         if (!time)
             return false;
-        time->ns += sample->ns;
+        time->amount += sample->amount;
     }
     buffer_add(out, ",\n\"times\":[");
     ARRAY_EACH (time, &times)
         buffer_printf(out, "%" PRIu32 ",%" PRId64 ",%" PRIu64 ",", time->key.node,
-                      id_or_none(time->key.thread), time->ns);
+                      id_or_none(time->key.thread), time->amount);
     end_list(out);
     return true;
 }

@@ -5,7 +5,9 @@
  * made-up function. Inclusive costs are then those of the flat profile, with recursion too. */
 #include "lib/formats/callgrind.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
@@ -20,7 +22,7 @@ struct cost {
         uint32_t callee; /* NO_ID for the line's own time */
         uint32_t line;
     } key;
-    uint64_t ns;
+    uint64_t amount;
     uint64_t calls;
 };
 
@@ -53,7 +55,7 @@ struct writer {
     TABLE(struct cost) costs;
     TABLE(struct counted_call) counted_calls;
     ARRAY(const struct profile_frame *) frames; /* of one stack, leaf first */
-    uint64_t total_ns;
+    uint64_t total;
 };
 
 static void writer_free(struct writer *writer)
@@ -94,12 +96,12 @@ static uint32_t line_of(const struct writer *writer, const struct profile_frame 
     return frame->line && frame->file == function->file ? frame->line : function->line;
 }
 
-static bool add_cost(struct writer *writer, struct cost_key key, uint64_t ns, uint64_t calls)
+static bool add_cost(struct writer *writer, struct cost_key key, uint64_t amount, uint64_t calls)
 {
     struct cost *cost = TABLE_INTERN(&writer->costs, &key);
     if (!cost)
         return false;
-    cost->ns += ns;
+    cost->amount += amount;
     cost->calls += calls;
     return true;
 }
@@ -126,7 +128,7 @@ static bool add_arc(struct writer *writer, const struct profile_arc *arc)
 
 /* Time under a call that began before the window joins a line whose calls were counted, where it
  * adds no call of its own. */
-static bool add_time_in_call(struct writer *writer, struct cost_key key, uint64_t ns)
+static bool add_time_in_call(struct writer *writer, struct cost_key key, uint64_t amount)
 {
     if (!TABLE_FIND(&writer->costs, &key)) {
         struct call_key call = {key.function, key.callee};
@@ -134,7 +136,7 @@ static bool add_time_in_call(struct writer *writer, struct cost_key key, uint64_
         if (counted)
             key.line = counted->line;
     }
-    return add_cost(writer, key, ns, 0);
+    return add_cost(writer, key, amount, 0);
 }
 
 static bool gather_frames(struct writer *writer, uint32_t stack)
@@ -161,13 +163,13 @@ static bool add_sample(struct writer *writer, const struct profile_sample *sampl
         const struct profile_frame *frame = writer->frames.items[i];
         struct function *function = &writer->functions[frame->function];
         at.callee = frame->function;
-        if (!add_time_in_call(writer, at, function->last_sample == number ? 0 : sample->ns))
+        if (!add_time_in_call(writer, at, function->last_sample == number ? 0 : sample->amount))
             return false;
         function->last_sample = number;
         at = (struct cost_key){frame->function, NO_ID, line_of(writer, frame)};
     }
-    writer->total_ns += sample->ns;
-    return add_cost(writer, at, sample->ns, 0);
+    writer->total += sample->amount;
+    return add_cost(writer, at, sample->amount, 0);
 }
 
 static bool sum_costs(struct writer *writer)
@@ -178,7 +180,7 @@ static bool sum_costs(struct writer *writer)
             return false;
     size_t number = 0;
     ARRAY_EACH (sample, &profile->samples)
-        if (sample->key.metric == profile->metric && sample->ns &&
+        if (sample->key.metric == profile->metric && sample->amount &&
             !add_sample(writer, sample, ++number))
             return false;
     return true;
@@ -244,7 +246,7 @@ static void print_cost(struct writer *writer, const struct cost *cost,
             buffer_printf(writer->out, "%" PRIu32 " 0\n", cost->key.line);
         print_call(writer, cost);
     }
-    buffer_printf(writer->out, "%" PRIu32 " %" PRIu64 "\n", cost->key.line, cost->ns);
+    buffer_printf(writer->out, "%" PRIu32 " %" PRIu64 "\n", cost->key.line, cost->amount);
 }
 
 static void print_text_line(struct buffer *out, const char *prefix, const char *text)
@@ -269,11 +271,14 @@ static void print_header(const struct writer *writer)
     ARRAY_EACH (note, &profile->notes)
         print_text_line(out, "desc: Note: ", profile_text(profile, *note));
 
-    bool wall = profile->metric == WIRE_METRIC_WALL;
-    const char *event = wall ? "WallNs" : "CpuNs";
-    buffer_printf(out, "positions: line\nevent: %s : %s time (ns)\nevents: %s\n", event,
-                  wall ? "Wall" : "CPU", event);
-    buffer_printf(out, "summary: %" PRIu64 "\n", writer->total_ns);
+    const struct metric *metric = profile_metric(profile);
+    const char *symbol = metric->unit->raw_symbol;
+    char event[64];
+    snprintf(event, sizeof event, "%c%s%c%s", toupper(*metric->name), metric->name + 1,
+             toupper(*symbol), symbol + 1);
+    buffer_printf(out, "positions: line\nevent: %s : %c%s (%s)\nevents: %s\n", event,
+                  toupper(*metric->title), metric->title + 1, symbol, event);
+    buffer_printf(out, "summary: %" PRIu64 "\n", writer->total);
 }
 
 static int compare_costs(const void *left, const void *right)
@@ -294,6 +299,6 @@ bool callgrind_write(struct buffer *out, const struct profile *profile)
     print_header(&writer);
     ARRAY_EACH (cost, &writer.costs)
         print_cost(&writer, cost, cost == writer.costs.items ? NULL : &cost[-1].key);
-    buffer_printf(out, "\ntotals: %" PRIu64 "\n", writer.total_ns);
+    buffer_printf(out, "\ntotals: %" PRIu64 "\n", writer.total);
     return !out->failed;
 }

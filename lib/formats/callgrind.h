@@ -5,7 +5,7 @@
 #include "lib/base/buffer.h"
 #include "lib/profile/profile.h"
 
-/* Costs are nanoseconds of the profile's metric. False when out of memory. */
+/* Costs are raw amounts of the profile's metric. False when out of memory. */
 bool callgrind_write(struct buffer *out, const struct profile *profile);
 
 #endif

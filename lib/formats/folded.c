@@ -23,7 +23,7 @@ struct link {
 struct folder {
     const struct profile *profile;
     struct buffer *out;
-    uint64_t ns_so_far;
+    uint64_t amount_so_far;
     uint64_t periods_so_far;
 };
 
@@ -77,12 +77,12 @@ static void add_frame(struct buffer *path, const char *name)
 }
 
 /* Rounding the running total keeps every subtree within one period of its true time. */
-static void add_line(struct folder *folder, const struct buffer *path, uint64_t ns)
+static void add_line(struct folder *folder, const struct buffer *path, uint64_t amount)
 {
     uint64_t rate = folder->profile->rate_hz;
-    folder->ns_so_far += ns;
-    uint64_t periods = folder->ns_so_far / BILLION * rate +
-                       (folder->ns_so_far % BILLION * rate + BILLION / 2) / BILLION;
+    folder->amount_so_far += amount;
+    uint64_t periods = folder->amount_so_far / BILLION * rate +
+                       (folder->amount_so_far % BILLION * rate + BILLION / 2) / BILLION;
     if (periods == folder->periods_so_far)
         return;
     buffer_append(folder->out, buffer_text(path), path->size);
@@ -105,7 +105,7 @@ bool folded_write(struct buffer *out, const struct profile *profile)
         const struct call_node *node = &tree.nodes.items[id];
         links[id].path_start = path.size;
         add_frame(&path, profile_function_name(profile, node->key.function));
-        add_line(&folder, &path, node->self_ns);
+        add_line(&folder, &path, node->self);
 
         uint32_t next = links[id].first_child;
         for (; next == NO_ID && id != NO_ID; id = tree.nodes.items[id].key.parent) {

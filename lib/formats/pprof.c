@@ -202,7 +202,7 @@ static void add_labels(struct encoder *encoder, const struct pprof_row *row)
 static void write_sample(struct encoder *encoder, const struct pprof_row *row)
 {
     add_stack(encoder, row);
-    for (uint32_t type = 0; type < PPROF_TYPE_COUNT; type++)
+    for (uint32_t type = 0; type < METRIC_COUNT; type++)
         if (encoder->rows->has_type[type])
             buffer_varint(&encoder->part, type == row->type ? row->value : 0);
     protobuf_nest(&encoder->message, SAMPLE_VALUE, &encoder->part);
@@ -303,34 +303,28 @@ static void write_mapping(struct encoder *encoder, const struct mapping *mapping
 static bool add_first_mapping(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
-    AUTO_FREE uint64_t *ns = calloc(profile->modules.count + 1, sizeof *ns);
-    if (!ns)
+    AUTO_FREE uint64_t *amounts = calloc(profile->modules.count + 1, sizeof *amounts);
+    if (!amounts)
         return false;
     ARRAY_EACH (row, &encoder->rows->list) {
         if (row->type != profile->metric || row->function == NO_ID)
             continue;
         uint32_t module = profile->functions.items[row->function].module;
         if (module != NO_ID)
-            ns[module] += row->value;
+            amounts[module] += row->value;
     }
     uint32_t first = NO_ID;
     for (uint32_t id = 0; id < profile->modules.count; id++)
-        if (profile->modules.items[id].executable && (first == NO_ID || ns[id] > ns[first]))
+        if (profile->modules.items[id].executable &&
+            (first == NO_ID || amounts[id] > amounts[first]))
             first = id;
     return first == NO_ID || TABLE_INTERN(&encoder->mappings, &first);
 }
 
-static const char *type_name(uint32_t type)
-{
-    if (type == PPROF_TYPE_CALLS)
-        return "calls";
-    return type == WIRE_METRIC_WALL ? "wall" : "cpu";
-}
-
 static void write_value_type(struct encoder *encoder, unsigned field, uint32_t type)
 {
-    const char *unit = type == PPROF_TYPE_CALLS ? "count" : "nanoseconds";
-    protobuf_number(&encoder->message, VALUE_TYPE_TYPE, string_id(encoder, type_name(type)));
+    const char *unit = metrics[type].unit->raw_name;
+    protobuf_number(&encoder->message, VALUE_TYPE_TYPE, string_id(encoder, metrics[type].name));
     protobuf_number(&encoder->message, VALUE_TYPE_UNIT, string_id(encoder, unit));
     protobuf_nest(encoder->out, field, &encoder->message);
 }
@@ -355,11 +349,11 @@ static void write_header(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
     struct buffer *out = encoder->out;
-    for (uint32_t type = 0; type < PPROF_TYPE_COUNT; type++)
+    for (uint32_t type = 0; type < METRIC_COUNT; type++)
         if (encoder->rows->has_type[type])
             write_value_type(encoder, PROFILE_SAMPLE_TYPE, type);
     protobuf_number(out, PROFILE_DEFAULT_SAMPLE_TYPE,
-                    string_id(encoder, type_name(profile->metric)));
+                    string_id(encoder, profile_metric(profile)->name));
     write_value_type(encoder, PROFILE_PERIOD_TYPE, profile->metric);
     protobuf_number(out, PROFILE_PERIOD, profile->rate_hz ? BILLION / profile->rate_hz : 0);
     protobuf_number(out, PROFILE_TIME_NANOS, (uint64_t)profile->from_ns);

@@ -28,7 +28,7 @@ static struct pprof_row row_of_sample(const struct profile *profile,
                               .thread = sample->key.thread,
                               .labels = sample->key.labels,
                               .type = sample->key.metric,
-                              .value = sample->ns};
+                              .value = sample->amount};
 }
 
 static struct pprof_row row_of_arc(const struct profile *profile, const struct profile_arc *arc)
@@ -40,13 +40,13 @@ static struct pprof_row row_of_arc(const struct profile *profile, const struct p
                               .function = callee,
                               .thread = arc->key.thread,
                               .labels = arc->key.labels,
-                              .type = PPROF_TYPE_CALLS,
+                              .type = METRIC_CALLS,
                               .value = caller == callee ? 0 : arc->count};
 }
 
 static void compute_shares(struct pprof_rows *rows)
 {
-    double totals[PPROF_TYPE_COUNT] = {0};
+    double totals[METRIC_COUNT] = {0};
     ARRAY_EACH (row, &rows->list)
         totals[row->type] += (double)row->value;
     ARRAY_EACH (row, &rows->list)
@@ -57,7 +57,7 @@ bool pprof_rows_gather(struct pprof_rows *rows, const struct profile *profile, b
 {
     rows->has_type[profile->metric] = true;
     ARRAY_EACH (function, &profile->functions)
-        rows->has_type[PPROF_TYPE_CALLS] |= function->counted;
+        rows->has_type[METRIC_CALLS] |= function->counted;
     ARRAY_EACH (sample, &profile->samples)
         if ((every_metric || sample->key.metric == profile->metric) &&
             !add_row(rows, row_of_sample(profile, sample)))
@@ -117,7 +117,7 @@ bool pprof_rows_thin(struct pprof_rows *rows, size_t limit)
     if (rows->list.count <= limit)
         return true;
     sort_from(rows, kept_whole);
-    return merge_from(rows, limit - PPROF_TYPE_COUNT, false);
+    return merge_from(rows, limit - METRIC_COUNT, false);
 }
 
 void pprof_rows_free(struct pprof_rows *rows)

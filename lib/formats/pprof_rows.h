@@ -4,9 +4,6 @@
 
 #include "lib/profile/profile.h"
 
-/* The metrics come first, with their own numbers. */
-enum { PPROF_TYPE_CALLS = METRIC_COUNT, PPROF_TYPE_COUNT };
-
 enum pprof_row_shape {
     PPROF_ROW_STACK,    /* `place` is a stack */
     PPROF_ROW_CALL,     /* `function` was called from the location `place` */
@@ -19,14 +16,14 @@ struct pprof_row {
     uint32_t function; /* the leaf */
     uint32_t thread;
     uint32_t labels;
-    uint32_t type;
+    uint32_t type; /* enum metric_id */
     uint64_t value;
     double share; /* of its type's total */
 };
 
 struct pprof_rows {
     ARRAY(struct pprof_row) list;
-    bool has_type[PPROF_TYPE_COUNT];
+    bool has_type[METRIC_COUNT];
     bool thinned;
 };
 

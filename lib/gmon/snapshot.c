@@ -107,17 +107,17 @@ static bool write_histogram(struct snapshot *snapshot)
         return false;
     uint32_t rate = profile->rate_hz ? profile->rate_hz : 100;
     ARRAY_EACH (sample, &profile->samples) {
-        if (sample->key.metric != profile->metric || !sample->ns)
+        if (sample->key.metric != profile->metric || !sample->amount)
             continue;
         uint32_t leaf = profile->stacks.items[sample->key.stack].key.location;
         struct gmon_sample placed = {.address = place(snapshot, leaf, SAMPLED)};
         *(placed.address ? &snapshot->summary->inside_ns : &snapshot->summary->outside_ns) +=
-            sample->ns;
+            sample->amount;
         if (!placed.address)
             continue;
         uint64_t *spent = &spent_ns[profile_outer_frame(profile, leaf)->function];
         uint64_t before = (uint64_t)((double)*spent / 1e9 * rate + 0.5);
-        *spent += sample->ns;
+        *spent += sample->amount;
         placed.count = (uint64_t)((double)*spent / 1e9 * rate + 0.5) - before;
         if (placed.count && !ARRAY_PUSH(&samples, placed))
             return false;

@@ -8,7 +8,7 @@ enum { MOST_LISTED = 12 };
 struct activity {
     uint64_t samples;
     uint64_t calls;
-    uint64_t ns;
+    uint64_t amount;
 };
 
 static uint32_t module_at(const struct profile *profile, uint32_t location)
@@ -34,7 +34,7 @@ static bool measure(const struct profile *profile, struct activity *activities)
         for (size_t i = owners[0] == owners[1]; i < LENGTH_OF(owners); i++) {
             if (owners[i] != NO_ID && sample->key.metric == profile->metric) {
                 activities[owners[i]].samples += sample->count;
-                activities[owners[i]].ns += sample->ns;
+                activities[owners[i]].amount += sample->amount;
             }
         }
     }
@@ -48,7 +48,7 @@ static bool is_busier(const struct activity *a, const struct activity *b)
 {
     if (a->samples != b->samples)
         return a->samples > b->samples;
-    return a->calls != b->calls ? a->calls > b->calls : a->ns > b->ns;
+    return a->calls != b->calls ? a->calls > b->calls : a->amount > b->amount;
 }
 
 enum match { NO_MATCH, BY_STEM, BY_FILE_NAME, BY_PATH };

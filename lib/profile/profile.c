@@ -114,12 +114,13 @@ uint32_t profile_add_thread(struct profile *profile, const struct profile_thread
     return checked(profile, ARRAY_PUSH(&profile->threads, *thread) ? id : NO_ID);
 }
 
-void profile_add_sample(struct profile *profile, struct sample_key key, uint64_t ns, uint64_t count)
+void profile_add_sample(struct profile *profile, struct sample_key key, uint64_t amount,
+                        uint64_t count)
 {
     struct profile_sample *sample = TABLE_INTERN(&profile->samples, &key);
     profile->failed |= !sample;
     if (sample) {
-        sample->ns += ns;
+        sample->amount = amounts_merged(metrics[key.metric].merge, sample->amount, amount);
         sample->count += count;
     }
 }

@@ -9,10 +9,11 @@
 #ifndef LIB_PROFILE_PROFILE_H
 #define LIB_PROFILE_PROFILE_H
 
+#include "common/metrics.h"
 #include "lib/base/pool.h"
 #include "wire.h"
 
-enum { MODULE_KEY_SIZE = 16, METRIC_COUNT = 2 };
+enum { MODULE_KEY_SIZE = 16 };
 
 /* One file of one owner. */
 struct module_key {
@@ -101,14 +102,15 @@ struct profile_label {
     uint32_t value;
 };
 
+/* An amount of a metric that is kept by stack, in its raw unit. */
 struct profile_sample {
     struct sample_key {
         uint32_t stack;
         uint32_t thread; /* may be NO_ID, here and in arcs and blocks */
         uint32_t labels; /* in label_sets: the run's labels and the thread's */
-        uint32_t metric; /* enum wire_metric */
+        uint32_t metric; /* enum metric_id */
     } key;
-    uint64_t ns;
+    uint64_t amount;
     uint64_t count;
 };
 
@@ -166,7 +168,7 @@ struct profile {
     ARRAY(uint32_t) notes; /* sentences that a report owes its reader */
 
     /* From selection_apply: how analyses and writers are to see it. */
-    enum wire_metric metric;
+    enum metric_id metric;
     bool show_inlined;
 
     /* Set when a call below ran out of memory. They accept each other's NO_ID results, so a builder
@@ -196,7 +198,7 @@ uint32_t profile_function(struct profile *profile, const char *name, uint32_t mo
 uint32_t profile_label_set(struct profile *profile, struct profile_label *labels, size_t count);
 
 uint32_t profile_add_thread(struct profile *profile, const struct profile_thread *thread);
-void profile_add_sample(struct profile *profile, struct sample_key key, uint64_t ns,
+void profile_add_sample(struct profile *profile, struct sample_key key, uint64_t amount,
                         uint64_t count);
 void profile_add_arc(struct profile *profile, struct arc_key key, uint64_t count);
 void profile_add_block(struct profile *profile, struct block_key key, uint64_t count);
@@ -220,6 +222,16 @@ double profile_counted_share(const struct profile *profile);
 static inline bool is_counted_throughout(double share)
 {
     return share >= LEAST_SHARE_FOR_TIME_PER_CALL;
+}
+
+static inline const struct metric *profile_metric(const struct profile *profile)
+{
+    return &metrics[profile->metric];
+}
+
+static inline const struct unit *profile_unit(const struct profile *profile)
+{
+    return profile_metric(profile)->unit;
 }
 
 /* Good for the profile's life. */

@@ -115,9 +115,9 @@ static bool skip_static_frames(const struct report *report, struct profile *prof
         struct profile_sample moved = profile->samples.items[i];
         if (moved.key.stack >= stacks)
             continue;
-        profile->samples.items[i].ns = profile->samples.items[i].count = 0;
+        profile->samples.items[i].amount = profile->samples.items[i].count = 0;
         moved.key.stack = shortened[moved.key.stack];
-        profile_add_sample(profile, moved.key, moved.ns, moved.count);
+        profile_add_sample(profile, moved.key, moved.amount, moved.count);
     }
     ARRAY_EACH (arc, &profile->arcs)
         if (row_of(report, profile, arc->key.callee)->local)
@@ -131,7 +131,7 @@ static void drop_unwanted_leaves(const struct report *report, struct profile *pr
         uint32_t count, leaf = profile->stacks.items[sample->key.stack].key.location;
         uint32_t function = profile_shown_frames(profile, leaf, &count)->function;
         if (!report_wants(report, &report->rows.items[function], PART_FLAT))
-            sample->ns = sample->count = 0;
+            sample->amount = sample->count = 0;
     }
 }
 
@@ -155,7 +155,7 @@ static bool drop_unwanted_stacks(const struct report *report, struct profile *pr
     }
     ARRAY_EACH (sample, &profile->samples)
         if (!wanted[sample->key.stack])
-            sample->ns = sample->count = 0;
+            sample->amount = sample->count = 0;
     return true;
 }
 
@@ -167,11 +167,11 @@ static bool add_flat_times(struct report *report, const struct profile *profile)
     for (size_t id = 0; id < graph.rows.count; id++) {
         const struct call_row *measured = &graph.rows.items[id];
         struct report_row *row = &report->rows.items[id];
-        row->self = (double)measured->self_ns;
-        row->children = (double)(measured->total_ns - measured->self_ns);
+        row->self = (double)measured->self;
+        row->children = (double)(measured->total - measured->self);
         row->counted |= measured->counted;
     }
-    report->flat_total = (double)graph.total_ns;
+    report->flat_total = (double)graph.total;
     return true;
 }
 
@@ -182,24 +182,24 @@ static bool add_graph(struct report *report, const struct profile *profile)
         return false;
     ARRAY_EACH (edge, &graph.edges) {
         if (report->options->no_static && report->rows.items[edge->key.caller].local &&
-            !edge->total_ns)
+            !edge->total)
             continue;
         struct report_arc *arc =
             report_add_calls(report, edge->key.caller, edge->key.callee, edge->calls);
         if (!arc)
             return false;
-        arc->self = (double)edge->self_ns;
-        arc->children = (double)(edge->total_ns - edge->self_ns);
+        arc->self = (double)edge->self;
+        arc->children = (double)(edge->total - edge->self);
     }
     for (size_t id = 0; id < graph.rows.count; id++) {
         const struct call_row *measured = &graph.rows.items[id];
         struct report_row *row = &report->rows.items[id];
         row->calls = measured->calls;
         row->recursive_calls = measured->recursive_calls;
-        row->graph_self = (double)measured->self_ns;
-        row->graph_children = (double)(measured->total_ns - measured->self_ns);
+        row->graph_self = (double)measured->self;
+        row->graph_children = (double)(measured->total - measured->self);
     }
-    report->graph_total = (double)graph.total_ns;
+    report->graph_total = (double)graph.total;
     return true;
 }
 

@@ -2,8 +2,9 @@
  *
  * A section is its number, its size in bytes, and its records. Every number is a varint. An id that
  * may be absent is stored plus one. A section refers only to earlier ones, and they come in the
- * order below. Readers skip sections that they do not know, so a release may add some; any other
- * change needs a new version. */
+ * order below. Those from SAVED_FIRST_OPTIONAL on may be missing, and are left out when empty.
+ * Readers skip sections that they do not know, so a release may append some; any other change needs
+ * a new version. */
 #ifndef LIB_SAVED_BODY_H
 #define LIB_SAVED_BODY_H
 
@@ -25,6 +26,9 @@ enum saved_section {
     SAVED_ARCS = 11,
     SAVED_BLOCKS = 12,
     SAVED_BLOCK_LINES = 13,
+    SAVED_FIRST_OPTIONAL = 14,
+    SAVED_ADDED_SAMPLES = 14, /* those of metrics from FIRST_ADDED_METRIC on */
+    SAVED_ADDED_METRIC = 15,  /* the profile's own, if it is one of those */
     SAVED_SECTION_END
 };
 

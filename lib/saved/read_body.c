@@ -15,9 +15,10 @@ struct decoder {
     struct reader in;
     struct profile *profile;
     ARRAY(uint32_t) stack_frames; /* by stack id */
-    uint64_t total_ns;
+    uint64_t total_amounts;
     uint64_t total_thread_ns;
     uint64_t total_counts;
+    bool has_unknown_parts;
 };
 
 static uint64_t number(struct decoder *decoder)
@@ -79,6 +80,15 @@ static uint64_t part_of(struct decoder *decoder, uint64_t *total)
     return part;
 }
 
+/* One that a later release added reads as METRIC_COUNT. */
+static enum metric_id stack_metric(struct decoder *decoder, uint64_t id)
+{
+    const struct metric *metric = metric_with_id(id);
+    decoder->has_unknown_parts |= !metric;
+    require(decoder, !metric || metric->subject == SUBJECT_STACK);
+    return metric ? metric_id_of(metric) : METRIC_COUNT;
+}
+
 /* Ids are positions, so a record that repeats an earlier one is wrong. */
 static void read_string(struct decoder *decoder)
 {
@@ -96,7 +106,7 @@ static void read_summary(struct decoder *decoder)
     profile->rate_hz = id_below(decoder, INT32_MAX);
     profile->lost_samples = number(decoder);
     profile->lost_calls = number(decoder);
-    profile->metric = (enum wire_metric)below(decoder, METRIC_COUNT);
+    profile->metric = stack_metric(decoder, below(decoder, FIRST_ADDED_METRIC));
     profile->show_inlined = below(decoder, 2);
     require(decoder, profile->rate_hz && profile->from_ns <= profile->to_ns && !decoder->in.left);
 }
@@ -227,9 +237,18 @@ static void read_sample(struct decoder *decoder)
     key.stack = id_below(decoder, decoder->profile->stacks.count);
     key.thread = thread(decoder);
     key.labels = label_set(decoder);
-    key.metric = id_below(decoder, METRIC_COUNT);
-    uint64_t ns = part_of(decoder, &decoder->total_ns);
-    profile_add_sample(decoder->profile, key, ns, part_of(decoder, &decoder->total_counts));
+    key.metric = stack_metric(decoder, number(decoder));
+    uint64_t amount = part_of(decoder, &decoder->total_amounts);
+    uint64_t count = part_of(decoder, &decoder->total_counts);
+    if (key.metric < METRIC_COUNT)
+        profile_add_sample(decoder->profile, key, amount, count);
+}
+
+static void read_added_metric(struct decoder *decoder)
+{
+    enum metric_id metric = stack_metric(decoder, number(decoder));
+    if (metric < METRIC_COUNT)
+        decoder->profile->metric = metric;
 }
 
 static void read_arc(struct decoder *decoder)
@@ -276,6 +295,8 @@ static const struct {
     [SAVED_ARCS] = {"calls", read_arc},
     [SAVED_BLOCKS] = {"block counts", read_block},
     [SAVED_BLOCK_LINES] = {"block lines", read_block_line},
+    [SAVED_ADDED_SAMPLES] = {"added samples", read_sample},
+    [SAVED_ADDED_METRIC] = {"metric", read_added_metric},
 };
 
 static void decoder_free(struct decoder *decoder)
@@ -286,19 +307,25 @@ static void decoder_free(struct decoder *decoder)
 const char *saved_read_body(struct reader *body, struct profile *profile)
 {
     CLEANUP(decoder_free) struct decoder decoder = {.profile = profile};
-    unsigned expected = SAVED_STRINGS;
+    uint64_t previous = 0;
     while (body->left) {
         uint64_t section = reader_varint(body), size = reader_varint(body);
         decoder.in = reader_of(reader_take(body, size), size);
-        if (body->failed || (section < SAVED_SECTION_END && section != expected))
+        bool is_in_order =
+            previous < SAVED_FIRST_OPTIONAL - 1 ? section == previous + 1 : section > previous;
+        if (body->failed || !is_in_order)
             return "list of sections";
+        previous = section;
+        decoder.has_unknown_parts |= section >= SAVED_SECTION_END;
         if (section >= SAVED_SECTION_END)
             continue;
         while (decoder.in.left && !decoder.in.failed && !profile->failed)
             sections[section].read_record(&decoder);
         if (decoder.in.failed || profile->failed)
             return sections[section].name;
-        expected++;
     }
-    return expected == SAVED_SECTION_END ? NULL : "list of sections";
+    if (decoder.has_unknown_parts)
+        profile_note(profile, "This profile is from a later release, and what this one does not "
+                              "know of it is left out. Use a newer gprofctl to see all of it.");
+    return previous >= SAVED_FIRST_OPTIONAL - 1 ? NULL : "list of sections";
 }

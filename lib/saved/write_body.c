@@ -26,7 +26,7 @@ static void write_summary(struct buffer *out, const struct profile *profile)
 {
     PUT(out, profile->name, (uint64_t)profile->from_ns, (uint64_t)profile->to_ns,
         profile->counted_ns, profile->rate_hz, profile->lost_samples, profile->lost_calls,
-        profile->metric, profile->show_inlined);
+        profile->metric < FIRST_ADDED_METRIC ? profile->metric : 0, profile->show_inlined);
 }
 
 static void write_notes(struct buffer *out, const struct profile *profile)
@@ -100,11 +100,28 @@ static void write_threads(struct buffer *out, const struct profile *profile)
             thread->user_ns, thread->system_ns, thread->wall_ns);
 }
 
-static void write_samples(struct buffer *out, const struct profile *profile)
+static void write_some_samples(struct buffer *out, const struct profile *profile, bool added)
 {
     ARRAY_EACH (sample, &profile->samples)
-        PUT(out, sample->key.stack, optional(sample->key.thread), sample->key.labels,
-            sample->key.metric, sample->ns, sample->count);
+        if ((sample->key.metric >= FIRST_ADDED_METRIC) == added)
+            PUT(out, sample->key.stack, optional(sample->key.thread), sample->key.labels,
+                sample->key.metric, sample->amount, sample->count);
+}
+
+static void write_samples(struct buffer *out, const struct profile *profile)
+{
+    write_some_samples(out, profile, false);
+}
+
+static void write_added_samples(struct buffer *out, const struct profile *profile)
+{
+    write_some_samples(out, profile, true);
+}
+
+static void write_added_metric(struct buffer *out, const struct profile *profile)
+{
+    if (profile->metric >= FIRST_ADDED_METRIC)
+        PUT(out, profile->metric);
 }
 
 static void write_arcs(struct buffer *out, const struct profile *profile)
@@ -144,11 +161,15 @@ void saved_write_body(struct buffer *out, const struct profile *profile)
         [SAVED_ARCS] = write_arcs,
         [SAVED_BLOCKS] = write_blocks,
         [SAVED_BLOCK_LINES] = write_block_lines,
+        [SAVED_ADDED_SAMPLES] = write_added_samples,
+        [SAVED_ADDED_METRIC] = write_added_metric,
     };
     AUTO_BUFFER struct buffer records = {0};
     for (unsigned section = SAVED_STRINGS; section < SAVED_SECTION_END; section++) {
         buffer_truncate(&records, 0);
         writers[section](&records, profile);
+        if (section >= SAVED_FIRST_OPTIONAL && !records.size)
+            continue;
         PUT(out, section, records.size);
         buffer_append(out, records.data, records.size);
     }

@@ -34,8 +34,8 @@ static void answer_everything(const struct profile *profile)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct selection selections[] = {
-        {.metric = WIRE_METRIC_CPU},
-        {.metric = WIRE_METRIC_WALL, .thread = "*e*", .short_names = true},
+        {.metric = METRIC_CPU},
+        {.metric = METRIC_WALL, .thread = "*e*", .short_names = true},
         {.labels = {{"v=1"}, 1}, .show_inlined = true},
         {.focus = {{"*a*"}, 1}, .ignore = {{"*b*"}, 1}, .show_inlined = true},
     };

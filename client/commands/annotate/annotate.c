@@ -16,16 +16,17 @@ static const double BARE_SHARE = 0.05;
 struct annotation {
     struct page *page;
     const json_t *answer;
+    const struct unit *unit;
     struct source_folders folders;
     bool one_function;
     size_t shown;
     size_t missing;
-    double missing_seconds;
+    double missing_amount;
     struct buffer missing_names;
 };
 
 /* Every stack passes through libc's start-up code, whose source nobody has asked for. */
-static bool is_only_passed_through(const json_t *file)
+static bool is_only_passed_through(const json_t *file, const struct unit *unit)
 {
     const json_t *lines = json_object_get(file, "lines");
     for (size_t i = 0; i < json_array_size(lines); i++) {
@@ -33,7 +34,7 @@ static bool is_only_passed_through(const json_t *file)
         if (field_is_number(line, "calls") || field_is_number(line, "executions"))
             return false;
     }
-    return field_number(file, "self_seconds") <= 0;
+    return field_number(file, unit->self_field) <= 0;
 }
 
 static void add_missing(struct annotation *a, const json_t *file)
@@ -41,27 +42,29 @@ static void add_missing(struct annotation *a, const json_t *file)
     if (a->missing++ < MAX_NAMED_FILES)
         buffer_printf(&a->missing_names, "%s%s", a->missing > 1 ? ", " : "",
                       field_text(file, "path"));
-    a->missing_seconds += field_number(file, "self_seconds");
+    a->missing_amount += field_number(file, a->unit->self_field);
 }
 
 static void add_file(struct annotation *a, const json_t *file)
 {
     const char *path = field_text(file, "path");
-    double self = field_number(file, "self_seconds");
-    double total = field_number(a->answer, "total_seconds");
+    const struct unit *unit = a->unit;
+    double self = field_number(file, unit->self_field);
+    double total = field_number(a->answer, unit->total_field);
     AUTO_BUFFER struct buffer source = {0};
     time_t modified = 0;
     bool found = source_file_read(&source, path, a->folders, &modified);
-    if (!found && (a->one_function || !a->shown || !is_only_passed_through(file)))
+    if (!found && (a->one_function || !a->shown || !is_only_passed_through(file, unit)))
         add_missing(a, file);
     if (!found && !a->one_function && self <= total * BARE_SHARE)
         return;
 
     a->shown++;
-    page_say(a->page, "", "%s: %.2f s%s", path, self, found ? "" : " (source not found)");
+    page_say(a->page, "", "%s: %s%s", path, amount_phrase(unit, self).text,
+             found ? "" : " (source not found)");
     if (modified > field_time(a->answer, "from") / BILLION)
         page_say(a->page, "Warning: ", "this file is newer than the profile, so lines may be off.");
-    listing_add(a->page, file, found ? &source : NULL, total, a->one_function);
+    listing_add(a->page, file, found ? &source : NULL, a->answer, a->one_function);
     buffer_add(&a->page->text, "\n");
 }
 
@@ -76,9 +79,9 @@ static void lay_out(struct annotation *a)
         buffer_printf(&a->missing_names, " and %zu more", a->missing - MAX_NAMED_FILES);
     if (a->missing)
         page_say(page, "",
-                 "No source was found for %s, with %.2f s of self time. If it has moved, name its "
+                 "No source was found for %s, with %s of self time. If it has moved, name its "
                  "folder with --source-dir.",
-                 buffer_text(&a->missing_names), a->missing_seconds);
+                 buffer_text(&a->missing_names), amount_phrase(a->unit, a->missing_amount).text);
     else if (!json_array_size(files))
         page_say(page, "", "Nothing that was recorded has a source line. Lines need -g.");
     else
@@ -108,6 +111,7 @@ static bool run_annotate(struct invocation *invocation, struct error *error)
         return output_json(answer, error);
     lay_out(&(struct annotation){.page = &page,
                                  .answer = answer,
+                                 .unit = field_unit(answer),
                                  .folders = {folders.items, folders.count},
                                  .one_function = function});
     return page_print(&page, error);

@@ -17,7 +17,8 @@ struct source_line {
 struct listing {
     struct page *page;
     const json_t *rows;
-    double total_seconds;
+    const struct unit *unit;
+    double whole;
     ARRAY(struct source_line) lines; /* the first is line 0, which no file has */
     int calls_width;                 /* 0 leaves a column out */
     int executions_width;
@@ -115,13 +116,15 @@ static size_t add_margin(const struct listing *listing, const json_t *row, size_
 {
     struct buffer *out = &listing->page->text;
     size_t start = out->size;
-    double self = field_number(row, "self_seconds"), total = field_number(row, "total_seconds");
+    const struct unit *unit = listing->unit;
+    double self = field_number(row, unit->self_field), total = field_number(row, unit->total_field);
     if (self > 0)
-        buffer_printf(out, "%5.1f %7.2f", 100 * self / listing->total_seconds, self);
+        buffer_printf(out, "%5.1f %7s", 100 * self / listing->whole,
+                      amount_number(unit, self).text);
     else
         buffer_printf(out, "%13s", "");
     if (total > 0)
-        buffer_printf(out, " %7.2f", total);
+        buffer_printf(out, " %7s", amount_number(unit, total).text);
     else
         buffer_printf(out, "%8s", "");
     add_count(out, row, "calls", listing->calls_width);
@@ -133,7 +136,8 @@ static size_t add_margin(const struct listing *listing, const json_t *row, size_
 static void add_titles(const struct listing *listing)
 {
     struct buffer *out = &listing->page->text;
-    buffer_printf(out, "%5s %7s %7s", "%", "self s", "total s");
+    buffer_printf(out, "%5s %5s %s %5s %s", "%", "self", listing->unit->symbol, "total",
+                  listing->unit->symbol);
     if (listing->calls_width)
         buffer_printf(out, " %*s", listing->calls_width, "calls");
     if (listing->executions_width)
@@ -200,14 +204,15 @@ static void add_lines(const struct listing *listing)
     }
 }
 
-void listing_add(struct page *page, const json_t *file, struct buffer *source, double total_seconds,
+void listing_add(struct page *page, const json_t *file, struct buffer *source, const json_t *answer,
                  bool whole_functions)
 {
     const json_t *rows = json_object_get(file, "lines");
     struct listing listing = {
         .page = page,
         .rows = rows,
-        .total_seconds = total_seconds,
+        .unit = field_unit(answer),
+        .whole = field_number(answer, field_unit(answer)->total_field),
         .calls_width = column_width(rows, "calls", strlen("calls")),
         .executions_width = column_width(rows, "executions", strlen("runs")),
         .number_width = column_width(rows, "line", strlen("line")) + 1,

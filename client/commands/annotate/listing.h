@@ -6,7 +6,7 @@
 
 /* `source` is the file's text, which this cuts into lines, or NULL to show the figures alone.
  * It shows the lines that have figures with a few around them, or else whole functions. */
-void listing_add(struct page *page, const json_t *file, struct buffer *source, double total_seconds,
+void listing_add(struct page *page, const json_t *file, struct buffer *source, const json_t *answer,
                  bool whole_functions);
 
 #endif

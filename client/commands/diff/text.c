@@ -34,19 +34,19 @@ static double all_calls(const json_t *function, const char *side)
     return figure(function, side, "calls") + figure(function, side, "recursive_calls");
 }
 
-static bool has_changed(const json_t *function, bool per_second)
+static bool has_changed(const json_t *function, const struct unit *unit, bool per_second)
 {
     double least = per_second ? LEAST_SHOWN / 10 : LEAST_SHOWN;
-    return fabs(change_in(function, "self_seconds")) >= least ||
-           fabs(change_in(function, "total_seconds")) >= least ||
+    return fabs(change_in(function, unit->self_field)) >= least ||
+           fabs(change_in(function, unit->total_field)) >= least ||
            (is_counted(function, "base") && is_counted(function, "new") &&
             all_calls(function, "base") != all_calls(function, "new"));
 }
 
-static void add_time(struct grid *grid, const json_t *function, const char *key,
-                     const char *noise_key, bool per_second)
+static void add_amounts(struct grid *grid, const struct unit *unit, const json_t *function,
+                        const char *key, const char *noise_key, bool per_second)
 {
-    int decimals = per_second ? 3 : 2;
+    int decimals = unit->decimals + per_second;
     grid_add(grid, "%.*f", decimals, figure(function, "base", key));
     grid_add(grid, "%.*f", decimals, figure(function, "new", key));
     if (change_in(function, key) == 0)
@@ -82,9 +82,7 @@ static void add_side(struct page *page, const char *label, const char *target, c
     AUTO_BUFFER struct buffer window = {0};
     add_window(&window, side);
     page_say(page, label, "%s, %s", target, buffer_text(&window));
-    page_say(page, "      ", "%.2f s of %s time in %lld samples",
-             field_number(side, "total_seconds"), metric_name(side),
-             field_integer(side, "samples"));
+    page_add_total(page, "      ", side);
     page_add_losses(page, "      Warning: ", side);
 }
 
@@ -92,14 +90,15 @@ static void add_changes(struct page *page, const json_t *answer)
 {
     const json_t *functions = json_object_get(answer, "functions");
     bool per_second = field_is_true(answer, "per_second");
+    const struct unit *unit = field_unit(json_object_get(answer, "new"));
     size_t changed = 0;
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
     for (size_t i = 0; i < json_array_size(functions); i++) {
         const json_t *function = json_array_get(functions, i);
-        if (!has_changed(function, per_second) || ++changed > page->limit)
+        if (!has_changed(function, unit, per_second) || ++changed > page->limit)
             continue;
-        add_time(&grid, function, "self_seconds", "self_within_noise", per_second);
-        add_time(&grid, function, "total_seconds", "total_within_noise", per_second);
+        add_amounts(&grid, unit, function, unit->self_field, "self_within_noise", per_second);
+        add_amounts(&grid, unit, function, unit->total_field, "total_within_noise", per_second);
         add_calls(&grid, function, "base", per_second);
         add_calls(&grid, function, "new", per_second);
         add_change_in_calls(&grid, function);

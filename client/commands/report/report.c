@@ -41,8 +41,7 @@ static bool report_target(struct invocation *invocation, struct gprof_options *o
     AUTO_BUFFER struct buffer text = {0};
     if (!report_from_profile(&report, profile, error) || !print(&report, &text, error))
         return false;
-    output_message("this is the %s time of %s from %s to %s",
-                   profile->metric == WIRE_METRIC_WALL ? "wall" : "CPU",
+    output_message("this is the %s of %s from %s to %s", profile_metric(profile)->title,
                    profile_text(profile, profile->name), time_format_local(profile->from_ns).text,
                    time_format_local(profile->to_ns).text);
     output_profile_notes(profile);

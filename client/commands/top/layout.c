@@ -23,7 +23,8 @@ static void finish_line(struct buffer *line, size_t width, struct buffer *out)
 static void add_title(const struct view *view, struct buffer *line)
 {
     double seconds = view_seconds(view);
-    double spent = field_number(view->answer, "total_seconds");
+    const struct metric *metric = field_metric(view->answer);
+    double spent = field_number(view->answer, metric->unit->total_field);
     if (!view->answer) {
         buffer_add(line, "gprofctl top");
         return;
@@ -31,10 +32,11 @@ static void add_title(const struct view *view, struct buffer *line)
     buffer_add(line, field_text(view->answer, "name"));
     if (field_is_true(view->answer, "paused"))
         buffer_add(line, " (paused)");
-    if (!strcmp(field_text(view->answer, "metric"), "wall"))
-        buffer_printf(line, ": wall time of %.1f threads", seconds > 0 ? spent / seconds : 0);
-    else
+    if (metric->is_cpu_time)
         buffer_printf(line, ": %.0f%% CPU", seconds > 0 ? 100 * spent / seconds : 0);
+    else
+        buffer_printf(line, ": %s of %.1f threads", metric->title,
+                      seconds > 0 ? spent / seconds : 0);
     buffer_printf(line, " in the %s up to %s", duration_format((int64_t)(seconds * 1e9)).text,
                   time_format_local(field_time(view->answer, "to")).text);
 

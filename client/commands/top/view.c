@@ -48,15 +48,15 @@ double view_seconds(const struct view *view)
 
 /* What the answer's figures are divided by. */
 struct scales {
-    double total_seconds;
+    double total;
     double window_seconds;
     const json_t *answer;
 };
 
 static struct scales scales_of(const struct view *view)
 {
-    return (struct scales){field_number(view->answer, "total_seconds"), view_seconds(view),
-                           view->answer};
+    return (struct scales){field_number(view->answer, field_unit(view->answer)->total_field),
+                           view_seconds(view), view->answer};
 }
 
 static double ratio(const json_t *object, const char *key, double whole)
@@ -70,7 +70,8 @@ static double ratio(const json_t *object, const char *key, double whole)
 static struct view_row function_row(const json_t *function, const json_t *times,
                                     const struct scales *scales, enum row_role role)
 {
-    double percent = scales->total_seconds / 100;
+    const struct unit *unit = field_unit(scales->answer);
+    double percent = scales->total / 100;
     const json_t *callee = times == function
                                ? function
                                : json_array_get(json_object_get(scales->answer, "functions"),
@@ -80,8 +81,8 @@ static struct view_row function_row(const json_t *function, const json_t *times,
         .role = role,
         .name = field_text(function, "name"),
         .module = field_text(function, "module"),
-        .figures = {ratio(times, "self_seconds", percent),
-                    ratio(times, times == function ? "total_seconds" : "seconds", percent),
+        .figures = {ratio(times, unit->self_field, percent),
+                    ratio(times, times == function ? unit->total_field : unit->name, percent),
                     ratio(times, "calls", counted_seconds)},
     };
 }

@@ -45,7 +45,7 @@ static bool tally_threads(struct thread_tally *tallies, const struct profile *pr
         if (sample->key.thread == NO_ID)
             continue;
         struct thread_tally *tally = &tallies[sample->key.thread];
-        uint64_t cpu_ns = sample->key.metric == WIRE_METRIC_CPU ? sample->ns : 0;
+        uint64_t cpu_ns = metrics[sample->key.metric].is_cpu_time ? sample->amount : 0;
         tally->cpu_ns += cpu_ns;
         tally->kept_cpu_ns += passes ? cpu_ns : 0;
         tally->keeps_rows |= passes;
@@ -99,7 +99,7 @@ static void sift_rows(struct profile *profile, const struct sieve *sieve,
         struct sample_key key = sample->key;
         key.thread = new_thread_id(tallies, key.thread);
         if (sample_passes(sieve, &sample->key))
-            profile_add_sample(profile, key, sample->ns, sample->count);
+            profile_add_sample(profile, key, sample->amount, sample->count);
     }
     TAKE_TABLE(arcs, profile->arcs);
     ARRAY_EACH (arc, &arcs) {

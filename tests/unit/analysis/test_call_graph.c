@@ -31,15 +31,15 @@ static void add_sample(struct sums *sums, const struct profile *profile,
     uint32_t path[MAX_FRAMES] = {0};
     size_t depth = functions_leaf_first(profile, sample->key.stack, path);
     bool seen[MAX_FUNCTIONS] = {0}, edge_seen[MAX_FUNCTIONS][MAX_FUNCTIONS] = {0};
-    sums->all += sample->ns;
-    sums->self[path[0]] += sample->ns;
+    sums->all += sample->amount;
+    sums->self[path[0]] += sample->amount;
     if (depth > 1)
-        sums->edge_self[path[1]][path[0]] += sample->ns;
+        sums->edge_self[path[1]][path[0]] += sample->amount;
     for (size_t i = 0; i < depth; i++) {
-        sums->total[path[i]] += seen[path[i]] ? 0 : sample->ns;
+        sums->total[path[i]] += seen[path[i]] ? 0 : sample->amount;
         seen[path[i]] = true;
         if (i && !edge_seen[path[i]][path[i - 1]]) {
-            sums->edge_total[path[i]][path[i - 1]] += sample->ns;
+            sums->edge_total[path[i]][path[i - 1]] += sample->amount;
             edge_seen[path[i]][path[i - 1]] = true;
         }
     }
@@ -49,16 +49,16 @@ static void check_graph(const struct profile *profile, const struct sums *sums)
 {
     AUTO_CALL_GRAPH struct call_graph graph = {0};
     REQUIRE(call_graph_build(&graph, profile));
-    assert_int_equal(graph.total_ns, sums->all);
+    assert_int_equal(graph.total, sums->all);
     assert_int_equal(graph.samples, sums->all / SKETCH_PERIOD_NS);
     for (uint32_t caller = 0; caller < graph.rows.count; caller++) {
-        assert_int_equal(graph.rows.items[caller].self_ns, sums->self[caller]);
-        assert_int_equal(graph.rows.items[caller].total_ns, sums->total[caller]);
+        assert_int_equal(graph.rows.items[caller].self, sums->self[caller]);
+        assert_int_equal(graph.rows.items[caller].total, sums->total[caller]);
         for (uint32_t callee = 0; callee < graph.rows.count; callee++) {
             struct call_edge_key key = {caller, callee};
             const struct call_edge *edge = TABLE_FIND(&graph.edges, &key);
-            assert_int_equal(edge ? edge->total_ns : 0, sums->edge_total[caller][callee]);
-            assert_int_equal(edge ? edge->self_ns : 0, sums->edge_self[caller][callee]);
+            assert_int_equal(edge ? edge->total : 0, sums->edge_total[caller][callee]);
+            assert_int_equal(edge ? edge->self : 0, sums->edge_self[caller][callee]);
         }
     }
 }
@@ -69,9 +69,9 @@ static void check_tree(const struct profile *profile, const struct sums *sums)
     REQUIRE(call_tree_build(&tree, profile));
     uint64_t self[MAX_FUNCTIONS] = {0}, of_roots = 0;
     ARRAY_EACH (node, &tree.nodes) {
-        assert_true(node->total_ns > 0);
-        self[node->key.function] += node->self_ns;
-        of_roots += node->key.parent == NO_ID ? node->total_ns : 0;
+        assert_true(node->total > 0);
+        self[node->key.function] += node->self;
+        of_roots += node->key.parent == NO_ID ? node->total : 0;
     }
     assert_memory_equal(self, sums->self, sizeof self);
     assert_int_equal(of_roots, sums->all);
@@ -82,7 +82,7 @@ TEST(each_sample_counts_once_for_each_function_and_call)
     for (uint64_t seed = 0; seed < 200; seed++) {
         AUTO_PROFILE struct profile *profile = sketch_random(seed);
         profile->show_inlined = seed % 2;
-        profile->metric = seed % 3 ? WIRE_METRIC_CPU : WIRE_METRIC_WALL;
+        profile->metric = seed % 3 ? METRIC_CPU : METRIC_WALL;
         struct sums sums = {0};
         ARRAY_EACH (sample, &profile->samples)
             if (sample->key.metric == profile->metric)
@@ -118,7 +118,7 @@ TEST(depth_needs_no_stack)
     profile_add_sample(profile, key, SKETCH_PERIOD_NS, 1);
     AUTO_CALL_GRAPH struct call_graph graph = {0};
     REQUIRE(call_graph_build(&graph, profile));
-    assert_int_equal(graph.rows.items[0].total_ns, 2 * SKETCH_PERIOD_NS);
+    assert_int_equal(graph.rows.items[0].total, 2 * SKETCH_PERIOD_NS);
 }
 
 int main(void)

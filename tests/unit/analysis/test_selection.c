@@ -34,7 +34,7 @@ static struct profile *service(const char *selection)
     sketch_samples(profile, (struct owner){"new", "v=2,route=/a", 0}, "main;costly+step;shared",
                    16);
     sketch_samples(profile, (struct owner){"new", "v=2,route=/b", 0}, "main;costly", 32);
-    sketch_samples(profile, (struct owner){"new", "v=2", WIRE_METRIC_WALL}, "main;nap", 64);
+    sketch_samples(profile, (struct owner){"new", "v=2", METRIC_WALL}, "main;nap", 64);
     sketch_calls(profile, old, "start", "main", 1);
     sketch_calls(profile, old, "main", "cheap", 1);
     sketch_calls(profile, old, "cheap", "shared", 10);

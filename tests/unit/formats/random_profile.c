@@ -37,7 +37,7 @@ static void add_function(struct profile *profile, uint32_t id)
 static void add_sample(struct profile *profile, struct profile_shape *shape, uint32_t labels)
 {
     struct sample_key key = {.stack = NO_ID, .thread = pick(shape, THREADS), .labels = labels};
-    key.metric = pick(shape, 4) ? WIRE_METRIC_CPU : WIRE_METRIC_WALL;
+    key.metric = pick(shape, 4) ? METRIC_CPU : METRIC_WALL;
     for (unsigned depth = 1 + pick(shape, shape->max_depth); depth > 0; depth--)
         key.stack = profile_stack(profile, key.stack, pick(shape, 2 * shape->functions));
     profile_add_sample(profile, key, 1 + pick(shape, 3 * PERIOD_NS), 1);

@@ -115,7 +115,7 @@ static void check_totals(const struct decoded *decoded, const struct profile *pr
     ARRAY_EACH (row, &graph.rows)
         calls += row->calls;
     assert_int_equal(total_of(decoded, "calls"), calls);
-    assert_int_equal(total_of(decoded, profile->metric ? "wall" : "cpu"), graph.total_ns);
+    assert_int_equal(total_of(decoded, profile->metric ? "wall" : "cpu"), graph.total);
 }
 
 TEST(ids_are_sequential_and_totals_agree)
@@ -129,7 +129,7 @@ TEST(ids_are_sequential_and_totals_agree)
         decode(&decoded, &file);
         check_ids(&decoded);
         check_totals(&decoded, profile);
-        profile->metric = WIRE_METRIC_WALL;
+        profile->metric = METRIC_WALL;
         check_totals(&decoded, profile);
     }
 }
@@ -194,9 +194,9 @@ TEST(thinning_keeps_each_functions_self_time)
     assert_in_range(rows.list.count, LIMIT / 2, LIMIT);
     uint64_t self_ns[FUNCTIONS] = {0};
     ARRAY_EACH (row, &rows.list)
-        self_ns[row->function] += row->type == WIRE_METRIC_CPU ? row->value : 0;
+        self_ns[row->function] += row->type == METRIC_CPU ? row->value : 0;
     for (uint32_t id = 0; id < FUNCTIONS; id++)
-        assert_int_equal(self_ns[id], graph.rows.items[id].self_ns);
+        assert_int_equal(self_ns[id], graph.rows.items[id].self);
 }
 
 int main(void)

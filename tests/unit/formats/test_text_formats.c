@@ -12,7 +12,7 @@ static struct profile *small_profile(unsigned seed)
 {
     struct profile *profile = random_profile((struct profile_shape){seed, FUNCTIONS, 200, 8});
     profile->show_inlined = seed % 2;
-    profile->metric = seed % 3 ? WIRE_METRIC_CPU : WIRE_METRIC_WALL;
+    profile->metric = seed % 3 ? METRIC_CPU : METRIC_WALL;
     return profile;
 }
 
@@ -34,7 +34,7 @@ TEST(folded_counts_add_up_to_the_total)
             assert_true(number_at(space) > 0);
             sum += number_at(space);
         }
-        assert_int_equal(sum, (tree.total_ns * profile->rate_hz + 500000000) / 1000000000);
+        assert_int_equal(sum, (tree.total * profile->rate_hz + 500000000) / 1000000000);
     }
 }
 
@@ -118,8 +118,8 @@ TEST(callgrind_agrees_with_the_call_graph)
         read_callgrind(text.data, costs);
         for (uint32_t id = 0; id < FUNCTIONS; id++) {
             const struct call_row *row = &graph.rows.items[id];
-            assert_int_equal(costs[id].self, row->self_ns);
-            assert_int_equal(costs[id].of_calls_in, row->total_ns);
+            assert_int_equal(costs[id].self, row->self);
+            assert_int_equal(costs[id].of_calls_in, row->total);
             /* Each caller that was seen and not counted adds one, from each of its lines. */
             assert_in_range(costs[id].calls_in - row->calls - row->recursive_calls, 0,
                             2 * FUNCTIONS + 2);

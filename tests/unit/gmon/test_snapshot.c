@@ -47,7 +47,7 @@ static uint32_t locate(struct profile *profile, uint32_t module, const char *nam
 
 static void spend(struct profile *profile, uint32_t location, uint64_t ns)
 {
-    struct sample_key key = {profile_stack(profile, NO_ID, location), NO_ID, 0, WIRE_METRIC_CPU};
+    struct sample_key key = {profile_stack(profile, NO_ID, location), NO_ID, 0, METRIC_CPU};
     profile_add_sample(profile, key, ns, 1);
 }
 

@@ -12,12 +12,12 @@ TEST(equal_stacks_share_their_nodes_and_their_samples)
         uint32_t leaf =
             profile_stack(profile, root, profile_location(profile, module, 0x20 + i % 2));
         assert_true(root < leaf);
-        profile_add_sample(profile, (struct sample_key){leaf, NO_ID, 0, WIRE_METRIC_CPU}, 10, 1);
+        profile_add_sample(profile, (struct sample_key){leaf, NO_ID, 0, METRIC_CPU}, 10, 1);
         profile_add_arc(profile, (struct arc_key){0, 1, NO_ID, 0}, UINT32_MAX);
     }
     assert_int_equal(profile->stacks.count, 3);
     assert_int_equal(profile->samples.count, 2);
-    assert_int_equal(profile->samples.items[1].ns, 30);
+    assert_int_equal(profile->samples.items[1].amount, 30);
     assert_int_equal(profile->arcs.items[0].count, 6 * (uint64_t)UINT32_MAX);
     assert_false(profile->failed);
 }

@@ -1,5 +1,6 @@
 /* Saved profiles come back whole, and damaged ones are refused. */
 #include "lib/analysis/answers.h"
+#include "lib/base/cleanup.h"
 #include "lib/saved/body.h"
 #include "lib/saved/saved.h"
 #include "tests/unit/support/sketch.h"
@@ -96,13 +97,41 @@ TEST(a_wrong_body_behind_a_right_checksum_is_refused_or_harmless)
     assert_in_range(accepted, 1, body.size - 1);
 }
 
-TEST(sections_of_a_later_release_are_skipped)
+static struct profile *read_with_section(const char *section, size_t size)
 {
-    AUTO_PROFILE struct profile *profile = sketch_random(5);
+    AUTO_PROFILE struct profile *plain = sketch_new();
+    sketch_samples(plain, NOBODY, "main", 3);
     AUTO_BUFFER struct buffer body = {0};
-    saved_write_body(&body, profile);
-    buffer_append(&body, (char[]){SAVED_SECTION_END, 2, 'h', 'i'}, 4);
-    assert_true(body_is_accepted(&body));
+    saved_write_body(&body, plain);
+    buffer_append(&body, section, size);
+    AUTO_PROFILE struct profile *profile = profile_new();
+    REQUIRE(profile);
+    struct reader in = reader_of(body.data, body.size);
+    return saved_read_body(&in, profile) ? NULL : TAKE(profile);
+}
+
+TEST(sections_and_metrics_of_a_later_release_are_skipped_with_a_note)
+{
+    enum { LATER_METRIC = 99 };
+    const char sections[][8] = {{100, 6, 'l', 'a', 't', 'e', 'r', '!'},
+                                {SAVED_ADDED_SAMPLES, 6, 0, 0, 0, LATER_METRIC, 5, 1}};
+    for (size_t i = 0; i < LENGTH_OF(sections); i++) {
+        AUTO_PROFILE struct profile *profile = read_with_section(sections[i], sizeof sections[i]);
+        REQUIRE(profile);
+        assert_int_equal(profile->samples.count, 1);
+        assert_true(has_note(profile, "later release"));
+    }
+}
+
+TEST(an_optional_section_is_read_and_none_may_come_twice)
+{
+    const char wall[] = {SAVED_ADDED_SAMPLES, 6, 0, 0, 0, METRIC_WALL, 5, 1};
+    AUTO_PROFILE struct profile *profile = read_with_section(wall, sizeof wall);
+    REQUIRE(profile && profile->samples.count == 2);
+    assert_int_equal(profile->samples.items[1].amount, 5);
+    assert_int_equal(profile->notes.count, 0);
+    assert_null(read_with_section((char[]){SAVED_BLOCK_LINES, 0}, 2));
+    assert_null(read_with_section((char[]){SAVED_ADDED_METRIC, 1, METRIC_CALLS}, 3));
 }
 
 TEST(totals_that_would_overflow_are_refused)
@@ -122,7 +151,8 @@ int main(void)
         cmocka_unit_test(every_cut_and_every_changed_byte_is_noticed),
         cmocka_unit_test(other_files_and_versions_are_explained),
         cmocka_unit_test(a_wrong_body_behind_a_right_checksum_is_refused_or_harmless),
-        cmocka_unit_test(sections_of_a_later_release_are_skipped),
+        cmocka_unit_test(sections_and_metrics_of_a_later_release_are_skipped_with_a_note),
+        cmocka_unit_test(an_optional_section_is_read_and_none_may_come_twice),
         cmocka_unit_test(totals_that_would_overflow_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -87,7 +87,7 @@ void sketch_samples(struct profile *profile, struct owner owner, const char *sta
     for (char *rest = copy; rest;)
         key.stack = profile_stack(profile, key.stack, location_of(profile, strsep(&rest, ";")));
     profile_add_sample(profile, key, count * SKETCH_PERIOD_NS, count);
-    if (owner.thread && owner.metric == WIRE_METRIC_CPU) {
+    if (owner.thread && owner.metric == METRIC_CPU) {
         profile->threads.items[key.thread].user_ns += count * SKETCH_PERIOD_NS / 4 * 3;
         profile->threads.items[key.thread].system_ns += count * SKETCH_PERIOD_NS / 4;
     }
@@ -134,7 +134,7 @@ struct profile *sketch_random(uint64_t seed)
     for (int i = 0; i < 40; i++) {
         struct owner owner = {.thread = threads[random_below(&seed, LENGTH_OF(threads))]};
         owner.labels = labels[random_below(&seed, LENGTH_OF(labels))];
-        owner.metric = random_below(&seed, 4) ? WIRE_METRIC_CPU : WIRE_METRIC_WALL;
+        owner.metric = random_below(&seed, 4) ? METRIC_CPU : METRIC_WALL;
         char stack[MAX_TEXT];
         const char *caller = "main", *callee = "main";
         int size = 0;

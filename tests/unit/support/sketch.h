@@ -13,7 +13,7 @@
 struct owner {
     const char *thread;
     const char *labels;
-    enum wire_metric metric;
+    enum metric_id metric;
 };
 
 #define NOBODY ((struct owner){0})

@@ -1,0 +1,65 @@
+/* The table of metrics. docs/architecture.md says how to add one. */
+#include "common/metrics.h"
+
+#include <stddef.h>
+
+static const struct unit seconds = {
+    .name = "seconds",
+    .self_field = "self_seconds",
+    .total_field = "total_seconds",
+    .symbol = "s",
+    .decimals = 2,
+    .raw_name = "nanoseconds",
+    .raw_symbol = "ns",
+    .raw_per_unit = 1000000000,
+};
+
+static const struct unit times = {
+    .name = "count",
+    .self_field = "self_count",
+    .total_field = "total_count",
+    .symbol = "times",
+    .raw_name = "count",
+    .raw_symbol = "count",
+    .raw_per_unit = 1,
+};
+
+/* clang-format off */
+const struct metric metrics[METRIC_COUNT] = {
+    [METRIC_CPU] = {
+        "cpu", "CPU time", &seconds, SUBJECT_STACK, MERGE_SUM, .is_cpu_time = true,
+    },
+    [METRIC_WALL] = {
+        "wall", "wall time", &seconds, SUBJECT_STACK, MERGE_SUM,
+        .how_to_record = "Start with `gprofctl run --wall`, or switch it on in a live process with "
+                         "`gprofctl set --wall on`.",
+        .why_unsampled = "Threads probably ended before they were looked at, or the system did not "
+                         "let the agent see where they waited. Profile for longer, and see "
+                         "gprofctl doctor PID.",
+    },
+    [METRIC_CALLS] = {"calls", "calls", &times, SUBJECT_ARC, MERGE_SUM, .is_cpu_time = false},
+    [METRIC_EXECUTIONS] = {
+        "executions", "executions", &times, SUBJECT_LOCATION, MERGE_SUM, .is_cpu_time = false,
+    },
+};
+/* clang-format on */
+
+const struct metric *metric_with_id(uint64_t id)
+{
+    return id < METRIC_COUNT ? &metrics[id] : NULL;
+}
+
+static bool are_equal(const char *a, const char *b)
+{
+    for (; *a && *a == *b; a++)
+        b++;
+    return *a == *b;
+}
+
+const struct metric *metric_with_name(const char *name)
+{
+    for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++)
+        if (are_equal(metric->name, name))
+            return metric;
+    return NULL;
+}
