@@ -59,7 +59,10 @@ enum step rule_step(const struct rule *rule, struct memory *stack, struct frame 
                                   (int64_t)rule->slots[FP_INDEX] * WORD, &cfa);
     if (step != STEP_DONE)
         return step;
-    frame->known &= KEPT_REGISTERS;
+    /* Assembly may keep its frame's address in a scratch register, across a helper that spares it.
+     */
+    if (!frame->interrupted)
+        frame->known &= KEPT_REGISTERS;
     frame_set(frame, REGISTER_SP, cfa);
     const int16_t *slot = rule->slots;
     for (uint32_t left = KEPT_REGISTERS; left; left &= left - 1, slot++)

@@ -118,7 +118,8 @@ static uintptr_t transfer(struct trace *trace, const struct effect *effect)
 {
     switch (effect->flow) {
     case EFFECT_CALL:
-        trace->frame->known &= (KEPT_REGISTERS & ~(1U << REGISTER_RETURN)) | 1U << REGISTER_SP;
+        /* Code that goes on to need any other register knows that the callee spares it. */
+        trace->frame->known &= ~(1U << REGISTER_RETURN);
         trace->assumed = true;
         return effect->next;
     case EFFECT_UNKNOWN_JUMP:
@@ -149,7 +150,7 @@ static bool leave(struct trace *trace)
         return false;
     frame->pc = strip_return_address(pc);
     frame->interrupted = false;
-    frame->known &= KEPT_REGISTERS & ~(1U << REGISTER_RETURN);
+    frame->known &= ~(1U << REGISTER_RETURN);
     frame_set(frame, REGISTER_SP, sp);
     return true;
 }

@@ -1,4 +1,4 @@
-"""Each tool's error in self and inclusive shares, on a program that times itself."""
+"""Each tool's error in self and inclusive shares, on programs that time themselves."""
 
 import re
 from collections.abc import Callable
@@ -23,15 +23,15 @@ def errors(output: str, shares: Shares) -> Trial:
             100 * max(abs(both / total - shares.inclusive.get(name, 0)) for name, _, both in truth))
 
 
-def try_sampler(bench: Bench, tool: type[Sampler], milliseconds: int) -> Trial:
-    service = program_service(bench.compile("known_shares.c"), milliseconds)
+def try_sampler(bench: Bench, program: str, tool: type[Sampler], milliseconds: int) -> Trial:
+    service = program_service(bench.compile(program), milliseconds)
     sampler = tool(bench, service)
     service.load(sampler.host)
     return errors(sampler.host.output, sampler.report()[1])
 
 
-def try_gprof(bench: Bench, milliseconds: int) -> Trial:
-    program = bench.compile("known_shares.c", "-pg")
+def try_gprof(bench: Bench, source: str, milliseconds: int) -> Trial:
+    program = bench.compile(source, "-pg")
     output = bench.run(program, 1, milliseconds).output
     graph = bench.run("gprof", "-b", "-q", program, "gmon.out").output
     rows = re.findall(r"^\[\d+\] +([\d.]+) +([\d.]+) .* (\w+) \[\d+\]$", graph, re.M)
@@ -41,17 +41,22 @@ def try_gprof(bench: Bench, milliseconds: int) -> Trial:
                                  0, round(total * RATE)))
 
 
+def compare_tools(bench: Bench, report: Report, source: str, milliseconds: int) -> None:
+    contenders: dict[str, Callable[[], Trial]] = {
+        tool.name: partial(try_sampler, bench, source, tool, milliseconds) for tool in TOOLS}
+    contenders["glibc and gprof"] = partial(try_gprof, bench, source, milliseconds)
+    results, excuses = interleave_peers(bench.size(3, 1), contenders)
+    report.table(["Tool", "Samples", "Self", "Inclusive"],
+                 [[name, excuses[name]] if name in excuses else [name, *map(Series, zip(*results[name]))]
+                  for name in contenders])
+
+
 def measure(bench: Bench, report: Report) -> None:
     milliseconds = bench.size(3000, 300)
-    contenders: dict[str, Callable[[], Trial]] = {
-        tool.name: partial(try_sampler, bench, tool, milliseconds) for tool in TOOLS}
-    contenders["glibc and gprof"] = partial(try_gprof, bench, milliseconds)
-    results, excuses = interleave_peers(bench.size(3, 1), contenders)
-
     samples = milliseconds * RATE // 1000
     report.heading("Accuracy")
     report.text(f"The largest error among four functions, in percentage points, at {RATE} Hz. "
                 f"{samples} independent samples have a standard error of up to {50 / samples ** 0.5:.1f}.")
-    report.table(["Tool", "Samples", "Self", "Inclusive"],
-                 [[name, excuses[name]] if name in excuses else [name, *map(Series, zip(*results[name]))]
-                  for name in contenders])
+    compare_tools(bench, report, "known_shares.c", milliseconds)
+    report.text("The same, for two functions in a loop that takes exactly 10 ms of CPU time.")
+    compare_tools(bench, report, "periodic.c", milliseconds)

@@ -2,12 +2,14 @@
 
 import os
 import re
+import time
 
 import pytest
 
 from harness import about
 
 WORK_SECONDS = 0.2
+CLOCK_MONOTONIC_COARSE = 6
 
 
 def plugin(rig, name, *flags):
@@ -36,6 +38,32 @@ def test_system_time_is_charged_to_the_caller_at_any_rate(rig, rate):
     rows = rig.functions()
     assert rows["read_zeros"]["total_seconds"] == about(2 * WORK_SECONDS)
     assert rows["work"]["total_seconds"] == about(WORK_SECONDS)
+
+
+@pytest.mark.parametrize("metric", ["cpu", "wall"])
+def test_loop_in_step_with_the_rate(rig, metric):
+    """Each of five parts has a fifth of the time. A fixed period would give one of them nearly all."""
+    tick = time.clock_getres(CLOCK_MONOTONIC_COARSE)
+    rate = round(1 / (5 * tick)) if metric == "cpu" else 20
+    rig.profile(rig.compile("hazards/rhythms.c"), f"loops_in_{metric}_time", rate,
+                run_options=("--wall", "--rate", rate))
+    rows = rig.functions("--metric", metric)
+    seconds = [rows[f"part_{number}"]["total_seconds"] for number in range(5)]
+    assert max(seconds) < 0.5 * sum(seconds)
+
+
+def test_handler_that_has_not_begun_gets_no_time(rig):
+    rig.profile(rig.compile("hazards/rhythms.c"), "takes_signals_together")
+    rows = rig.functions()
+    assert rows["takes_signals_together"]["total_seconds"] == about(2 * WORK_SECONDS)
+    assert rows.get("do_little", {"total_seconds": 0})["total_seconds"] < WORK_SECONDS / 2
+
+
+def test_assembly_without_tables_has_its_callers(rig):
+    rig.profile(rig.compile("hazards/rhythms.c"), "runs_assembly")
+    rows = rig.functions()
+    assert rows["runs_assembly"]["total_seconds"] == about(WORK_SECONDS)
+    assert "[truncated]" not in rows
 
 
 def test_code_that_runs_before_the_agent_starts(rig):
