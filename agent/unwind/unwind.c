@@ -120,7 +120,8 @@ static enum step step_out(struct walk *walk, struct frame *frame)
             return rule_step(&rule, &walk->space.stack, frame);
         if (rule.kind == RULE_OUTERMOST)
             return STEP_OUTERMOST;
-        if (!may_skip || !skip_patch(walk, frame))
+        if (!may_skip ||
+            !(skip_patch(walk, frame) || machine_leave_preemption(&walk->space, frame)))
             return step_by_guess(walk, frame);
     }
 }

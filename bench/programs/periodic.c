@@ -6,11 +6,11 @@ static const double period = 0.01, share_of_request = 0.3;
 
 static inline __attribute__((always_inline)) double spin_until(double end)
 {
-    double began = thread_cpu_seconds(), now = began;
-    for (; now < end; now = thread_cpu_seconds())
+    double began = thread_cpu_seconds();
+    while (thread_cpu_seconds() < end)
         for (int i = 0; i < 100000; i++)
             KEEP(i);
-    return now - began;
+    return thread_cpu_seconds() - began;
 }
 
 DISTINCT static double request(double end)

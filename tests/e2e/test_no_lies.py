@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import about
+from harness import PROGRAMS, about
 
 WORK_SECONDS = 0.2
 CLOCK_MONOTONIC_COARSE = 6
@@ -57,6 +57,14 @@ def test_handler_that_has_not_begun_gets_no_time(rig):
     rows = rig.functions()
     assert rows["takes_signals_together"]["total_seconds"] == about(2 * WORK_SECONDS)
     assert rows.get("do_little", {"total_seconds": 0})["total_seconds"] < WORK_SECONDS / 2
+
+
+def test_preempted_goroutines_keep_their_time(rig):
+    rig.run("go", "build", "-o", "preempted", PROGRAMS / "hazards/preempted.go",
+            env={"GOCACHE": rig.dir / "go-cache", "CGO_ENABLED": "1"}, timeout=300)
+    rig.profile("taskset", "-c", min(os.sched_getaffinity(0)), rig.dir / "preempted", env={"GOMAXPROCS": "4"})
+    rows = rig.functions()
+    assert rows["main.spin"]["self_seconds"] > 0.85 * sum(row["self_seconds"] for row in rows.values())
 
 
 def test_assembly_without_tables_has_its_callers(rig):

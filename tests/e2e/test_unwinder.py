@@ -24,7 +24,8 @@ def compile_parts(rig, compiler, cpu):
                *sorted((agent / f"arch/{cpu}").glob("*.c"))]
     includes = [f"-I{CHECKOUT}", f"-I{agent}/arch/{cpu}"]
     parts = rig.dir / f"parts-{cpu}.o"
-    rig.run(compiler, "-O2", "-g", "-fPIC", "-D_GNU_SOURCE", *includes, "-r", *sources, "-o", parts)
+    rig.run(compiler, "-O2", "-g", "-fPIC", "-D_GNU_SOURCE", "-DAGENT_STATIC", *includes, "-r", *sources,
+            "-o", parts)
     return [*includes, parts]
 
 
