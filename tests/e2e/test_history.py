@@ -243,3 +243,11 @@ def test_the_first_release_s_store_is_still_read(rig):
     answer = flat(rig, "fixture", labels=["route=/search", "tier=web"])
     assert (answer["samples"], flat(rig, "fixture")["samples"]) == (30, 40)
     assert [thread["name"] for thread in rig.request(command="threads")["threads"]] == ["main"]
+
+
+def test_a_store_of_version_2_is_still_read(rig):
+    rig.state_dir.mkdir()
+    shutil.copyfile(CHECKOUT / "tests/fixtures/history-v2.db", rig.state_dir / "history.db")
+    rig.start_daemon("--retention", "36500d")
+    answer = flat(rig, "fixture")
+    assert answer["samples"] == 40 and any("was lost when" in note for note in answer["notes"])
