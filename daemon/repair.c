@@ -45,5 +45,6 @@ void repair_check(void *context)
         watch_check_soon(&daemon->watch);
         listeners_repair(daemon);
     }
-    repair_state(daemon);
+    if (!daemon->is_stopping)
+        repair_state(daemon);
 }

@@ -216,20 +216,34 @@ static bool repair(struct daemon *daemon, struct error *error)
 {
     struct listeners *listeners = &daemon->listeners;
     const struct socket_dir *dir = &daemon->settings->sockets;
-    struct listener *control = &listeners->sockets[CONTROL_SOCKET];
     if (!directory_claim(&listeners->lock, dir, false, error))
         return false;
     if (directory_log_has_left(listeners->log, dir)) {
         directory_reopen_log(dir);
         listeners->log = directory_find_log(dir);
     }
-    return (!has_left(control) || directory_check_unanswered(dir, error)) &&
-           listen_again(&listeners->sockets[AGENT_SOCKET], error) && listen_again(control, error);
+    return listen_again(&listeners->sockets[AGENT_SOCKET], error) &&
+           listen_again(&listeners->sockets[CONTROL_SOCKET], error);
+}
+
+static bool is_replaced(const struct daemon *daemon, struct error *error)
+{
+    const struct socket_dir *dir = &daemon->settings->sockets;
+    return has_left(&daemon->listeners.sockets[CONTROL_SOCKET]) &&
+           socket_dir_check(dir, geteuid(), error) && !directory_check_unanswered(dir, error);
 }
 
 void listeners_repair(struct daemon *daemon)
 {
     struct error error;
+    /* Staying would keep our agents from the only daemon that clients can ask. */
+    if (is_replaced(daemon, &error)) {
+        error_format(&error, ERROR_FAILED,
+                     "the sockets in %s were deleted, and another daemon has taken their place",
+                     daemon->settings->socket_dir);
+        daemon_fail(daemon, &error);
+        return;
+    }
     bool is_repaired = repair(daemon, &error);
     if (is_repaired)
         log_line("files in %s were deleted or replaced: listening there again",

@@ -36,7 +36,8 @@ bool listeners_open(struct daemon *daemon, const struct activation *activation,
 /* False if a socket, the lock or the log has been deleted or replaced. */
 bool listeners_are_in_place(const struct daemon *daemon);
 
-/* Makes those again, with the checks of a start. It may fail for now, which it logs once. */
+/* Makes those again, with the checks of a start. It may fail for now, which it logs once. If
+ * another daemon answers there, it stops this one. */
 void listeners_repair(struct daemon *daemon);
 
 /* Accepts the agents that are waiting. */

@@ -76,11 +76,14 @@ def test_a_stopped_daemon_is_named_without_the_wait_that_a_report_gets(rig):
     assert f"(pid {daemon.pid}) is stopped" in rig.ctl("flat", status=1, timeout=30).stderr
 
 
-def test_it_leaves_alone_the_sockets_of_a_daemon_that_took_its_place(rig):
+def test_it_hands_its_agents_to_a_daemon_that_took_its_place(rig):
     first = rig.start_daemon()
+    service = rig.start_service()
+    service.do("flush")
     first.send_signal(signal.SIGSTOP)
     shutil.rmtree(rig.socket_dir)
     second = rig.start_daemon("--state-dir", "other")
     first.send_signal(signal.SIGCONT)
-    eventually(lambda: f"a daemon (pid {second.pid}) is already running" in first.log)
-    assert first.stop() == 0 and rig.daemon_pid() == second.pid
+    assert first.wait() == 1 and "has taken their place" in first.log
+    service.do("ping 3", "flush")
+    assert rig.daemon_pid() == second.pid and rig.calls("ping") == 3
