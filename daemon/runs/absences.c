@@ -76,7 +76,7 @@ static int64_t load(struct absences *absences)
     for (char *next = text.data; next && *next;) {
         long kind = strtol(next, &next, 10);
         int64_t from_ns = strtoll(next, &next, 10), to_ns = strtoll(next, &next, 10);
-        if (*next++ != '\n' || kind < ABSENCE_ENDED || kind > ABSENCE_STUCK || from_ns <= 0)
+        if (*next++ != '\n' || kind < ABSENCE_ENDED || kind > ABSENCE_UNRECORDED || from_ns <= 0)
             break;
         add(absences, (enum absence_kind)kind, (struct window){from_ns, to_ns});
     }
@@ -93,13 +93,12 @@ static int64_t last_stored_ns(const struct daemon *daemon)
     return ns;
 }
 
-/* A run that was live as the absence began lasted into it, even if nothing more is heard of it.
- * Restoring has changed those whose processes have gone since. */
+/* A run that was live as the absence began lasted into it, even if nothing more is heard of it. */
 static void extend_runs(struct daemon *daemon, int64_t from_ns)
 {
     struct run *run;
     TAILQ_FOREACH (run, &daemon->runs.all, link) {
-        if (run_is_live(run) || run->is_changed) {
+        if (run->was_live) {
             run->row.seen_ns = later(run->row.seen_ns, from_ns + 1);
             run_changed(run);
         }
@@ -116,9 +115,10 @@ static void add_latest(struct absences *absences, int64_t saved_ns)
         latest = (struct absence){last->kind, {last->window.from_ns, latest.window.to_ns}};
         absences->count--;
     } else if (!latest.window.from_ns) {
-        latest.window.from_ns = saved_ns;
+        latest.kind = saved_ns ? latest.kind : ABSENCE_UNRECORDED;
+        latest.window.from_ns = later(saved_ns, 1);
     }
-    if (!latest.window.from_ns || latest.window.from_ns >= latest.window.to_ns)
+    if (latest.window.from_ns >= latest.window.to_ns)
         return;
     add(absences, latest.kind, latest.window);
     absences->stall = latest.window;
@@ -174,23 +174,9 @@ int64_t absences_last_awake_ns(struct absences *absences)
     return now_ns - absences->stall.to_ns < CATCHING_UP_NS ? absences->stall.from_ns : now_ns;
 }
 
-void absences_describe(struct absences *absences, struct window window, struct buffer *note)
+static void describe_span(struct window span, size_t count, bool was_killed, struct buffer *note)
 {
-    absences_note_activity(absences);
-    struct window span = {FOREVER, 0};
-    size_t count = 0;
-    bool was_killed = false;
-    for (const struct absence *each = absences->list; each < absences->list + absences->count;
-         each++) {
-        if (each->window.from_ns >= window.to_ns || each->window.to_ns <= window.from_ns)
-            continue;
-        span = (struct window){earlier(span.from_ns, each->window.from_ns),
-                               later(span.to_ns, each->window.to_ns)};
-        was_killed |= each->kind == ABSENCE_KILLED;
-        count++;
-    }
-    if (!count)
-        return;
+    buffer_add(note, note->size ? " " : "");
     buffer_add(note, was_killed ? "gprofd was killed or failed, and was away" : "gprofd was away");
     if (count > 1)
         buffer_printf(note, " %zu times", count);
@@ -201,4 +187,31 @@ void absences_describe(struct absences *absences, struct window window, struct b
                   was_killed ? "The last data of processes that ended then may be lost."
                              : "A process that ended then is missing its last data only if it was "
                                "killed, or could not write to the spool.");
+}
+
+void absences_describe(struct absences *absences, struct window window, struct buffer *note)
+{
+    absences_note_activity(absences);
+    struct window span = {FOREVER, 0};
+    size_t count = 0;
+    bool was_killed = false;
+    for (const struct absence *each = absences->list; each < absences->list + absences->count;
+         each++) {
+        if (each->window.from_ns >= window.to_ns || each->window.to_ns <= window.from_ns)
+            continue;
+        if (each->kind == ABSENCE_UNRECORDED) {
+            buffer_printf(note,
+                          "This history began at %s: the data of processes that ended earlier may "
+                          "be lost.",
+                          time_format_zoned(each->window.to_ns).text);
+            continue;
+        }
+        span = (struct window){earlier(span.from_ns, each->window.from_ns),
+                               later(span.to_ns, each->window.to_ns)};
+        was_killed |= each->kind == ABSENCE_KILLED;
+        count++;
+    }
+    span.from_ns = later(span.from_ns, window.from_ns);
+    if (count)
+        describe_span(span, count, was_killed, note);
 }

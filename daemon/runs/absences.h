@@ -14,6 +14,7 @@ enum absence_kind {
     ABSENCE_ENDED = 0,  /* in good order */
     ABSENCE_KILLED = 1, /* at some time after the start, with what it had not stored */
     ABSENCE_STUCK = 2,
+    ABSENCE_UNRECORDED = 3, /* all before this history began, which may have replaced another */
 };
 
 struct absence {

@@ -34,6 +34,7 @@ struct run {
 
     struct stream_list streams;
     size_t live_streams;
+    bool was_live;                    /* when the last daemon stored it */
     ARRAY(struct stream *) memorable; /* the ended ones that stay for `list` */
     struct recording *recording;      /* or NULL */
 

@@ -299,6 +299,7 @@ bool streams_restore(struct daemon *daemon, const struct parcel *loaded)
         if (!entry)
             return false;
         entry->stream = stream;
+        run->was_live |= !row->ended;
         /* After a reboot its pid is another's. */
         stream->row.finished |= row->seen_ns < boot_ns;
         stream->is_paused = run->row.settings[WIRE_OP_PAUSE - FIRST_SETTING].value;

@@ -223,3 +223,12 @@ def test_restarts_amid_exits_lose_nothing(rig):
         assert {service.child.read_line() for _ in range(99)} == {"ok"}
         forks += 100
     assert rig.calls("pong", "service") == forks
+
+
+def test_a_run_that_is_older_than_the_history_says_so(rig):
+    rig.compile("service.c", "-pg")
+    service = Service(rig.start(rig.dir / "service", env=preloaded(rig)))
+    service.do("fork pong 1")
+    rig.start_daemon()
+    service.do("flush")
+    assert any("This history began" in note for note in rig.json("flat", "service")["notes"])
