@@ -48,10 +48,11 @@ enum wire_type {
     /* Inside a batch's tail, framed in the same way. */
     WIRE_THREAD = 64,
     WIRE_LABELS = 65,
-    WIRE_SAMPLE = 66,
-    WIRE_ARCS = 67,
-    WIRE_BLOCKS = 68,
-    WIRE_NOTE = 69, /* no structure; the tail is a sentence for whoever reads this stretch */
+    WIRE_SAMPLE = 66, /* METRIC_CPU and METRIC_WALL */
+    WIRE_ARCS = 67,   /* METRIC_CALLS */
+    WIRE_BLOCKS = 68, /* METRIC_EXECUTIONS */
+    WIRE_NOTE = 69,
+    WIRE_AMOUNT = 70, /* a wire_sample of any metric from FIRST_ADDED_METRIC on */
 };
 
 struct wire_frame {
@@ -101,6 +102,9 @@ enum wire_module_flag {
     WIRE_MODULE_PATCHABLE = 1 << 4, /* built with count_cflags */
 };
 
+/* What a module's offsets are offsets into. Also in the store and in saved files. */
+enum module_kind { MODULE_KIND_ELF = 0, MODULE_KIND_COUNT };
+
 /* Sent on each connection before any batch that refers to it, and again when its flags change. The
  * file and then its debuglink file come as SCM_RIGHTS with the frame's first byte. A process that
  * can no longer open the file, as after chroot, sends the same identity with no descriptor.
@@ -115,6 +119,8 @@ struct wire_module {
     uint32_t image_size;
     uint32_t build_id_size;
     uint8_t build_id[WIRE_MAX_BUILD_ID];
+    uint32_t kind; /* enum module_kind */
+    uint32_t unused;
 };
 
 enum wire_batch_flag {
@@ -165,13 +171,24 @@ struct wire_labels {
 
 enum wire_metric { WIRE_METRIC_CPU = 0, WIRE_METRIC_WALL = 1 };
 
-/* Tail: 1 to WIRE_MAX_DEPTH addresses, leaf first. */
+/* The first release closes the connection at a WIRE_SAMPLE of an added metric, and skips a
+ * WIRE_AMOUNT.
+ * Tail: the addresses of the metric's subject. A stack has 1 to WIRE_MAX_DEPTH, leaf first; an arc
+ * its caller and its callee; a location one; and a thread none. */
 struct wire_sample {
-    uint64_t ns;
-    uint32_t count; /* sampling periods; 0 for time that was accounted, not sampled */
+    uint64_t amount; /* in the metric's raw unit */
+    uint32_t count;  /* of samples; 0 for an amount that was accounted, not sampled */
     uint32_t thread;
-    uint32_t labels;
-    uint32_t metric;
+    uint32_t labels; /* kept only with a stack */
+    uint32_t metric; /* enum metric_id, of common/metrics.h */
+};
+
+/* Tail: a sentence for whoever reads this stretch. */
+struct wire_note {
+    /* Unless 0, only a daemon that does not know this metric shows the note. It is for a process
+     * that may end before any WIRE_ACK. */
+    uint32_t unless_metric;
+    uint32_t unused;
 };
 
 /* Heads WIRE_ARCS, whose tail is wire_arcs, and WIRE_BLOCKS, whose tail is wire_blocks. The same
@@ -201,7 +218,15 @@ enum wire_ack_flag {
 struct wire_ack {
     uint64_t received;
     uint64_t stored;
-    uint64_t flags; /* only after WIRE_HELLO_WANTS_ACK_FLAGS */
+
+    /* The rest comes only after WIRE_HELLO_WANTS_ACK_FLAGS. */
+    uint64_t flags;
+    /* What the daemon knows, with a bit for each number. The first release sends none of them, and
+     * knows the metrics below FIRST_ADDED_METRIC, operations 1 to 7, and ELF files. A later daemon
+     * skips what it does not know, and its reports say so. */
+    uint64_t metrics;
+    uint64_t operations;
+    uint64_t module_kinds;
 };
 
 /* What daemons have said is stored, and the agent has let go of. It follows a later HELLO, so that
@@ -235,9 +260,11 @@ enum wire_operation {
     /* value: 1 says that more of the run's settings are to come, and 0 that they have. A new
      * program waits for the first WIRE_ACK, which follows the other settings, and then for that. */
     WIRE_OP_HOLD = 8,
+    WIRE_OP_LIMIT, /* one above the last */
 };
 
-/* The agent sends what it has, acts, and answers with WIRE_DONE. */
+/* The agent sends what it has, acts, and answers with WIRE_DONE.
+ * Tail: for a setting that has a text, that text. */
 struct wire_control {
     uint64_t request;
     uint32_t operation;

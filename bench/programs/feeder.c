@@ -185,7 +185,7 @@ static void fill_samples(size_t samples, uint64_t stacks, int is_skewed)
     for (struct sample_frame *frame = message.samples; frame < message.samples + samples; frame++) {
         uint64_t rank = is_skewed ? (uint64_t)pow((double)stacks, drand48()) : turn++;
         frame->header = header_of(WIRE_SAMPLE, sizeof frame->sample, sizeof frame->stack);
-        frame->sample = (struct wire_sample){.ns = SAMPLE_NS, .count = 1, .thread = 1};
+        frame->sample = (struct wire_sample){.amount = SAMPLE_NS, .count = 1, .thread = 1};
         make_stack(frame->stack, rank * 7919 % stacks);
     }
 }

@@ -123,8 +123,9 @@ void agent_send(struct agent *agent, enum wire_type type, const void *fixed, siz
 
 void agent_acknowledge(struct agent *agent)
 {
-    struct wire_ack ack = {agent->stream->row.batch, agent->stream->stored_batch,
-                           agent->peer.pid > 0 ? WIRE_ACK_WATCHES_IDLE : 0};
+    struct wire_ack ack = {.received = agent->stream->row.batch,
+                           .stored = agent->stream->stored_batch,
+                           .flags = agent->peer.pid > 0 ? WIRE_ACK_WATCHES_IDLE : 0};
     size_t size = agent->wants_ack_flags ? sizeof ack : offsetof(struct wire_ack, flags);
     agent_send(agent, WIRE_ACK, &ack, size, (struct bytes){0});
 }

@@ -112,11 +112,11 @@ static bool plan_sample(struct ingest *ingest, const struct frame *frame)
                              .thread = thread_of(ingest, sample.thread),
                              .detail = labels ? labels->text : 0};
     if (sample.metric == WIRE_METRIC_CPU)
-        ingest->cpu_ns += sample.ns;
+        ingest->cpu_ns += sample.amount;
     ingest->totals.samples += sample.count;
     uint32_t series = series_of_sample(ingest, key, (const void *)frame->tail.next,
                                        frame->tail.left / sizeof(uint64_t));
-    return plan_addition(ingest, series, sample.ns, sample.count);
+    return plan_addition(ingest, series, sample.amount, sample.count);
 }
 
 static bool plan_thread(struct ingest *ingest, const struct frame *frame)

@@ -116,7 +116,7 @@ static void add_batch(struct buffer *out, uint64_t number, bool is_last)
     static const char label[] = "route\0/search";
     struct wire_thread thread = {.id = 1, .tid = 1, .user_ns = 10 * MILLISECOND, .name = "main"};
     struct wire_labels labels = {.id = 1, .count = 1};
-    struct wire_sample sample = {.ns = 10 * MILLISECOND, .count = 1, .thread = 1, .labels = 1};
+    struct wire_sample sample = {.amount = 10 * MILLISECOND, .count = 1, .thread = 1, .labels = 1};
     uint64_t stack[] = {WIRE_ADDRESS(1, 0x100 * number), WIRE_ADDRESS(1, 0x10)};
     struct wire_counts counts = {.thread = 1};
     struct wire_arc arc = {stack[1], stack[0], 7};
