@@ -1,5 +1,5 @@
 /* The table of commands, in the order that help lists them. */
-#include "client/command.h"
+#include "client/commands.h"
 
 extern const struct command annotate_command;
 extern const struct command count_command;

@@ -1,9 +1,10 @@
 /* gprofctl: finds the command, runs it, and reports its failure. */
 #include <stdio.h>
 
+#include "client/base/output.h"
+#include "client/commands.h"
+#include "client/help.h"
 #include "client/options/arguments.h"
-#include "client/options/help.h"
-#include "client/output.h"
 #include "lib/base/cleanup.h"
 #include "wire.h"
 

@@ -26,7 +26,7 @@ static bool lock_directory(const char *path, bool is_patient, int *fd, struct er
             "the state directory %s belongs to user %u. Give this daemon a --state-dir "
             "of its own",
             path, (unsigned)status.st_uid);
-    return (is_patient ? lock_patiently : lock_at_once)(*fd) ||
+    return (is_patient ? lock_with_retries : lock_at_once)(*fd) ||
            error_set(error, ERROR_FAILED,
                      "another daemon%s keeps its history in %s. Stop it, or give this one another "
                      "--state-dir",

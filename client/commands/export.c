@@ -1,8 +1,8 @@
 /* gprofctl export: writes a profile in another tool's format. */
 #include <unistd.h>
 
-#include "client/output.h"
-#include "client/query.h"
+#include "client/base/output.h"
+#include "client/connection/query.h"
 #include "lib/base/file.h"
 #include "lib/formats/callgrind.h"
 #include "lib/formats/folded.h"

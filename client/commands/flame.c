@@ -1,8 +1,8 @@
 /* gprofctl flame: writes a profile as a flame graph in one HTML file. */
 #include "lib/flame/flame.h"
 
-#include "client/output.h"
-#include "client/query.h"
+#include "client/base/output.h"
+#include "client/connection/query.h"
 #include "lib/base/file.h"
 #include "lib/symbols/symbolize.h"
 

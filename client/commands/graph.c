@@ -1,7 +1,7 @@
 /* gprofctl graph: callers and callees, or the whole tree of calls. */
 #include <unistd.h>
 
-#include "client/query.h"
+#include "client/connection/query.h"
 #include "client/render/call_graph_text.h"
 #include "lib/symbols/symbolize.h"
 

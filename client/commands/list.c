@@ -5,11 +5,11 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "client/now.h"
+#include "client/base/output.h"
+#include "client/connection/query.h"
 #include "client/options/selection_options.h"
-#include "client/output.h"
-#include "client/query.h"
 #include "client/render/page.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 
 enum { LEVELS = 8, NARROW_POINTS = 16, WIDE_POINTS = 32, WIDE_TERMINAL = 120 };
@@ -127,7 +127,7 @@ static void add_run(struct grid *grid, const json_t *run, int64_t now_ns, bool u
 static void lay_out(struct page *page, const json_t *answer, bool narrowed)
 {
     const json_t *runs = json_object_get(answer, "runs");
-    int64_t now_ns = time_now();
+    int64_t now_ns = realtime_ns();
     bool utf8 = locale_is_utf8();
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
     for (size_t i = 0; i < json_array_size(runs); i++)

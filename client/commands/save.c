@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-#include "client/output.h"
-#include "client/query.h"
+#include "client/base/output.h"
+#include "client/connection/query.h"
 #include "lib/base/file.h"
 #include "lib/base/quantity.h"
 #include "lib/saved/saved.h"

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "client/output.h"
-#include "client/query.h"
+#include "client/base/output.h"
+#include "client/connection/query.h"
 #include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"

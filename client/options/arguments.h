@@ -2,7 +2,7 @@
 #ifndef CLIENT_OPTIONS_ARGUMENTS_H
 #define CLIENT_OPTIONS_ARGUMENTS_H
 
-#include "client/command.h"
+#include "client/options/command.h"
 
 struct option_list {
     ARRAY(const struct command_option *) all;

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "client/now.h"
 #include "lib/analysis/json_values.h"
-#include "lib/analysis/selection.h"
+#include "lib/analysis/select/selection.h"
+#include "lib/base/clock.h"
 #include "lib/base/timestamp.h"
 
 static char metric_choices[128];
@@ -101,7 +101,7 @@ static bool request_time(struct invocation *invocation, const char *option, cons
 bool request_times(struct invocation *invocation, bool base, struct error *error)
 {
     const char *from = base ? "base-from" : "from", *to = base ? "base-to" : "to";
-    int64_t now_ns = time_now(), from_ns = INT64_MIN, to_ns = INT64_MAX;
+    int64_t now_ns = realtime_ns(), from_ns = INT64_MIN, to_ns = INT64_MAX;
     if (!request_time(invocation, from, base ? "base_from" : "from", now_ns, &from_ns, error) ||
         !request_time(invocation, to, base ? "base_to" : "to", now_ns, &to_ns, error))
         return false;

@@ -2,7 +2,7 @@
 #ifndef CLIENT_OPTIONS_SELECTION_OPTIONS_H
 #define CLIENT_OPTIONS_SELECTION_OPTIONS_H
 
-#include "client/command.h"
+#include "client/options/command.h"
 
 extern const struct command_option selection_options[];
 

@@ -6,7 +6,7 @@
 
 #include "lib/base/array.h"
 #include "lib/base/text.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 
 #define OMITTED ".."
 

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "client/output.h"
-#include "client/query.h"
+#include "client/base/output.h"
+#include "client/connection/query.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 

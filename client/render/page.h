@@ -2,9 +2,9 @@
 #ifndef CLIENT_RENDER_PAGE_H
 #define CLIENT_RENDER_PAGE_H
 
-#include "client/command.h"
-#include "client/render/fields.h"
+#include "client/options/command.h"
 #include "client/render/grid.h"
+#include "client/render/report_fields.h"
 
 struct page {
     struct buffer text;

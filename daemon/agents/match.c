@@ -5,7 +5,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/modules/module_store.h"
-#include "lib/symbols/choice.h"
+#include "lib/symbols/names/choice.h"
 
 struct patchable_module {
     uint32_t id;

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "daemon/base/clock.h"
+#include "lib/base/clock.h"
 
 enum { MAX_LINE_SIZE = 2560, PEER_LINES_A_MINUTE = 100 };
 

@@ -5,8 +5,8 @@
 #include <signal.h>
 
 #include "common/kernel.h"
-#include "daemon/base/clock.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
 
 bool process_has_exited(pid_t pid)
 {

@@ -6,7 +6,7 @@
 #include <event2/event_struct.h>
 #include <stdbool.h>
 
-#include "daemon/base/clock.h"
+#include "lib/base/clock.h"
 
 /* A zeroed one may be stopped, and nothing else. */
 struct timer {

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "daemon/commands/commands.h"
-#include "daemon/control/fields.h"
 #include "daemon/daemon.h"
 #include "daemon/runs/labels.h"
+#include "lib/base/fields.h"
 
 /* The most that a slow disk delays a program's start. */
 #define STORE_PATIENCE_NS (100 * MILLISECOND)
@@ -12,7 +12,7 @@
 static bool read_token(const json_t *message, struct random_id *token, struct error *error)
 {
     const char *text = "";
-    if (!field_text(message, "token", &text, error))
+    if (!field_read_text(message, "token", &text, error))
         return false;
     if (strlen(text) != 2 * sizeof token->bytes || text[strspn(text, "0123456789abcdefABCDEF")])
         return error_set(error, ERROR_USAGE, "\"token\" must be 32 random hex digits");
@@ -49,7 +49,7 @@ bool command_begin(struct request *request, struct error *error)
     const char *name = "";
     AUTO_BUFFER struct buffer labels = {0};
     if (!read_token(request->message, &token, error) ||
-        !field_text(request->message, "name", &name, error) ||
+        !field_read_text(request->message, "name", &name, error) ||
         !read_labels(request->message, &labels, error))
         return false;
     if (strlen(name) > MAX_NAME_SIZE)

@@ -2,12 +2,12 @@
  * Each answers only once its processes have acted and the change is stored. */
 #include "daemon/commands/commands.h"
 #include "daemon/commands/counting.h"
-#include "daemon/control/fields.h"
 #include "daemon/daemon.h"
 #include "daemon/query/gather.h"
 #include "daemon/runs/counted.h"
 #include "daemon/runs/recording.h"
 #include "lib/analysis/json_values.h"
+#include "lib/base/fields.h"
 
 struct change {
     struct target target;
@@ -178,8 +178,8 @@ bool command_set(struct request *request, struct error *error)
     size_t count = 0;
     int64_t rate = 0;
     bool wall = false;
-    if (!field_number(request->message, "rate", WIRE_MIN_RATE, WIRE_MAX_RATE, &rate, error) ||
-        !field_flag(request->message, "wall", &wall, error))
+    if (!field_read_integer(request->message, "rate", WIRE_MIN_RATE, WIRE_MAX_RATE, &rate, error) ||
+        !field_read_flag(request->message, "wall", &wall, error))
         return false;
     if (rate)
         operations[count++] = (struct operation){WIRE_OP_RATE, (uint32_t)rate, NULL};
@@ -196,8 +196,8 @@ bool command_count(struct request *request, struct error *error)
 {
     struct operation operation = {.code = WIRE_OP_COUNT};
     bool on = false;
-    if (!field_flag(request->message, "on", &on, error) ||
-        !field_text(request->message, "functions", &operation.functions, error))
+    if (!field_read_flag(request->message, "on", &on, error) ||
+        !field_read_text(request->message, "functions", &operation.functions, error))
         return false;
     if (!field_is_given(request->message, "on"))
         return error_set(error, ERROR_USAGE, "\"on\" must be true or false");

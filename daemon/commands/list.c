@@ -3,10 +3,10 @@
  * The answer is written as text, not built as JSON values, because the loop describes up to
  * thousands of runs for it. A worker then adds the timelines. */
 #include "daemon/commands/commands.h"
-#include "daemon/control/fields.h"
 #include "daemon/daemon.h"
 #include "daemon/query/timeline.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/fields.h"
 #include "lib/base/text.h"
 #include "lib/base/timestamp.h"
 
@@ -221,11 +221,11 @@ bool command_list(struct request *request, struct error *error)
         return error_no_memory(error);
     listing->points = DEFAULT_POINTS;
     listing->now_ns = realtime_ns();
-    if (!field_text(message, "name", &listing->name, error) ||
-        !field_duration(message, "last", &listing->last_ns, error) ||
-        !field_number(message, "limit", 1, INT64_MAX, &listing->limit, error) ||
-        !field_number(message, "points", 0, MAX_TIMELINE_POINTS, &listing->points, error) ||
-        !field_flag(message, "live", &listing->only_live, error))
+    if (!field_read_text(message, "name", &listing->name, error) ||
+        !field_read_duration(message, "last", &listing->last_ns, error) ||
+        !field_read_integer(message, "limit", 1, INT64_MAX, &listing->limit, error) ||
+        !field_read_integer(message, "points", 0, MAX_TIMELINE_POINTS, &listing->points, error) ||
+        !field_read_flag(message, "live", &listing->only_live, error))
         return false;
     if (!describe_runs(request) ||
         (listing->points && !archive_snapshot(&request->daemon->archive, &listing->parcels)))

@@ -1,8 +1,8 @@
 /* Reads a selection's window, and finds the runs that it touches. */
 #include "daemon/commands/side.h"
 
-#include "daemon/control/fields.h"
 #include "daemon/daemon.h"
+#include "lib/base/fields.h"
 #include "lib/base/timestamp.h"
 
 static bool read_window(struct side *side, struct error *error)
@@ -11,10 +11,10 @@ static bool read_window(struct side *side, struct error *error)
     int64_t now_ns = realtime_ns(), last_ns = 0;
     struct window *window = &side->window;
     *window = (struct window){0, FOREVER};
-    if (!field_time(message, "from", now_ns, &window->from_ns, error) ||
-        !field_time(message, "to", now_ns, &window->to_ns, error) ||
-        !field_duration(message, "last", &last_ns, error) ||
-        !field_duration(message, "for", &side->for_ns, error))
+    if (!field_read_time(message, "from", now_ns, &window->from_ns, error) ||
+        !field_read_time(message, "to", now_ns, &window->to_ns, error) ||
+        !field_read_duration(message, "last", &last_ns, error) ||
+        !field_read_duration(message, "for", &side->for_ns, error))
         return false;
     bool has_from = field_is_given(message, "from");
     side->has_window = has_from || window->to_ns != FOREVER || last_ns;
@@ -37,8 +37,8 @@ bool side_read(struct side *side, const struct request *request, json_t *message
 {
     side->message = message;
     if (!selection_from_json(&side->selection, message, error) || !read_window(side, error) ||
-        !field_flag(message, "count", &side->counts, error) ||
-        (side->counts && !field_text(message, "functions", &side->functions, error)))
+        !field_read_flag(message, "count", &side->counts, error) ||
+        (side->counts && !field_read_text(message, "functions", &side->functions, error)))
         return false;
     if (side->counts && !side->for_ns)
         return error_set(error, ERROR_USAGE, "\"count\" needs \"for\"");

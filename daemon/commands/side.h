@@ -4,7 +4,7 @@
 
 #include "daemon/control/target.h"
 #include "daemon/query/gather.h"
-#include "lib/analysis/selection.h"
+#include "lib/analysis/select/selection.h"
 
 /* A zeroed one may be freed. */
 struct side {

@@ -1,9 +1,9 @@
 /* Finds what a name, NAME~N, pid or @ID stands for, and says what there is when it is nothing. */
 #include "daemon/control/target.h"
 
-#include "daemon/control/fields.h"
 #include "daemon/daemon.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/fields.h"
 #include "lib/base/timestamp.h"
 
 enum { MAX_SUGGESTIONS = 12, MAX_DIGITS = 18 };
@@ -165,8 +165,8 @@ bool target_find(struct target *target, const struct request *request, const jso
         snprintf(digits.text, sizeof digits.text, "%lld", (long long)json_integer_value(given));
         text = digits.text;
     }
-    if ((!text && !field_text(message, "target", &text, error)) ||
-        !field_flag(message, "literal", &is_literal, error))
+    if ((!text && !field_read_text(message, "target", &text, error)) ||
+        !field_read_flag(message, "literal", &is_literal, error))
         return false;
     return text ? find_by_text(&search, text, is_literal, every_run) : find_default(&search);
 }

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "daemon/base/clock.h"
+#include "lib/base/clock.h"
 #include "lib/profile/profile.h"
 
 struct bytes {

@@ -5,7 +5,7 @@
  * the form leaves unsaid. The usual entry, a single sample, takes one or two bytes. */
 #include "daemon/history/slice.h"
 
-#include "daemon/base/clock.h"
+#include "lib/base/clock.h"
 #include "lib/base/reader.h"
 
 enum form {

@@ -2,9 +2,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "daemon/base/clock.h"
 #include "daemon/modules/modules.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
 
 enum { RETRY_SECONDS = 5 };
 

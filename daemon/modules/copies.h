@@ -10,7 +10,7 @@
 
 #include "daemon/modules/module_store.h"
 #include "lib/profile/profile.h"
-#include "lib/symbols/module_files.h"
+#include "lib/symbols/elf/module_files.h"
 
 /* The owner of the system's debug files, which all may read. It has a quarter of a user's quota. */
 #define COPIES_SYSTEM_OWNER ((uid_t)-1)

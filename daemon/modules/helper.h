@@ -4,6 +4,7 @@
 #ifndef DAEMON_MODULES_HELPER_H
 #define DAEMON_MODULES_HELPER_H
 
+#include "lib/symbols/elf/module_files.h"
 #include "lib/symbols/tables/line_table.h"
 #include "lib/symbols/tables/symbol_table.h"
 

@@ -5,6 +5,8 @@
 #include "daemon/modules/module_store.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
+#include "lib/symbols/elf/read_symbols.h"
+#include "lib/symbols/read_lines.h"
 
 enum argument { ARGUMENT_OPTION = 1, ARGUMENT_JOB, ARGUMENT_ROLES, ARGUMENT_SECONDS, ARGUMENTS };
 

@@ -2,11 +2,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "daemon/base/clock.h"
 #include "daemon/modules/helper.h"
 #include "daemon/modules/modules.h"
 #include "lib/base/cleanup.h"
-#include "lib/symbols/names.h"
+#include "lib/base/clock.h"
+#include "lib/symbols/names/names.h"
 
 enum { RETRY_SECONDS = 300, QUERY_SECONDS = 120 };
 

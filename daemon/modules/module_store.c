@@ -4,9 +4,9 @@
 #include <sys/resource.h>
 #include <zlib.h>
 
-#include "daemon/base/clock.h"
 #include "daemon/modules/modules.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/thread.h"
 

@@ -1,7 +1,7 @@
 /* Keeps parsed symbol tables in bounded memory. The store's lock is held throughout. */
-#include "daemon/base/clock.h"
 #include "daemon/modules/modules.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
 
 /* Tables in recent use may take more, or a huge program would be parsed anew for every query. */
 enum { IDLE_CACHE_SIZE = 32 << 20, BUSY_CACHE_SIZE = 320 << 20, IDLE_SECONDS = 120 };

@@ -2,7 +2,7 @@
 #include "daemon/query/counted_time.h"
 
 #include "lib/base/quantity.h"
-#include "lib/symbols/choice.h"
+#include "lib/symbols/names/choice.h"
 
 struct totals {
     double on_ns, off_ns;

@@ -1,7 +1,7 @@
 /* Joins the choices of everyone who wants calls counted. */
 #include "daemon/runs/counted.h"
 
-#include "lib/symbols/choice.h"
+#include "lib/symbols/names/choice.h"
 
 static bool run_counts(const struct run *run)
 {

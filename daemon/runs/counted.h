@@ -1,7 +1,8 @@
 /* Which functions a run's processes are to count. Loop only.
  *
  * That is what `count` last chose, for the run or for one process, together with the functions of
- * every request that is counting for its own stretch of time. Each is a lib/symbols/choice.h. */
+ * every request that is counting for its own stretch of time. Each is a lib/symbols/names/choice.h.
+ */
 #ifndef DAEMON_RUNS_COUNTED_H
 #define DAEMON_RUNS_COUNTED_H
 

@@ -68,7 +68,7 @@ bool directory_claim(struct directory_lock *lock, const struct socket_dir *dir, 
     if (fd < 0)
         return error_set(error, ERROR_FAILED, "cannot use the socket directory %s: %s", dir->path,
                          strerror(errno));
-    if (!(is_patient ? lock_patiently : lock_at_once)(fd))
+    if (!(is_patient ? lock_with_retries : lock_at_once)(fd))
         return refuse_taken(dir, lock_holder(fd), error);
     directory_release(lock);
     lock->file = file_id_of(fd);

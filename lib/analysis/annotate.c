@@ -3,6 +3,7 @@
 #include "lib/analysis/json_values.h"
 #include "lib/analysis/line_costs.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/fields.h"
 #include "lib/profile/notes.h"
 #include "lib/symbols/symbolize.h"
 
@@ -111,12 +112,9 @@ static bool note_missing_lines(json_t *notes, const struct profile *profile,
 
 json_t *answer_annotate(const struct profile *profile, const json_t *request, struct error *error)
 {
-    const json_t *given = json_object_get(request, "function");
-    const char *pattern = json_string_value(given);
-    if (given && !pattern) {
-        error_format(error, ERROR_USAGE, "\"function\" must be a string: a name or a glob");
+    const char *pattern = NULL;
+    if (!field_read_text(request, "function", &pattern, error))
         return NULL;
-    }
     CLEANUP(line_costs_free) struct line_costs costs = {0};
     if (!line_costs_build(&costs, profile, pattern))
         return json_no_memory(error);

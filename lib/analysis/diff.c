@@ -5,7 +5,8 @@
 #include "lib/analysis/call_graph.h"
 #include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
-#include "lib/symbols/names.h"
+#include "lib/base/fields.h"
+#include "lib/symbols/names/names.h"
 
 /* A change of up to this many standard deviations is noise, as 95% of chance changes are. */
 #define NOISE_DEVIATIONS 2.0
@@ -268,15 +269,8 @@ static json_t *comparison_json(const struct comparison *comparison, struct error
 
 static bool read_request(struct comparison *comparison, const json_t *request, struct error *error)
 {
-    const json_t *per_second = json_object_get(request, "per_second");
-    const json_t *only = json_object_get(request, "functions");
-    if (per_second && !json_is_null(per_second) && !json_is_boolean(per_second))
-        return error_set(error, ERROR_USAGE, "\"per_second\" must be true or false");
-    if (only && !json_is_null(only) && !json_is_string(only))
-        return error_set(error, ERROR_USAGE, "\"functions\" must be a string");
-    comparison->per_second = json_is_true(per_second);
-    comparison->only = json_string_value(only);
-    return true;
+    return field_read_flag(request, "per_second", &comparison->per_second, error) &&
+           field_read_text(request, "functions", &comparison->only, error);
 }
 
 json_t *answer_diff(const struct profile *base, const struct profile *new, const json_t *request,

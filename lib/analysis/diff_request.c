@@ -1,17 +1,12 @@
 /* Splits a diff request into an ordinary request for each side. */
 #include "lib/analysis/answers.h"
 #include "lib/analysis/json_values.h"
-
-static json_t *given(const json_t *request, const char *key)
-{
-    json_t *value = json_object_get(request, key);
-    return json_is_null(value) ? NULL : value;
-}
+#include "lib/base/fields.h"
 
 static bool copy_key(json_t *to, const char *to_key, const json_t *from, const char *from_key)
 {
-    json_t *value = given(from, from_key);
-    return !value || json_object_set(to, to_key, value) == 0;
+    return !field_is_given(from, from_key) ||
+           json_object_set(to, to_key, json_object_get(from, from_key)) == 0;
 }
 
 static bool copy_keys(json_t *to, const json_t *from, const char *const *keys)
@@ -25,10 +20,11 @@ static bool copy_keys(json_t *to, const json_t *from, const char *const *keys)
 static bool copy_window(json_t *to, const json_t *request, enum diff_side side)
 {
     static const char *const window[] = {"from", "to", "last", "for", "count", NULL};
-    if (side == DIFF_BASE && (given(request, "base_from") || given(request, "base_to")))
+    if (side == DIFF_BASE &&
+        (field_is_given(request, "base_from") || field_is_given(request, "base_to")))
         return copy_key(to, "from", request, "base_from") && copy_key(to, "to", request, "base_to");
-    return copy_keys(to, request, window) && (!json_is_true(given(request, "count")) ||
-                                              copy_key(to, "functions", request, "functions"));
+    return copy_keys(to, request, window) &&
+           (!field_is_true(request, "count") || copy_key(to, "functions", request, "functions"));
 }
 
 json_t *diff_side_request(const json_t *request, enum diff_side side, struct error *error)

@@ -3,7 +3,7 @@
 
 #include "lib/analysis/call_graph.h"
 #include "lib/base/cleanup.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 
 struct stack_node {
     uint64_t self;

@@ -16,7 +16,7 @@ bool lock_at_once(int fd)
     return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-bool lock_patiently(int fd)
+bool lock_with_retries(int fd)
 {
     for (int attempt = 0; !lock_at_once(fd); attempt++) {
         if (attempt == ATTEMPTS)

@@ -12,7 +12,7 @@
 bool lock_at_once(int fd);
 
 /* The same, but waits a little for a daemon that is on its way out. */
-bool lock_patiently(int fd);
+bool lock_with_retries(int fd);
 
 /* Who holds the lock on an open file, or 0 if the kernel does not say. */
 pid_t lock_holder(int fd);

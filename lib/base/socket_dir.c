@@ -42,14 +42,11 @@ static bool set_path(struct socket_dir *dir, const char *path, struct error *err
 bool socket_dir_find(struct socket_dir *dir, const char *option, struct error *error)
 {
     *dir = (struct socket_dir){0};
-    const char *chosen = option && *option ? option : getenv("GPROFD_SOCKET_DIR");
-    if (chosen && *chosen)
-        return set_path(dir, chosen, error);
-    if (is_directory(SYSTEM_SOCKET_DIR))
-        return set_path(dir, SYSTEM_SOCKET_DIR, error);
-    snprintf(dir->path, sizeof dir->path, "/tmp/gprofd-%u", (unsigned)geteuid());
-    dir->is_fallback = true;
-    return true;
+    struct user_socket_dir own;
+    const char *path = socket_dir_choose(option && *option ? option : getenv(SOCKET_DIR_VARIABLE),
+                                         is_directory(SYSTEM_SOCKET_DIR), geteuid(), &own);
+    dir->is_fallback = path == own.path;
+    return set_path(dir, path, error);
 }
 
 struct sockaddr_un socket_dir_address(const struct socket_dir *dir, const char *name)

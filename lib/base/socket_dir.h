@@ -7,13 +7,8 @@
 #include <sys/types.h>
 #include <sys/un.h>
 
+#include "common/socket_dir.h"
 #include "lib/base/error.h"
-
-#define SYSTEM_SOCKET_DIR "/run/gprofd"
-#define AGENT_SOCKET_NAME "agent.sock"
-#define CONTROL_SOCKET_NAME "control.sock"
-#define LOCK_FILE_NAME "gprofd.lock" /* not empty while its holder is starting or stopping */
-#define LOG_FILE_NAME "gprofd.log"   /* of a daemon that gprofctl started */
 
 struct socket_dir {
     char path[PATH_MAX]; /* absolute, with no slash at the end */
@@ -21,8 +16,8 @@ struct socket_dir {
     bool is_fallback;    /* /tmp/gprofd-UID, which nobody chose and anybody could have made */
 };
 
-/* `option` unless it is NULL or empty, else GPROFD_SOCKET_DIR, else SYSTEM_SOCKET_DIR if that
- * exists, else /tmp/gprofd-UID. Fails if a socket's path would be too long. */
+/* By socket_dir_choose, from `option` or else GPROFD_SOCKET_DIR. Fails if a socket's path would be
+ * too long. */
 bool socket_dir_find(struct socket_dir *dir, const char *option, struct error *error);
 
 /* `name` is one of those above. */

@@ -6,7 +6,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/gmon/reader.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 #include "lib/symbols/tables/sorted.h"
 
 /* Invented addresses are far above any real file's, so that gprof without the list finds nothing.

@@ -56,7 +56,7 @@ enum { COUNTED_WHOLE = 1000000 };
 
 /* Some functions that were counted together. No two choices held at once in one process. */
 struct profile_choice {
-    uint32_t key; /* a text, as in lib/symbols/choice.h */
+    uint32_t key; /* a text, as in lib/symbols/names/choice.h */
     double share; /* of the time that processes with patchable functions recorded */
 };
 

@@ -1,6 +1,6 @@
 /* Finds the rows that each symspec names. */
 #include "lib/report/report.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 
 /* An empty part matches anything. */
 struct pattern {

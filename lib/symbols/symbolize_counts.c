@@ -1,8 +1,8 @@
 /* Works out for how much of a profile's stretch each function's calls were counted. */
 #include <math.h>
 
-#include "lib/symbols/choice.h"
 #include "lib/symbols/module_namer.h"
+#include "lib/symbols/names/choice.h"
 
 enum { MAX_NOTED_NAMES = 5, MAX_NOTED_NAME = 80 };
 

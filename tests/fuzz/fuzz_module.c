@@ -5,7 +5,9 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/elf/read_symbols.h"
+#include "lib/symbols/names/names.h"
+#include "lib/symbols/read_lines.h"
 #include "lib/symbols/tables/line_table.h"
 #include "lib/symbols/tables/symbol_table.h"
 

@@ -2,7 +2,7 @@
  * The input is tried as a whole file and as a bare body, which the checksum would otherwise guard.
  * Options: -max_len=4096 */
 #include "lib/analysis/answers.h"
-#include "lib/analysis/selection.h"
+#include "lib/analysis/select/selection.h"
 #include "lib/saved/body.h"
 #include "lib/saved/saved.h"
 

@@ -1,9 +1,9 @@
 /* gprofctl annotate: source with time, calls and executions beside each line. */
 #include <unistd.h>
 
+#include "client/base/output.h"
 #include "client/commands/annotate/listing.h"
-#include "client/output.h"
-#include "client/query.h"
+#include "client/connection/query.h"
 #include "lib/base/scan.h"
 #include "lib/base/text.h"
 #include "lib/symbols/source_file.h"

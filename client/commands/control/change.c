@@ -1,8 +1,8 @@
 /* gprofctl pause, resume, reset, detach and forget, which are each a request and nothing more. */
 #include "client/commands/control/change.h"
 
-#include "client/output.h"
-#include "client/query.h"
+#include "client/base/output.h"
+#include "client/connection/query.h"
 
 bool change_run(struct invocation *invocation, struct error *error)
 {

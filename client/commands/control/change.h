@@ -2,7 +2,7 @@
 #ifndef CLIENT_COMMANDS_CONTROL_CHANGE_H
 #define CLIENT_COMMANDS_CONTROL_CHANGE_H
 
-#include "client/command.h"
+#include "client/options/command.h"
 
 /* Sends the request that has the command's name, and prints the answer's notes. */
 bool change_run(struct invocation *invocation, struct error *error);

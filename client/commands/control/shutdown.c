@@ -1,14 +1,14 @@
 /* gprofctl shutdown: stops the daemon, and waits until it has stored everything. */
 #include <poll.h>
 
-#include "client/command.h"
-#include "client/connection.h"
-#include "client/output.h"
-#include "client/render/fields.h"
+#include "client/base/output.h"
+#include "client/connection/connection.h"
+#include "client/options/command.h"
+#include "client/render/report_fields.h"
 #include "common/kernel.h"
 #include "lib/base/cleanup.h"
 
-enum { PATIENCE_MS = 60000 };
+enum { TIMEOUT_MS = 60000 };
 
 static bool run_shutdown(struct invocation *invocation, struct error *error)
 {
@@ -24,13 +24,13 @@ static bool run_shutdown(struct invocation *invocation, struct error *error)
     /* Under socket activation the listener is not the daemon, and only the connection tells. */
     pid_t listener = connection_peer(connection).pid;
     AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, listener, 0);
-    json_auto_t *answer = connection_ask(connection, request, PATIENCE_MS, error);
+    json_auto_t *answer = connection_ask(connection, request, TIMEOUT_MS, error);
     if (!answer && strcmp(error->code, ERROR_FAILED) != 0)
         return false;
     /* One that could not store everything goes all the same. */
     bool is_daemon = process >= 0 && field_integer(answer, "pid") == listener;
     struct pollfd gone = {.fd = is_daemon ? process : connection, .events = POLLIN};
-    if (TEMP_FAILURE_RETRY(poll(&gone, 1, PATIENCE_MS)) == 0)
+    if (TEMP_FAILURE_RETRY(poll(&gone, 1, TIMEOUT_MS)) == 0)
         return error_set(error, ERROR_FAILED, "the daemon is still running after a minute");
     return answer && (!invocation->json || output_json(answer, error));
 }

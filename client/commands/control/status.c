@@ -1,8 +1,8 @@
 /* gprofctl status: whether a daemon runs, and how it is doing. */
 #include <unistd.h>
 
-#include "client/connection.h"
-#include "client/output.h"
+#include "client/base/output.h"
+#include "client/connection/connection.h"
 #include "client/render/page.h"
 #include "lib/base/socket_dir.h"
 

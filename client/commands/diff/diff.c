@@ -4,12 +4,12 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "client/base/output.h"
+#include "client/connection/query.h"
 #include "client/options/selection_options.h"
-#include "client/output.h"
-#include "client/query.h"
 #include "lib/analysis/answers.h"
 #include "lib/analysis/json_values.h"
-#include "lib/analysis/selection.h"
+#include "lib/analysis/select/selection.h"
 #include "lib/base/file.h"
 #include "lib/flame/flame.h"
 #include "lib/symbols/symbolize.h"

@@ -1,8 +1,8 @@
 /* The check behind --fail-above: whether any function's calls grew by too much. */
 #include <math.h>
 
+#include "client/base/output.h"
 #include "client/commands/diff/diff.h"
-#include "client/output.h"
 
 enum { MAX_NAMED = 20 };
 

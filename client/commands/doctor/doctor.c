@@ -3,8 +3,8 @@
 
 #include <time.h>
 
-#include "client/connection.h"
-#include "client/installed.h"
+#include "client/base/installed.h"
+#include "client/connection/connection.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/scan.h"
 #include "wire.h"

@@ -1,8 +1,8 @@
 /* Says why a running process is not in the list. */
 #include <stdio.h>
 
-#include "client/commands/doctor/remedy.h"
-#include "client/connection.h"
+#include "client/commands/doctor/setup_advice.h"
+#include "client/connection/connection.h"
 #include "lib/symbols/program.h"
 #include "wire.h"
 
@@ -14,7 +14,7 @@ enum { LIST_TIMEOUT_MS = 10000 };
 struct examination {
     struct page *page;
     const struct setup *setup;
-    const struct patient *patient;
+    const struct process_facts *process;
 };
 
 static bool run_has_process(const json_t *run, pid_t pid)
@@ -47,10 +47,10 @@ static json_t *ask_for_list(const struct setup *setup)
 }
 
 /* As the agent reads a switch. */
-static bool switch_is(const struct patient *patient, const char *name, bool state)
+static bool switch_is(const struct process_facts *process, const char *name, bool state)
 {
     static const char *const words[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
-    const char *value = patient_variable(patient, name);
+    const char *value = process_variable(process, name);
     for (size_t i = state; value && i < LENGTH_OF(words); i += 2)
         if (!strcasecmp(value, words[i]))
             return true;
@@ -60,15 +60,15 @@ static bool switch_is(const struct patient *patient, const char *name, bool stat
 /* Each explain_ function is true if it found the cause. */
 static bool explain_unprofilable(const struct examination *e)
 {
-    const struct patient *patient = e->patient;
-    if (!patient->readable)
-        page_say(e->page, CAUSE, "It runs as uid %u, and you may not look into it.%s", patient->uid,
+    const struct process_facts *process = e->process;
+    if (!process->readable)
+        page_say(e->page, CAUSE, "It runs as uid %u, and you may not look into it.%s", process->uid,
                  geteuid() ? " The list has only your own runs. Ask again as root." : "");
-    else if (patient->state == 'Z' && !patient->has_sender)
+    else if (process->state == 'Z' && !process->has_sender)
         page_say(e->page, CAUSE, "It has exited, and its parent has not yet waited for it.");
-    else if (!patient->executable[0])
+    else if (!process->executable[0])
         page_say(e->page, CAUSE, "It is a part of the kernel, which cannot be profiled from here.");
-    else if (patient->secure)
+    else if (process->secure)
         page_say(e->page, CAUSE,
                  "It gained privileges as it started, by setuid, setgid or file capabilities, so "
                  "the agent stays out of it. Start it as a user who has those already.");
@@ -78,9 +78,9 @@ static bool explain_unprofilable(const struct examination *e)
 }
 
 /* The entry of LD_PRELOAD that names the agent, or "". */
-static void find_preload(const struct patient *patient, char path[PATH_MAX])
+static void find_preload(const struct process_facts *process, char path[PATH_MAX])
 {
-    const char *list = patient_variable(patient, "LD_PRELOAD");
+    const char *list = process_variable(process, "LD_PRELOAD");
     for (size_t length; list && *list; list += length + (list[length] != '\0')) {
         length = strcspn(list, ": ");
         snprintf(path, PATH_MAX, "%.*s", (int)length, list);
@@ -92,26 +92,26 @@ static void find_preload(const struct patient *patient, char path[PATH_MAX])
 
 static bool explain_missing_agent(const struct examination *e, bool parent_is_listed)
 {
-    const struct patient *patient = e->patient;
+    const struct process_facts *process = e->process;
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "/proc/%d/exe", (int)patient->pid);
+    snprintf(path, sizeof path, "/proc/%d/exe", (int)process->pid);
     struct program program;
     struct error ignored;
     bool inspected = program_inspect(&program, path, &ignored);
-    if (patient->maps_agent || patient->has_sender || (inspected && program.has_agent))
+    if (process->maps_agent || process->has_sender || (inspected && program.has_agent))
         return false;
 
     AUTO_BUFFER struct buffer obstacle = {0};
-    memcpy(program.path, patient->executable, sizeof program.path);
+    memcpy(program.path, process->executable, sizeof program.path);
     program.setuid = program.setgid = program.capabilities = false; /* `secure` has the truth */
     if (inspected && program_obstacle(&program, &obstacle)) {
         page_say(e->page, CAUSE, "%s", buffer_text(&obstacle));
         return true;
     }
-    find_preload(patient, path);
+    find_preload(process, path);
     if (path[0])
         page_say(e->page, CAUSE, "Its LD_PRELOAD names %s, which %s.", path,
-                 patient_stat(patient, path, &(struct stat){0})
+                 process_stat(process, path, &(struct stat){0})
                      ? "the loader did not load: it may be unreadable or on a noexec mount"
                      : "does not exist where the process runs");
     else if (parent_is_listed)
@@ -121,19 +121,19 @@ static bool explain_missing_agent(const struct examination *e, bool parent_is_li
     else
         page_say(e->page, CAUSE,
                  "It was started without the agent, which cannot be added to a running process.");
-    remedy_add(e->page, e->setup, patient);
+    add_setup_advice(e->page, e->setup, process);
     return true;
 }
 
 static bool explain_inert_agent(const struct examination *e)
 {
-    const struct patient *patient = e->patient;
-    const char *run = patient_variable(patient, WIRE_RUN_VARIABLE);
-    if (patient->has_sender)
+    const struct process_facts *process = e->process;
+    const char *run = process_variable(process, WIRE_RUN_VARIABLE);
+    if (process->has_sender)
         return false;
-    if (switch_is(patient, "GPROFD_DISABLE", true))
+    if (switch_is(process, "GPROFD_DISABLE", true))
         page_say(e->page, CAUSE, "It has the agent, but GPROFD_DISABLE is set. Start it without.");
-    else if (run && switch_is(patient, "GPROFD_CHILDREN", false))
+    else if (run && switch_is(process, "GPROFD_CHILDREN", false))
         page_say(e->page, CAUSE,
                  "It has the agent, but its run was begun with --no-children (GPROFD_CHILDREN=0).");
     else if (run && !strcmp(run, "off"))
@@ -143,31 +143,30 @@ static bool explain_inert_agent(const struct examination *e)
         page_say(e->page, CAUSE,
                  "It has the agent, but the agent's thread is not running. Either it was detached, "
                  "which is for good, or it may not start a thread%s.",
-                 patient->seccomp ? ", as under its seccomp filter" : "");
+                 process->seccomp ? ", as under its seccomp filter" : "");
     return true;
 }
 
-static void find_its_sockets(const struct patient *patient, char path[PATH_MAX])
+static void find_its_sockets(const struct process_facts *process, char path[PATH_MAX])
 {
-    const char *chosen = patient_variable(patient, "GPROFD_SOCKET_DIR");
-    const char *run = patient_variable(patient, WIRE_RUN_VARIABLE);
+    const char *chosen = process_variable(process, "GPROFD_SOCKET_DIR");
+    const char *run = process_variable(process, WIRE_RUN_VARIABLE);
     const char *first = run ? strchr(run, ':') : NULL, *uid = first ? strchr(first + 1, ':') : NULL;
-    if (chosen || patient_stat(patient, SYSTEM_SOCKET_DIR, &(struct stat){0}))
-        snprintf(path, PATH_MAX, "%s", chosen ? chosen : SYSTEM_SOCKET_DIR);
-    else
-        snprintf(path, PATH_MAX, "/tmp/gprofd-%lu",
-                 uid ? strtoul(uid + 1, NULL, 10) : patient->uid);
+    struct user_socket_dir own;
+    snprintf(path, PATH_MAX, "%s",
+             socket_dir_choose(chosen, process_stat(process, SYSTEM_SOCKET_DIR, &(struct stat){0}),
+                               uid ? (uint32_t)strtoul(uid + 1, NULL, 10) : process->uid, &own));
 }
 
 static bool explain_other_sockets(const struct examination *e)
 {
     const char *ours = e->setup->sockets.path;
     char its[PATH_MAX], socket[PATH_MAX];
-    find_its_sockets(e->patient, its);
-    if (patient_sees(e->patient, its, ours) || (!strcmp(its, ours) && access(ours, F_OK) != 0))
+    find_its_sockets(e->process, its);
+    if (process_sees(e->process, its, ours) || (!strcmp(its, ours) && access(ours, F_OK) != 0))
         return false;
     snprintf(socket, sizeof socket, "%s/" AGENT_SOCKET_NAME, its);
-    if (patient_sees(e->patient, socket, socket)) {
+    if (process_sees(e->process, socket, socket)) {
         page_say(e->page, CAUSE, "Its agent reports to %s, and you are asking in %s.", its, ours);
         page_say(e->page, FIX, "Ask with GPROFD_SOCKET_DIR=%s.", its);
         return true;
@@ -177,49 +176,49 @@ static bool explain_other_sockets(const struct examination *e)
     else
         page_say(e->page, CAUSE, "Its agent looks for the daemon in %s, and yours is in %s.", its,
                  ours);
-    remedy_add(e->page, e->setup, e->patient);
+    add_setup_advice(e->page, e->setup, e->process);
     return true;
 }
 
 static void explain_silence(const struct examination *e)
 {
-    const struct patient *patient = e->patient;
+    const struct process_facts *process = e->process;
     if (e->setup->connection < 0)
         page_say(e->page, CAUSE,
                  "Its agent is waiting for a daemon, and will connect as soon as one is running.");
-    else if (patient->state == 'T' || patient->state == 't')
+    else if (process->state == 'T' || process->state == 't')
         page_say(e->page, CAUSE, "It is stopped, and will connect when it continues.");
-    else if (patient->uid != e->setup->daemon_uid && !e->setup->sockets.is_system)
+    else if (process->uid != e->setup->daemon_uid && !e->setup->sockets.is_system)
         page_say(
             e->page, CAUSE,
             "It runs as uid %u and the daemon as uid %u. A daemon serves other users only with "
             "--system.",
-            patient->uid, e->setup->daemon_uid);
+            process->uid, e->setup->daemon_uid);
     else
         page_say(e->page, CAUSE,
                  "Its agent is running and can see the daemon. It may have just started, or have "
                  "done nothing measurable yet%s. If the daemon refused it, its log says why.",
-                 patient->seccomp ? ", or its seccomp filter may forbid Unix sockets" : "");
+                 process->seccomp ? ", or its seccomp filter may forbid Unix sockets" : "");
 }
 
 bool examine_process(struct page *page, const struct setup *setup, pid_t pid, struct error *error)
 {
-    AUTO_PATIENT struct patient patient = {0};
-    if (!patient_read(&patient, pid, error))
+    AUTO_PROCESS_FACTS struct process_facts process = {0};
+    if (!process_facts_read(&process, pid, error))
         return false;
-    page_say(page, "Process:  ", "%d, %s%s%s", (int)patient.pid,
-             patient.executable[0] ? patient.executable : patient.name,
-             patient.unit[0] ? ", of " : "", patient.unit);
+    page_say(page, "Process:  ", "%d, %s%s%s", (int)process.pid,
+             process.executable[0] ? process.executable : process.name,
+             process.unit[0] ? ", of " : "", process.unit);
     json_auto_t *list = ask_for_list(setup);
-    const json_t *run = run_of(list, patient.pid);
+    const json_t *run = run_of(list, process.pid);
     if (run) {
         page_say(page, "Listed:   ", "Yes, in run @%lld, %s. Try: gprofctl flat %d",
-                 field_integer(run, "id"), field_text(run, "name"), (int)patient.pid);
+                 field_integer(run, "id"), field_text(run, "name"), (int)process.pid);
         return true;
     }
     page_say(page, "Listed:   ", "No.");
-    struct examination e = {page, setup, &patient};
-    if (!explain_unprofilable(&e) && !explain_missing_agent(&e, run_of(list, patient.parent)) &&
+    struct examination e = {page, setup, &process};
+    if (!explain_unprofilable(&e) && !explain_missing_agent(&e, run_of(list, process.parent)) &&
         !explain_inert_agent(&e) && !explain_other_sockets(&e))
         explain_silence(&e);
     return true;

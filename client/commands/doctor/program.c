@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "client/commands/doctor/doctor.h"
+#include "lib/symbols/elf/read_symbols.h"
 #include "lib/symbols/tables/symbol_table.h"
 
 #define COUNT_FLAGS "$(pkg-config --variable=count_cflags gprof-agent)"

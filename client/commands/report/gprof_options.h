@@ -2,7 +2,7 @@
 #ifndef CLIENT_COMMANDS_REPORT_GPROF_OPTIONS_H
 #define CLIENT_COMMANDS_REPORT_GPROF_OPTIONS_H
 
-#include "client/command.h"
+#include "client/options/command.h"
 #include "lib/report/options.h"
 
 struct gprof_options {

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "client/base/output.h"
 #include "client/commands/report/gprof_options.h"
-#include "client/output.h"
-#include "client/query.h"
+#include "client/connection/query.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "client/autostart.h"
 #include "client/commands/run/launch.h"
+#include "client/connection/autostart.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/scan.h"
 #include "lib/base/socket_dir.h"

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "client/command.h"
+#include "client/options/command.h"
 #include "lib/base/buffer.h"
 #include "wire.h"
 

@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <sys/random.h>
 
+#include "client/base/installed.h"
+#include "client/base/output.h"
 #include "client/commands/run/launch.h"
 #include "client/commands/save.h"
-#include "client/connection.h"
-#include "client/installed.h"
-#include "client/output.h"
-#include "client/query.h"
+#include "client/connection/connection.h"
+#include "client/connection/query.h"
 #include "client/render/flat_profile.h"
 #include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
@@ -16,7 +16,7 @@
 #include "lib/symbols/program.h"
 
 /* The most that a stopped daemon delays the program. */
-enum { BEGIN_PATIENCE_MS = 1500, MAX_NAME_SIZE = 255 };
+enum { BEGIN_TIMEOUT_MS = 1500, MAX_NAME_SIZE = 255 };
 
 static void launch_free(struct launch *launch)
 {
@@ -123,7 +123,7 @@ static void announce(const struct launch *launch, const json_t *begun, bool wait
 /* False if the agent must not be pointed at this socket directory. */
 static bool begin_run(struct launch *launch, bool waits, struct error *error)
 {
-    json_auto_t *begun = ask_to_begin(launch, BEGIN_PATIENCE_MS, error);
+    json_auto_t *begun = ask_to_begin(launch, BEGIN_TIMEOUT_MS, error);
     if (begun) {
         launch->run_id = field_integer(begun, "id");
         announce(launch, begun, waits);
@@ -182,7 +182,7 @@ static bool deliver(const struct launch *launch, const struct invocation *invoca
     if (!launch->agent)
         return error_set(error, ERROR_FAILED, "the program ran unprofiled");
     /* A token that the daemon knows gives the same run again. */
-    json_auto_t *begun = launch->run_id ? NULL : ask_to_begin(launch, BEGIN_PATIENCE_MS, error);
+    json_auto_t *begun = launch->run_id ? NULL : ask_to_begin(launch, BEGIN_TIMEOUT_MS, error);
     if (!launch->run_id && !begun)
         return false;
     char target[32];

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
-#include "client/query.h"
+#include "client/connection/query.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/thread.h"
 

@@ -3,7 +3,7 @@
 #ifndef CLIENT_COMMANDS_TOP_FETCH_H
 #define CLIENT_COMMANDS_TOP_FETCH_H
 
-#include "client/command.h"
+#include "client/options/command.h"
 
 struct fetch;
 

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "client/commands/top/view.h"
-#include "client/connection.h"
-#include "client/render/fields.h"
+#include "client/connection/connection.h"
 #include "client/render/fit_name.h"
+#include "client/render/report_fields.h"
 #include "lib/base/text.h"
 
 enum { FIGURE_WIDTH = 9, MODULE_WIDTH = 20, NARROWEST_NAME = 20, WIDEST_NAME = 90 };

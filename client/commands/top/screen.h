@@ -2,8 +2,8 @@
 #ifndef CLIENT_COMMANDS_TOP_SCREEN_H
 #define CLIENT_COMMANDS_TOP_SCREEN_H
 
-#include "client/command.h"
 #include "client/commands/top/view.h"
+#include "client/options/command.h"
 
 struct top_pace {
     int64_t interval_ns;

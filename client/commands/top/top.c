@@ -2,11 +2,11 @@
 #include <limits.h>
 #include <time.h>
 
+#include "client/base/output.h"
 #include "client/commands/top/screen.h"
+#include "client/connection/query.h"
 #include "client/options/selection_options.h"
-#include "client/output.h"
-#include "client/query.h"
-#include "client/render/fields.h"
+#include "client/render/report_fields.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/quantity.h"
 

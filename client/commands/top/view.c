@@ -1,7 +1,7 @@
 /* Turns an answer into top's rows. */
 #include "client/commands/top/view.h"
 
-#include "client/render/fields.h"
+#include "client/render/report_fields.h"
 
 void row_identity_set(struct row_identity *identity, const struct view_row *row)
 {

@@ -3,7 +3,7 @@
 
 #include "lib/analysis/select/choices.h"
 #include "lib/analysis/select/filters.h"
-#include "lib/analysis/select/sieve.h"
+#include "lib/analysis/select/row_filter.h"
 #include "lib/base/cleanup.h"
 
 enum { HAS_WANTED_SAMPLES = 1 << 0, HAS_OTHER_SAMPLES = 1 << 1 };
@@ -109,8 +109,8 @@ bool select_labels(struct profile *profile, const struct selection_texts *labels
     } else if (!counts_follow_samples(profile, matches, samples_of_thread)) {
         profile_note(profile, "Calls are not shown: a thread's labels tag its samples, and calls "
                               "are counted without them.");
-        if (!sieve_forget_counts(profile, NULL, NULL))
+        if (!forget_counts(profile, NULL, NULL))
             return false;
     }
-    return sieve_apply(profile, &(struct sieve){.label_sets = matches});
+    return row_filter_apply(profile, &(struct row_filter){.label_sets = matches});
 }

@@ -4,9 +4,9 @@
  * arcs together, every situation in which each function was seen to run. Its calls stay where each
  * caller is always inside the selection or always outside it, and are otherwise unknown. */
 #include "lib/analysis/select/filters.h"
-#include "lib/analysis/select/sieve.h"
+#include "lib/analysis/select/row_filter.h"
 #include "lib/base/cleanup.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 
 /* A situation is what the frames so far have matched. A set of them has a bit for each. */
 enum { FOCUSED = 1 << 0, IGNORED = 1 << 1, SITUATIONS = 4, SELECTED_ONLY = 1 << FOCUSED };
@@ -172,7 +172,7 @@ static bool select_counts(struct stack_filter *filter)
     if (any_unknown)
         profile_note(profile, "Calls are counted by caller, not by stack, so they are shown only "
                               "where they can be placed inside the selection.");
-    return sieve_forget_counts(profile, unknown_calls, unknown_lines);
+    return forget_counts(profile, unknown_calls, unknown_lines);
 }
 
 bool select_stacks(struct profile *profile, const struct selection_texts *focus,
@@ -188,5 +188,5 @@ bool select_stacks(struct profile *profile, const struct selection_texts *focus,
     match_functions(&filter, focus, FOCUSED);
     match_functions(&filter, ignore, IGNORED);
     return judge_stacks(&filter, selected) && select_counts(&filter) &&
-           sieve_apply(profile, &(struct sieve){.stacks = selected});
+           row_filter_apply(profile, &(struct row_filter){.stacks = selected});
 }

@@ -4,7 +4,7 @@
 
 #include "lib/analysis/select/choices.h"
 #include "lib/analysis/select/filters.h"
-#include "lib/analysis/select/sieve.h"
+#include "lib/analysis/select/row_filter.h"
 #include "lib/base/cleanup.h"
 
 static bool thread_matches(const struct profile *profile, const struct profile_thread *thread,
@@ -53,5 +53,5 @@ bool select_thread(struct profile *profile, const char *wanted)
     else if (has_rows_of_no_thread(profile))
         profile_note(profile, "Some time or calls were recorded for no thread in particular, and "
                               "--thread leaves them out.");
-    return sieve_apply(profile, &(struct sieve){.threads = matches});
+    return row_filter_apply(profile, &(struct row_filter){.threads = matches});
 }

@@ -3,7 +3,7 @@
 #ifndef LIB_ANALYSIS_SELECT_FILTERS_H
 #define LIB_ANALYSIS_SELECT_FILTERS_H
 
-#include "lib/analysis/selection.h"
+#include "lib/analysis/select/selection.h"
 
 bool select_thread(struct profile *profile, const char *wanted);
 bool select_labels(struct profile *profile, const struct selection_texts *labels);

@@ -2,7 +2,7 @@
 #include "lib/analysis/select/filters.h"
 #include "lib/base/buffer.h"
 #include "lib/base/cleanup.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 
 static uint32_t add_shortened(struct profile *profile, const struct profile_function *function,
                               struct buffer *name)

@@ -5,7 +5,8 @@
 #include <stdio.h>
 
 #include "lib/base/cleanup.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
+#include "lib/symbols/read_lines.h"
 #include "lib/symbols/tables/line_table.h"
 #include "lib/symbols/tables/sorted.h"
 

@@ -5,7 +5,8 @@
 
 #include "lib/base/file.h"
 #include "lib/symbols/elf/elf_file.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/elf/read_symbols.h"
+#include "lib/symbols/names/names.h"
 
 /* glibc rounds the addresses of callers and bins, so they may fall just outside the code. */
 enum { SLACK = 32, LARGEST_LIST = 1 << 30 };

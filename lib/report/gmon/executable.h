@@ -4,6 +4,7 @@
 
 #include "lib/gmon/reader.h"
 #include "lib/report/report.h"
+#include "lib/symbols/elf/module_files.h"
 #include "lib/symbols/tables/symbol_table.h"
 
 struct executable {

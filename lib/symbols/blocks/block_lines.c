@@ -4,9 +4,11 @@
  * not be added to the test before them. So a line ran as often as those of its blocks that control
  * can reach without passing another, or as its busiest block if that is more, as in a loop's head.
  * Each inlined copy of a function is judged by itself. */
+#include "lib/symbols/blocks/block_lines.h"
 #include "lib/base/cleanup.h"
 #include "lib/symbols/blocks/flow_graph.h"
 #include "lib/symbols/dwarf/debug_info.h"
+#include "lib/symbols/elf/read_symbols.h"
 #include "lib/symbols/tables/sorted.h"
 
 /* A statement that starts in a block. */

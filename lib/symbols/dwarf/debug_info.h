@@ -87,8 +87,4 @@ uint32_t scope_function(struct debug_info *info, uint32_t scope);
 struct source_frame scope_call_site(struct debug_info *info, uint32_t scope);
 struct source_frame row_position(struct debug_info *info, const struct unit *unit, Dwarf_Line *row);
 
-/* Fills the table's block_lines. */
-bool read_block_lines(struct debug_info *info, Elf *code, const struct module_files *files,
-                      const struct line_request *request, struct error *error);
-
 #endif

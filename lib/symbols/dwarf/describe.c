@@ -2,7 +2,7 @@
 #include <dwarf.h>
 
 #include "lib/symbols/dwarf/debug_info.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 #include "lib/symbols/tables/packing.h"
 
 /* Appends a path's parts, resolving "." and "..", so that each file has one spelling. */

@@ -3,20 +3,20 @@
 
 #include <lzma.h>
 
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 #include "lib/symbols/tables/sorted.h"
 
 enum { MAX_MINI_DEBUG_SIZE = 256 << 20, UNPACK_STEP = 1 << 20, HIDDEN_VERSION = 0x8000 };
 
 /* The worst comes first. They make malloc beat __libc_malloc, free beat cfree, and strchr index. */
-enum demerit {
-    DEMERIT_LABEL = 1 << 7,
-    DEMERIT_CLONE = 1 << 6,
-    DEMERIT_OBSOLETE = 1 << 5,
-    DEMERIT_LOCAL = 1 << 4,
-    DEMERIT_UNDERSCORE = 1 << 1, /* for each leading one */
+enum penalty {
+    PENALTY_LABEL = 1 << 7,
+    PENALTY_CLONE = 1 << 6,
+    PENALTY_OBSOLETE = 1 << 5,
+    PENALTY_LOCAL = 1 << 4,
+    PENALTY_UNDERSCORE = 1 << 1, /* for each leading one */
     MAX_UNDERSCORES = 7,
-    DEMERIT_WEAK = 1 << 0,
+    PENALTY_WEAK = 1 << 0,
 };
 
 struct symbol_section {
@@ -47,7 +47,7 @@ static uint32_t flags_of(const GElf_Sym *symbol, const char *name)
     return flags;
 }
 
-static uint32_t demerits_of(const struct candidate *candidate, bool label, bool obsolete)
+static uint32_t penalty_of(const struct candidate *candidate, bool label, bool obsolete)
 {
     const char *name = candidate->name;
     /* The vDSO also has libc's names, which would make every call into it look recursive. */
@@ -56,11 +56,11 @@ static uint32_t demerits_of(const struct candidate *candidate, bool label, bool 
     if (underscores > MAX_UNDERSCORES || has_prefix(name, "__GI_"))
         underscores = MAX_UNDERSCORES;
     const char *version = name + candidate->name_length;
-    return (label ? DEMERIT_LABEL : 0) | (candidate->flags & SYMBOL_CLONE ? DEMERIT_CLONE : 0) |
-           (obsolete || (version[0] && version[1] != '@') ? DEMERIT_OBSOLETE : 0) |
-           (candidate->flags & SYMBOL_LOCAL ? DEMERIT_LOCAL : 0) |
-           (uint32_t)underscores * DEMERIT_UNDERSCORE |
-           (candidate->flags & SYMBOL_WEAK ? DEMERIT_WEAK : 0);
+    return (label ? PENALTY_LABEL : 0) | (candidate->flags & SYMBOL_CLONE ? PENALTY_CLONE : 0) |
+           (obsolete || (version[0] && version[1] != '@') ? PENALTY_OBSOLETE : 0) |
+           (candidate->flags & SYMBOL_LOCAL ? PENALTY_LOCAL : 0) |
+           (uint32_t)underscores * PENALTY_UNDERSCORE |
+           (candidate->flags & SYMBOL_WEAK ? PENALTY_WEAK : 0);
 }
 
 /* Libraries declare their aliases weak or obsolete, or give them names that C reserves. */
@@ -69,7 +69,7 @@ static bool may_be_folded(const struct candidate *candidate)
     const char *name = candidate->name;
     bool is_mangled = has_prefix(name, "_Z") || has_prefix(name, "_R");
     bool is_reserved = name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z'));
-    return candidate->size && !(candidate->demerits & (DEMERIT_LABEL | DEMERIT_OBSOLETE)) &&
+    return candidate->size && !(candidate->penalty & (PENALTY_LABEL | PENALTY_OBSOLETE)) &&
            (is_mangled || !(is_reserved || (candidate->flags & SYMBOL_WEAK)));
 }
 
@@ -121,7 +121,7 @@ static void consider(struct candidates *candidates, struct symbol_section *from,
     GElf_Versym version = 0;
     if (from->versions)
         gelf_getversym(from->versions, index, &version);
-    candidate.demerits = demerits_of(&candidate, type == STT_NOTYPE, version & HIDDEN_VERSION);
+    candidate.penalty = penalty_of(&candidate, type == STT_NOTYPE, version & HIDDEN_VERSION);
     candidate.may_be_folded = type == STT_FUNC && may_be_folded(&candidate);
     candidates_add(candidates, candidate);
 }
@@ -195,8 +195,8 @@ static int compare_candidates(const void *left, const void *right)
     const struct candidate *a = left, *b = right;
     if (a->address != b->address)
         return COMPARE(a->address, b->address);
-    if (a->demerits != b->demerits)
-        return COMPARE(a->demerits, b->demerits);
+    if (a->penalty != b->penalty)
+        return COMPARE(a->penalty, b->penalty);
     if (a->name_length != b->name_length)
         return COMPARE(a->name_length, b->name_length);
     return COMPARE(a->arrival, b->arrival);

@@ -15,7 +15,7 @@ struct candidate {
     uint32_t name_length;
     uint32_t unit_number; /* from 1, since two source files may have one name */
     uint32_t flags;       /* enum symbol_flag */
-    uint32_t demerits;    /* of several names for one address, the one with least wins */
+    uint32_t penalty;     /* of several names for one address, the one with least wins */
     uint32_t arrival;     /* which breaks ties as stock gprof does */
     uint32_t symbol;      /* its position in the table, or its better alias's, or NO_ID */
     bool chosen;          /* it gave that symbol its name */

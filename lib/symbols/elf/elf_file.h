@@ -6,7 +6,7 @@
 
 #include "lib/base/array.h"
 #include "lib/base/buffer.h"
-#include "lib/symbols/module_files.h"
+#include "lib/symbols/elf/module_files.h"
 #include "wire.h"
 
 enum { BUILD_ID_TEXT_SIZE = 2 * WIRE_MAX_BUILD_ID + 1 };

@@ -3,7 +3,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/pool.h"
 #include "lib/symbols/elf/candidates.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 #include "lib/symbols/tables/packing.h"
 
 #define MORE_NAMES NAME_ALTERNATIVE "others"

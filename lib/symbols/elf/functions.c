@@ -2,7 +2,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/pool.h"
 #include "lib/symbols/elf/candidates.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 #include "lib/symbols/tables/packing.h"
 
 /* A name within the scope where it means one function. */

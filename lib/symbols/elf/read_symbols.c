@@ -1,4 +1,5 @@
 /* Lays a module's candidates out as a symbol table in which nothing overlaps. */
+#include "lib/symbols/elf/read_symbols.h"
 #include "lib/base/cleanup.h"
 #include "lib/symbols/elf/candidates.h"
 #include "lib/symbols/elf/hooks.h"

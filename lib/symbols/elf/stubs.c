@@ -2,12 +2,12 @@
 #include "lib/symbols/code/instruction.h"
 #include "lib/symbols/elf/candidates.h"
 #include "lib/symbols/elf/relocations.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 
 #define AARCH64_BTI "\x5f\x24\x03\xd5"
 
 /* Below every symbol's, and above an unwind entry's. */
-enum { STUB_DEMERITS = 1 << 16 };
+enum { STUB_PENALTY = 1 << 16 };
 
 struct slot {
     uint64_t key;
@@ -49,7 +49,7 @@ static void add_stub(struct stub_finder *finder, const struct code *code, size_t
                        .name = name,
                        .name_length = (uint32_t)(length < NAME_MAX_SIZE ? length : NAME_MAX_SIZE),
                        .flags = SYMBOL_STUB | SYMBOL_LOCAL,
-                       .demerits = STUB_DEMERITS + !slot,
+                       .penalty = STUB_PENALTY + !slot,
                    });
 }
 

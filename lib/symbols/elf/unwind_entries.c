@@ -66,7 +66,7 @@ static void add_entry(struct candidates *candidates, const Dwarf_FDE *entry, uin
                                    .size = size,
                                    .name = "",
                                    .flags = SYMBOL_UNNAMED | SYMBOL_LOCAL,
-                                   .demerits = UINT32_MAX,
+                                   .penalty = UINT32_MAX,
                                });
 }
 

@@ -4,7 +4,7 @@
 
 #include "lib/base/array.h"
 #include "lib/base/buffer.h"
-#include "lib/symbols/module_files.h"
+#include "lib/base/error.h"
 
 struct block_count {
     uint64_t address; /* the last byte of a call to __sanitizer_cov_trace_pc */
@@ -56,10 +56,6 @@ struct line_table {
 #define AUTO_LINE_REQUEST __attribute__((cleanup(line_request_free)))
 #define AUTO_LINE_TABLE __attribute__((cleanup(line_table_free)))
 
-/* Fills a zeroed table; free it either way. A module with no DWARF gives unknown lines. Ask for all
- * addresses at once, since each call opens the DWARF anew. The daemon leaves this to a helper. */
-bool line_table_read(struct line_table *table, const struct module_files *files,
-                     const struct line_request *request, struct error *error);
 void line_table_free(struct line_table *table);
 void line_request_free(struct line_request *request);
 

@@ -4,7 +4,7 @@
 
 #include "lib/base/array.h"
 #include "lib/base/buffer.h"
-#include "lib/symbols/module_files.h"
+#include "lib/base/error.h"
 
 enum symbol_flag {
     SYMBOL_LOCAL = 1 << 0, /* its binding; with neither of these it is global */
@@ -65,10 +65,6 @@ struct symbol_table {
 
 #define AUTO_SYMBOL_TABLE __attribute__((cleanup(symbol_table_free)))
 
-/* Fills a zeroed table; free it either way. This parses ELF, so the daemon leaves it to a helper.
- */
-bool symbol_table_read(struct symbol_table *table, const struct module_files *files,
-                       struct error *error);
 void symbol_table_free(struct symbol_table *table);
 
 /* The symbol that holds an address, or NULL. */

@@ -1,6 +1,6 @@
 /* The notes on time that could not be seen, followed or named. */
-#include "lib/analysis/gaps.h"
-#include "lib/symbols/names.h"
+#include "lib/analysis/select/gaps.h"
+#include "lib/symbols/names/names.h"
 #include "tests/unit/support/sketch.h"
 #include "tests/unit/support/unit.h"
 

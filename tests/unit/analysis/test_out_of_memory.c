@@ -1,7 +1,7 @@
 /* Fails each allocation in turn on the way from a saved file to every answer. The result must be
  * the right one or an error, and a sanitizer sees any leak. */
 #include "lib/analysis/answers.h"
-#include "lib/analysis/selection.h"
+#include "lib/analysis/select/selection.h"
 #include "lib/saved/saved.h"
 #include "tests/unit/support/failing_allocator.h"
 #include "tests/unit/support/sketch.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "lib/analysis/answers.h"
-#include "lib/analysis/selection.h"
+#include "lib/analysis/select/selection.h"
 #include "tests/unit/support/sketch.h"
 #include "tests/unit/support/unit.h"
 

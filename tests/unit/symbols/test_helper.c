@@ -10,6 +10,8 @@
 #include "daemon/modules/helper.h"
 #include "daemon/modules/module_store.h"
 #include "lib/base/file.h"
+#include "lib/symbols/elf/read_symbols.h"
+#include "lib/symbols/read_lines.h"
 
 static bool is_refused(long result)
 {

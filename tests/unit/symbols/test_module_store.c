@@ -9,10 +9,10 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "daemon/base/clock.h"
 #include "daemon/modules/contents.h"
 #include "daemon/modules/module_store.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
 enum { ALICE = 61001, BOB = 61002 };

@@ -2,7 +2,7 @@
 #include "tests/unit/support/unit.h"
 
 #include "lib/base/array.h"
-#include "lib/symbols/names.h"
+#include "lib/symbols/names/names.h"
 
 static void check_pairs(void (*convert)(struct buffer *, const char *),
                         const char *const pairs[][2], size_t count)

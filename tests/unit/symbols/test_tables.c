@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "lib/symbols/elf/hooks.h"
+#include "lib/symbols/elf/read_symbols.h"
+#include "lib/symbols/read_lines.h"
 #include "lib/symbols/symbolize.h"
 #include "lib/symbols/tables/line_table.h"
 #include "lib/symbols/tables/symbol_table.h"

@@ -1,0 +1,169 @@
+/* Reads a process's files under /proc. */
+#include "client/commands/doctor/process_facts.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "lib/base/cleanup.h"
+#include "lib/base/file.h"
+#include "lib/base/reader.h"
+
+#define UNIT_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:_.@-\\"
+
+enum { MAX_PROC_FILE_SIZE = 64 << 20 };
+
+struct proc_path {
+    char text[PATH_MAX];
+};
+
+static struct proc_path proc_path(pid_t pid, const char *name)
+{
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%d/%s", (int)pid, name);
+    return path;
+}
+
+static bool read_proc(struct buffer *text, pid_t pid, const char *name)
+{
+    struct error ignored;
+    buffer_truncate(text, 0);
+    return file_read(text, proc_path(pid, name).text, MAX_PROC_FILE_SIZE, &ignored);
+}
+
+static const char *status_field(const struct buffer *status, const char *label)
+{
+    const char *found = strstr(buffer_text(status), label);
+    return found ? found + strlen(label) : "";
+}
+
+static bool read_status(struct process_facts *process, pid_t pid)
+{
+    AUTO_BUFFER struct buffer status = {0};
+    if (!read_proc(&status, pid, "status"))
+        return false;
+    const char *name = status_field(&status, "Name:\t");
+    snprintf(process->name, sizeof process->name, "%.*s", (int)strcspn(name, "\n"), name);
+    process->pid = (pid_t)strtol(status_field(&status, "\nTgid:\t"), NULL, 10);
+    process->parent = (pid_t)strtol(status_field(&status, "\nPPid:\t"), NULL, 10);
+    process->state = *status_field(&status, "\nState:\t");
+    process->seccomp = strtol(status_field(&status, "\nSeccomp:\t"), NULL, 10) != 0;
+    const char *uids = status_field(&status, "\nUid:\t");
+    process->uid = (uid_t)strtoul(uids + strcspn(uids, "\t"), NULL, 10);
+    return true;
+}
+
+/* The innermost unit decides: a shell's scope lies inside user@1000.service, and is no service. */
+static void read_unit(struct process_facts *process)
+{
+    AUTO_BUFFER struct buffer groups = {0};
+    read_proc(&groups, process->pid, "cgroup");
+    bool under_user = false;
+    for (char *rest = groups.data; rest;) {
+        const char *part = strsep(&rest, "/\n"), *suffix = strrchr(part, '.');
+        bool service = suffix && !strcmp(suffix, ".service") && !part[strspn(part, UNIT_LETTERS)];
+        if (service && !strncmp(part, "user@", strlen("user@"))) {
+            under_user = true;
+        } else if (service || (suffix && !strcmp(suffix, ".scope"))) {
+            snprintf(process->unit, sizeof process->unit, "%s", service ? part : "");
+            process->user_unit = under_user;
+        }
+    }
+}
+
+static bool has_sender(pid_t pid)
+{
+    DIR *tasks = opendir(proc_path(pid, "task").text);
+    AUTO_BUFFER struct buffer name = {0};
+    bool found = false;
+    for (const struct dirent *task; tasks && !found && (task = readdir(tasks));)
+        found = read_proc(&name, (pid_t)strtol(task->d_name, NULL, 10), "comm") &&
+                !strcmp(buffer_text(&name), "gprof-agent\n");
+    if (tasks)
+        closedir(tasks);
+    return found;
+}
+
+static bool is_secure(pid_t pid)
+{
+    AUTO_BUFFER struct buffer vector = {0};
+    read_proc(&vector, pid, "auxv");
+    struct reader reader = reader_of(vector.data, vector.size);
+    Elf64_auxv_t entry;
+    do
+        reader_copy(&reader, &entry, sizeof entry);
+    while (entry.a_type != AT_NULL && entry.a_type != AT_SECURE);
+    return entry.a_type == AT_SECURE && entry.a_un.a_val;
+}
+
+static bool is_same_file(const struct stat *its, const char *our_path)
+{
+    struct stat ours;
+    return stat(our_path, &ours) == 0 && ours.st_dev == its->st_dev && ours.st_ino == its->st_ino;
+}
+
+static bool shares(pid_t pid, const char *name, const char *our_path)
+{
+    struct stat its;
+    return stat(proc_path(pid, name).text, &its) != 0 || is_same_file(&its, our_path);
+}
+
+bool process_facts_read(struct process_facts *process, pid_t pid, struct error *error)
+{
+    if (!read_status(process, pid) || (process->pid != pid && !read_status(process, process->pid)))
+        return error_set(error, ERROR_NOT_FOUND, "there is no process %d", (int)pid);
+    pid = process->pid;
+    read_unit(process);
+    AUTO_BUFFER struct buffer maps = {0};
+    process->readable = read_proc(&maps, pid, "maps");
+    if (!process->readable)
+        return true;
+    if (readlink(proc_path(pid, "exe").text, process->executable, sizeof process->executable - 1) <
+        0)
+        process->executable[0] = '\0';
+    read_proc(&process->environment, pid, "environ");
+    process->maps_agent = strstr(buffer_text(&maps), "/libgprof-agent");
+    process->has_sender = has_sender(pid);
+    process->secure = is_secure(pid);
+    process->contained = !shares(pid, "ns/pid", "/proc/self/ns/pid") || !shares(pid, "root", "/");
+    return true;
+}
+
+void process_facts_free(struct process_facts *process)
+{
+    buffer_free(&process->environment);
+}
+
+const char *process_variable(const struct process_facts *process, const char *name)
+{
+    const struct buffer *all = &process->environment;
+    size_t length = strlen(name);
+    for (size_t at = 0; at < all->size; at += strlen(all->data + at) + 1) {
+        const char *entry = all->data + at;
+        if (!strncmp(entry, name, length) && entry[length] == '=')
+            return entry[length + 1] ? entry + length + 1 : NULL;
+    }
+    return NULL;
+}
+
+bool process_stat(const struct process_facts *process, const char *path, struct stat *status)
+{
+    /* So that a symbolic link to an absolute path stays under the process's root. */
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = path[0] == '/' ? RESOLVE_IN_ROOT : 0};
+    AUTO_CLOSE int start =
+        open(proc_path(process->pid, path[0] == '/' ? "root" : "cwd").text, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, start, path, &how, sizeof how);
+    if (fd < 0 && (errno == ENOSYS || errno == EPERM))
+        return fstatat(start, path + strspn(path, "/"), status, 0) == 0;
+    return fd >= 0 && fstat(fd, status) == 0;
+}
+
+bool process_sees(const struct process_facts *process, const char *its_path, const char *our_path)
+{
+    struct stat its;
+    return process_stat(process, its_path, &its) && is_same_file(&its, our_path);
+}

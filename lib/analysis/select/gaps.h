@@ -1,0 +1,11 @@
+/* Notes on the parts of a profile that could not be seen or named. */
+#ifndef LIB_ANALYSIS_SELECT_GAPS_H
+#define LIB_ANALYSIS_SELECT_GAPS_H
+
+#include "lib/profile/profile.h"
+
+/* Gives the likely cause and the cure for each gap that is large in the profile's `metric`. It
+ * replaces the notes of an earlier call, which a saved file may have brought along. */
+void profile_note_gaps(struct profile *profile);
+
+#endif

@@ -1,0 +1,22 @@
+/* Removes samples, counts and threads from a profile, and keeps the rest consistent. */
+#ifndef LIB_ANALYSIS_SELECT_ROW_FILTER_H
+#define LIB_ANALYSIS_SELECT_ROW_FILTER_H
+
+#include "lib/profile/profile.h"
+
+/* What to keep, by id. NULL keeps all. A row must pass every test that applies to it. */
+struct row_filter {
+    const bool *threads; /* with it, rows that have no thread go */
+    const bool *label_sets;
+    const bool *stacks;
+};
+
+/* A thread that loses all of its rows goes. One that loses some keeps the same share of its user
+ * and system time. False when out of memory. */
+bool row_filter_apply(struct profile *profile, const struct row_filter *filter);
+
+/* Makes the calls and the line counts of functions unknown. Each array is by function id, and NULL
+ * means every function. False when out of memory. */
+bool forget_counts(struct profile *profile, const bool *calls, const bool *lines);
+
+#endif

@@ -1,0 +1,130 @@
+/* Reads a selection from a request, and applies its parts in turn. */
+#include "lib/analysis/select/selection.h"
+
+#include "lib/analysis/select/filters.h"
+#include "lib/analysis/select/gaps.h"
+#include "lib/base/fields.h"
+#include "lib/profile/amounts.h"
+#include "lib/symbols/symbolize.h"
+
+/* One string will do for a list of one. */
+static bool read_texts(const json_t *request, const char *key, struct selection_texts *texts,
+                       struct error *error)
+{
+    const json_t *list = json_object_get(request, key);
+    if (!field_is_given(request, key))
+        return true;
+    size_t count = json_is_array(list) ? json_array_size(list) : 1;
+    if (count > SELECTION_MAX_TEXTS)
+        return error_set(error, ERROR_LIMIT, "\"%s\" has %zu entries, and the limit is %d", key,
+                         count, SELECTION_MAX_TEXTS);
+    for (size_t i = 0; i < count; i++) {
+        const char *text = json_string_value(json_is_array(list) ? json_array_get(list, i) : list);
+        if (!text)
+            return error_set(error, ERROR_USAGE, "\"%s\" must be a list of strings", key);
+        texts->items[texts->count++] = text;
+    }
+    return true;
+}
+
+static bool read_choice(const json_t *request, const char *key, const char *usual,
+                        const char *other, bool *is_other, struct error *error)
+{
+    const char *text = NULL;
+    if (!field_read_text(request, key, &text, error))
+        return false;
+    *is_other = text && !strcmp(text, other);
+    return !text || *is_other || !strcmp(text, usual) ||
+           error_set(error, ERROR_USAGE, "\"%s\" is no value for %s: use %s or %s", text, key,
+                     usual, other);
+}
+
+static bool read_metric(struct selection *selection, const json_t *request, struct error *error)
+{
+    const char *name = NULL;
+    if (!field_read_text(request, "metric", &name, error))
+        return false;
+    const struct metric *metric = name ? metric_with_name(name) : &metrics[selection->metric];
+    if (metric && metric->subject == SUBJECT_STACK) {
+        selection->metric = metric_id_of(metric);
+        return true;
+    }
+    AUTO_BUFFER struct buffer known = {0};
+    add_metric_names(&known, " or ");
+    return error_set(error, ERROR_USAGE, "\"%s\" is no value for metric: use %s", name,
+                     buffer_text(&known));
+}
+
+static bool read_labels(struct selection *selection, const json_t *request, struct error *error)
+{
+    if (!read_texts(request, "labels", &selection->labels, error))
+        return false;
+    for (size_t i = 0; i < selection->labels.count; i++) {
+        const char *label = selection->labels.items[i];
+        if (label[0] == '=' || !strchr(label, '='))
+            return error_set(error, ERROR_USAGE,
+                             "\"%s\" is not a label: write KEY=VALUE, as in route=/search", label);
+    }
+    return true;
+}
+
+static bool read_detail(struct selection *selection, const json_t *request, struct error *error)
+{
+    if (!field_read_flag(request, "inline", &selection->show_inlined, error))
+        return false;
+    selection->detail = selection->show_inlined ? SYMBOLIZE_LINES : SYMBOLIZE_NAMES;
+
+    struct selection_texts details = {0};
+    if (!read_texts(request, "detail", &details, error))
+        return false;
+    for (size_t i = 0; i < details.count; i++) {
+        if (!strcmp(details.items[i], "lines"))
+            selection->detail |= SYMBOLIZE_LINES;
+        else if (!strcmp(details.items[i], "unused"))
+            selection->detail |= SYMBOLIZE_UNUSED;
+        else
+            return error_set(error, ERROR_USAGE, "\"%s\" is no detail: use lines or unused",
+                             details.items[i]);
+    }
+    return true;
+}
+
+bool selection_from_json(struct selection *selection, const json_t *request, struct error *error)
+{
+    *selection = (struct selection){0};
+    return read_metric(selection, request, error) &&
+           read_choice(request, "names", "full", "short", &selection->short_names, error) &&
+           field_read_text(request, "thread", &selection->thread, error) &&
+           read_labels(selection, request, error) &&
+           read_texts(request, "focus", &selection->focus, error) &&
+           read_texts(request, "ignore", &selection->ignore, error) &&
+           read_detail(selection, request, error);
+}
+
+static void note_missing_metric(struct profile *profile)
+{
+    const struct metric *metric = profile_metric(profile);
+    if (!metric->how_to_record)
+        return;
+    ARRAY_EACH (sample, &profile->samples)
+        if (sample->key.metric == profile->metric)
+            return;
+    profile_note(profile, "No %s was recorded. %s", metric->title, metric->how_to_record);
+}
+
+bool selection_apply(const struct selection *selection, struct profile *profile,
+                     struct error *error)
+{
+    profile->metric = selection->metric;
+    profile->show_inlined = selection->show_inlined;
+    note_missing_metric(profile);
+
+    bool by_stack = selection->focus.count || selection->ignore.count;
+    bool applied = (!selection->thread || select_thread(profile, selection->thread)) &&
+                   (!selection->labels.count || select_labels(profile, &selection->labels)) &&
+                   (!by_stack || select_stacks(profile, &selection->focus, &selection->ignore)) &&
+                   (!selection->short_names || select_short_names(profile));
+    if (applied)
+        profile_note_gaps(profile);
+    return (applied && !profile->failed) || error_no_memory(error);
+}

@@ -1,0 +1,38 @@
+/* The part of a profile that a request asks about. Targets and windows are the daemon's. */
+#ifndef LIB_ANALYSIS_SELECT_SELECTION_H
+#define LIB_ANALYSIS_SELECT_SELECTION_H
+
+#include <jansson.h>
+
+#include "lib/base/error.h"
+#include "lib/profile/profile.h"
+
+enum { SELECTION_MAX_TEXTS = 64 };
+
+struct selection_texts {
+    const char *items[SELECTION_MAX_TEXTS];
+    size_t count;
+};
+
+/* A zeroed one selects all CPU time. It owns nothing: its texts belong to the request. */
+struct selection {
+    enum metric_id metric;
+    const char *thread;            /* an id, a name or a glob; NULL for all */
+    struct selection_texts labels; /* KEY=VALUE: every key must match, by any of its values */
+    struct selection_texts focus;  /* globs: a stack must pass through one */
+    struct selection_texts ignore;
+    bool show_inlined;
+    bool short_names;
+    unsigned detail; /* the enum symbolize_detail that "inline" and "detail" call for */
+};
+
+/* Reads the keys metric, thread, labels, focus, ignore, inline, names and detail. */
+bool selection_from_json(struct selection *selection, const json_t *request, struct error *error);
+
+/* Narrows a symbolized profile in place, keeping every metric. Counts that cannot be attributed to
+ * the selection become unknown. Notes say so, and say when something matches nothing. An empty
+ * selection costs nothing. Function ids change with short_names, and thread ids with any filter. */
+bool selection_apply(const struct selection *selection, struct profile *profile,
+                     struct error *error);
+
+#endif
