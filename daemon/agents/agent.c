@@ -6,7 +6,6 @@
 #include "daemon/agents/dispatch.h"
 #include "daemon/agents/order.h"
 #include "daemon/base/log.h"
-#include "daemon/daemon.h"
 #include "daemon/modules/module_store.h"
 #include "daemon/runs/stream.h"
 #include "lib/base/cleanup.h"
@@ -49,17 +48,18 @@ static void keep_waiting_files(struct agent *agent, size_t most)
 static void leave_stream(struct agent *agent)
 {
     idle_watch_remove(agent);
+    orders_take_back(agent->stream);
     stream_disconnect(TAKE(agent->stream));
     agent->user->agents--;
-    agent->user->strangers++;
+    agent->user->unidentified++;
 }
 
 static void close_agent(struct agent *agent)
 {
-    struct daemon *daemon = agent->daemon;
+    struct agents *agents = agent->agents;
     if (agent->stream)
         leave_stream(agent);
-    agent->user->strangers--;
+    agent->user->unidentified--;
     user_hold(agent->user, &agent->held_size, 0);
     timer_stop(&agent->deadline);
     event_del(&agent->readable);
@@ -69,17 +69,16 @@ static void close_agent(struct agent *agent)
     module_map_free(&agent->modules);
     buffer_free(&agent->input);
     buffer_free(&agent->output);
-    TAILQ_REMOVE(&daemon->agents.all, agent, link);
-    daemon->agents.count--;
+    TAILQ_REMOVE(&agents->all, agent, link);
     free(agent);
-    daemon_connection_closed(daemon);
+    connections_remove_one(agents->connections);
 }
 
 static void refuse(struct agent *agent, const char *reason)
 {
     log_peer("closed the connection of pid %d (user %u): %s", (int)agent->peer.pid,
              (unsigned)agent->peer.uid, reason);
-    agent->daemon->listeners.refused++;
+    agent->agents->connections->refused++;
     close_agent(agent);
 }
 
@@ -189,8 +188,8 @@ static ssize_t receive_frames(struct agent *agent, struct reader *in)
 {
     struct buffer *input = &agent->input;
     if (!input->size) {
-        ssize_t size = receive(agent, agent->daemon->agents.read_buffer, READ_SIZE);
-        *in = reader_of(agent->daemon->agents.read_buffer, size > 0 ? (size_t)size : 0);
+        ssize_t size = receive(agent, agent->agents->read_buffer, READ_SIZE);
+        *in = reader_of(agent->agents->read_buffer, size > 0 ? (size_t)size : 0);
         return size;
     }
     size_t known = input->size, whole = sizeof(struct wire_frame);
@@ -264,10 +263,10 @@ static void on_silence(void *context)
         refuse(agent, "it did not say who it is");
 }
 
-bool agents_evict_stranger(struct daemon *daemon, const struct user *user)
+bool agents_evict_unidentified(struct agents *agents, const struct user *user)
 {
     struct agent *agent;
-    TAILQ_FOREACH (agent, &daemon->agents.all, link) {
+    TAILQ_FOREACH (agent, &agents->all, link) {
         if (!agent->stream && (!user || agent->user == user)) {
             refuse(agent, "it had not said who it is, and others were waiting");
             return true;
@@ -276,23 +275,24 @@ bool agents_evict_stranger(struct daemon *daemon, const struct user *user)
     return false;
 }
 
-void agents_adopt(struct daemon *daemon, int fd, struct ucred peer)
+void agents_adopt(struct agents *agents, int fd, struct ucred peer)
 {
-    struct user *user = users_find_or_add(&daemon->users, peer.uid);
+    struct user *user = users_find_or_add(agents->runs->users, peer.uid);
     struct agent *agent = user ? malloc(sizeof *agent) : NULL;
     if (!agent) {
         close(fd);
         return;
     }
-    if (user->strangers >= MAX_USER_STRANGERS)
-        agents_evict_stranger(daemon, user);
-    *agent = (struct agent){.daemon = daemon, .fd = fd, .peer = peer, .user = user};
-    user->strangers++;
-    daemon->agents.count++;
-    TAILQ_INSERT_TAIL(&daemon->agents.all, agent, link);
-    event_assign(&agent->readable, daemon->base, fd, EV_READ | EV_PERSIST, on_ready, agent);
-    event_assign(&agent->writable, daemon->base, fd, EV_WRITE, on_ready, agent);
-    timer_init(&agent->deadline, daemon->base, on_silence, agent);
+    if (user->unidentified >= MAX_USER_UNIDENTIFIED)
+        agents_evict_unidentified(agents, user);
+    *agent = (struct agent){.agents = agents, .fd = fd, .peer = peer, .user = user};
+    user->unidentified++;
+    agents->connections->count++;
+    TAILQ_INSERT_TAIL(&agents->all, agent, link);
+    event_assign(&agent->readable, agents->runs->loop->base, fd, EV_READ | EV_PERSIST, on_ready,
+                 agent);
+    event_assign(&agent->writable, agents->runs->loop->base, fd, EV_WRITE, on_ready, agent);
+    timer_init(&agent->deadline, agents->runs->loop->base, on_silence, agent);
     timer_start(&agent->deadline, GREETING_SECONDS * SECOND);
     if (event_add(&agent->readable, NULL) != 0)
         refuse(agent, "out of memory");
@@ -300,16 +300,16 @@ void agents_adopt(struct daemon *daemon, int fd, struct ucred peer)
         read_input(agent, MAX_DRAINING_READS);
 }
 
-void agents_drain(struct daemon *daemon)
+void agents_drain(struct agents *agents)
 {
     AUTO_ARRAY ARRAY(struct pollfd) polled = {0};
     struct agent *agent;
-    TAILQ_FOREACH (agent, &daemon->agents.all, link)
+    TAILQ_FOREACH (agent, &agents->all, link)
         if (!ARRAY_PUSH(&polled, (struct pollfd){.fd = agent->fd, .events = POLLIN}))
             break;
     poll(polled.items, polled.count, 0);
     /* Reading one connection closes no other. */
-    agent = TAILQ_FIRST(&daemon->agents.all);
+    agent = TAILQ_FIRST(&agents->all);
     for (size_t i = 0; agent; i++) {
         struct agent *next = TAILQ_NEXT(agent, link);
         if (i >= polled.count || polled.items[i].revents)
@@ -318,22 +318,28 @@ void agents_drain(struct daemon *daemon)
     }
 }
 
-bool agents_list_modules(const struct daemon *daemon, struct module_keys *keys)
+void agents_catch_up(struct agents *agents)
+{
+    agents->connections->accept_waiting_agents(agents->connections->context);
+    agents_drain(agents);
+}
+
+bool agents_list_modules(const struct agents *agents, struct module_keys *keys)
 {
     const struct agent *agent;
-    TAILQ_FOREACH (agent, &daemon->agents.all, link)
+    TAILQ_FOREACH (agent, &agents->all, link)
         ARRAY_EACH (module, &agent->modules.modules)
             if (!ARRAY_PUSH(&keys->list, module->file))
                 return false;
     return true;
 }
 
-void agents_ask_for_deleted_modules(struct daemon *daemon)
+void agents_ask_for_deleted_modules(struct agents *agents)
 {
     const struct agent *agent;
-    TAILQ_FOREACH (agent, &daemon->agents.all, link)
+    TAILQ_FOREACH (agent, &agents->all, link)
         ARRAY_EACH (module, &agent->modules.modules)
-            if (module_store_was_deleted(daemon->modules, &module->file))
+            if (module_store_was_deleted(agents->modules, &module->file))
                 shutdown(agent->fd, SHUT_RDWR);
 }
 

@@ -6,19 +6,19 @@
 #include <sys/socket.h>
 
 #include "daemon/agents/idle_watch.h"
-#include "daemon/agents/ingest.h"
+#include "daemon/base/connections.h"
 #include "daemon/base/limits.h"
-#include "daemon/base/timer.h"
-#include "daemon/store/upkeep.h"
-
-struct daemon;
+#include "daemon/base/workers.h"
+#include "daemon/ingest/ingest.h"
+#include "daemon/modules/module_store.h"
+#include "daemon/runs/stream.h"
 
 struct agent {
-    struct daemon *daemon;
+    struct agents *agents;
     int fd;
     struct ucred peer;
     struct user *user; /* who pays for it: the peer until it has a stream, then the run's owner */
-    struct stream *stream; /* NULL while it is a stranger, which has not said HELLO */
+    struct stream *stream; /* NULL until it has said HELLO */
     bool is_superseded;
     bool wants_ack_flags;
     struct module_map modules;
@@ -37,9 +37,14 @@ struct agent {
 };
 
 struct agents {
+    /* Set before the first connection. */
+    struct runs *runs;
+    struct module_store *modules;
+    struct workers *workers;
+    struct connections *connections;
+
     TAILQ_HEAD(, agent) all; /* oldest first */
-    size_t count;
-    uint64_t last_request; /* the number of the last WIRE_CONTROL */
+    uint64_t last_request;   /* the number of the last WIRE_CONTROL */
     struct idle_watch idle_watch;
     struct ingest_scratch scratch;
     uint64_t *read_buffer;
@@ -54,19 +59,23 @@ void agents_close_all(struct agents *agents);
 void agents_free(struct agents *agents);
 
 /* Takes a connection that has just been accepted. */
-void agents_adopt(struct daemon *daemon, int fd, struct ucred peer);
+void agents_adopt(struct agents *agents, int fd, struct ucred peer);
 
 /* Reads all that has arrived so far. */
-void agents_drain(struct daemon *daemon);
+void agents_drain(struct agents *agents);
 
-/* Closes the oldest stranger, of this user unless that is NULL. False if there is none. */
-bool agents_evict_stranger(struct daemon *daemon, const struct user *user);
+/* The same, after accepting the connections that are waiting. */
+void agents_catch_up(struct agents *agents);
+
+/* Closes the oldest that has not said HELLO, of this user unless that is NULL. False if there is
+ * none. */
+bool agents_evict_unidentified(struct agents *agents, const struct user *user);
 
 /* Appends the keys of every connection's modules. False when out of memory. */
-bool agents_list_modules(const struct daemon *daemon, struct module_keys *keys);
+bool agents_list_modules(const struct agents *agents, struct module_keys *keys);
 
 /* Has those agents connect again that have a module whose copy was deleted. */
-void agents_ask_for_deleted_modules(struct daemon *daemon);
+void agents_ask_for_deleted_modules(struct agents *agents);
 
 /* Never closes the connection there and then: what cannot be sent makes it end later. */
 void agent_send(struct agent *agent, enum wire_type type, const void *fixed, size_t fixed_size,

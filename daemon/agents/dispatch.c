@@ -4,9 +4,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "daemon/agents/lost_batches.h"
 #include "daemon/agents/order.h"
-#include "daemon/daemon.h"
+#include "daemon/ingest/lost_batches.h"
 #include "daemon/modules/module_store.h"
 #include "daemon/runs/labels.h"
 #include "daemon/runs/stream.h"
@@ -36,16 +35,16 @@ static bool label_run(struct run *run, const struct hello *hello, pid_t pid)
     return run_set_labels(run, &labels);
 }
 
-struct run *dispatch_find_run(struct daemon *daemon, uid_t user, const struct hello *hello,
+struct run *dispatch_find_run(struct runs *runs, uid_t user, const struct hello *hello,
                               struct error *error)
 {
     struct random_id token;
     memcpy(&token, hello->fixed.token, sizeof token);
-    struct run *run = run_with_token(daemon, &token);
+    struct run *run = run_with_token(runs, &token);
     if (run)
         return run;
-    if (daemon_serves(daemon, user))
-        return run_begin(daemon, user, &token, hello->name, error);
+    if (settings_serve_user(runs->settings, user))
+        return run_begin(runs, user, &token, hello->name, error);
     error_format(error, ERROR_DENIED, "this daemon serves only user %u; see --system",
                  (unsigned)geteuid());
     return NULL;
@@ -63,15 +62,16 @@ struct stream *dispatch_join_run(struct run *run, const struct hello *hello, uin
     return stream;
 }
 
-static bool check_room(const struct daemon *daemon, const struct user *owner, struct error *error)
+static bool check_room(const struct agents *agents, const struct user *owner, struct error *error)
 {
-    size_t limit = listeners_agent_limit(&daemon->listeners);
-    if (daemon->runs.connected >= limit)
+    size_t capacity = agents->connections->capacity;
+    size_t limit = capacity - capacity / 16 - 1; /* the rest is for clients */
+    if (agents->runs->connected >= limit)
         return error_set(error, ERROR_LIMIT,
                          "there are descriptors for only %zu agents: raise the daemon's limit on "
                          "open files",
                          limit);
-    limit = daemon->settings->system ? limit / 2 : limit;
+    limit = agents->runs->settings->system ? limit / 2 : limit;
     limit = limit < MAX_USER_AGENTS ? limit : MAX_USER_AGENTS;
     return owner->agents < limit ||
            error_set(error, ERROR_LIMIT, "user %u has %zu agents, which is the most allowed",
@@ -82,23 +82,23 @@ static bool admit(struct agent *agent, struct frame frame, struct error *error)
 {
     struct hello hello;
     struct run *run = frame_read_hello(frame, &hello, error)
-                          ? dispatch_find_run(agent->daemon, agent->peer.uid, &hello, error)
+                          ? dispatch_find_run(agent->agents->runs, agent->peer.uid, &hello, error)
                           : NULL;
     if (!run)
         return false;
     struct random_id wire_id;
     memcpy(&wire_id, hello.fixed.stream, sizeof wire_id);
-    struct stream *stream = stream_find(agent->daemon, run->row.id, &wire_id);
+    struct stream *stream = stream_find(run->runs, run->row.id, &wire_id);
     if (stream && stream->agent)
         agent_supersede(stream->agent);
-    if (!check_room(agent->daemon, run->owner, error))
+    if (!check_room(agent->agents, run->owner, error))
         return false;
     stream = dispatch_join_run(run, &hello, (uint32_t)agent->peer.pid, true, error);
     if (!stream)
         return false;
 
     user_hold(agent->user, &agent->held_size, 0);
-    agent->user->strangers--;
+    agent->user->unidentified--;
     agent->user = run->owner;
     agent->user->agents++;
     agent->stream = stream;
@@ -123,7 +123,7 @@ static bool define_module(struct agent *agent, struct frame frame, struct error 
     offer.file = module.fixed.flags & WIRE_MODULE_HAS_FILE ? agent_take_file(agent) : -1;
     offer.debug_file =
         module.fixed.flags & WIRE_MODULE_HAS_DEBUG_FILE ? agent_take_file(agent) : -1;
-    struct module_key key = module_store_add(agent->daemon->modules, &offer);
+    struct module_key key = module_store_add(agent->agents->modules, &offer);
     return module_map_define(&agent->modules, &module.fixed, module.path, &key) ||
            error_no_memory(error);
 }
@@ -136,12 +136,11 @@ bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error
         return admit(agent, frame, error);
     switch (frame.type) {
     case WIRE_STORED:
-        return lost_batches_take(agent->stream, &agent->modules, frame,
-                                 &agent->daemon->agents.scratch, error);
+        return lost_batches_take(agent->stream, &agent->modules, frame, &agent->agents->scratch,
+                                 error);
     case WIRE_BATCH:
         lost_batches_check_batch(agent->stream, frame);
-        return ingest_batch(agent->stream, &agent->modules, frame, &agent->daemon->agents.scratch,
-                            error);
+        return ingest_batch(agent->stream, &agent->modules, frame, &agent->agents->scratch, error);
     case WIRE_MODULE:
         return define_module(agent, frame, error);
     case WIRE_DONE:
@@ -154,7 +153,7 @@ bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error
         return true;
     case WIRE_IDLE:
         frame_structure(&frame, &idle, sizeof idle);
-        idle_watch_add(&agent->daemon->agents.idle_watch, agent, &idle);
+        idle_watch_add(&agent->agents->idle_watch, agent, &idle);
         return true;
     case WIRE_HELLO:
         return error_set(error, ERROR_BAD_FILE, "it greeted twice");

@@ -5,7 +5,7 @@
 #include "daemon/agents/agent.h"
 
 /* A token admits whoever holds it. Without a known one, a user that we serve begins a run. */
-struct run *dispatch_find_run(struct daemon *daemon, uid_t user, const struct hello *hello,
+struct run *dispatch_find_run(struct runs *runs, uid_t user, const struct hello *hello,
                               struct error *error);
 
 /* Makes the greeting's stream live. `is_peer` if the pid is the kernel's word. */

@@ -45,7 +45,7 @@ static void settle(void *context)
     for (struct agent *agent; (agent = LIST_FIRST(&watch->settling));) {
         if (look_at(agent, SETTLING_CPU_NS, now)) {
             move_to(&watch->asleep, agent);
-            timer_hasten(&watch->look_timer, agent->idle.interval_ns);
+            timer_start_within(&watch->look_timer, agent->idle.interval_ns);
         }
     }
 }
@@ -72,7 +72,7 @@ void idle_watch_add(struct idle_watch *watch, struct agent *agent, const struct 
     agent->idle.interval_ns =
         earlier(later(idle->interval_ns, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS);
     move_to(&watch->settling, agent);
-    timer_hasten(&watch->settle_timer, SETTLE_NS);
+    timer_start_within(&watch->settle_timer, SETTLE_NS);
 }
 
 void idle_watch_init(struct idle_watch *watch, struct event_base *base)

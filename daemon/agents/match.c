@@ -3,7 +3,6 @@
 
 #include <errno.h>
 
-#include "daemon/daemon.h"
 #include "daemon/modules/module_store.h"
 #include "lib/symbols/names/choice.h"
 
@@ -96,7 +95,7 @@ struct match *match_start(const struct agent *agent, const char *choice, const c
         return NULL;
     *match = (struct match){
         .job = {.work = find_ranges, .done = deliver, .context = match, .user = agent->user->uid},
-        .store = agent->daemon->modules,
+        .store = agent->agents->modules,
         .choice = strdup(choice),
         .needed = strdup(needed),
         .done = done,
@@ -110,7 +109,7 @@ struct match *match_start(const struct agent *agent, const char *choice, const c
         if (module->flags & WIRE_MODULE_PATCHABLE)
             match->modules.items[match->modules.count++] =
                 (struct patchable_module){module->key, module->file};
-    workers_submit(agent->daemon->workers, &match->job);
+    workers_submit(agent->agents->workers, &match->job);
     return match;
 }
 

@@ -3,13 +3,12 @@
 
 #include "daemon/agents/match.h"
 #include "daemon/base/process.h"
-#include "daemon/daemon.h"
 #include "daemon/runs/counted.h"
 #include "lib/base/cleanup.h"
 
 #define FIRST_CHECK_NS (20 * MILLISECOND)
-#define FLUSH_PATIENCE_NS (2 * SECOND)
-#define CHANGE_PATIENCE_NS (10 * SECOND)
+#define FLUSH_TIMEOUT_NS (2 * SECOND)
+#define CHANGE_TIMEOUT_NS (10 * SECOND)
 
 struct ticket {
     struct stream *stream;
@@ -95,7 +94,7 @@ static void finish_ticket(struct ticket *ticket, int error, uint32_t value)
 static uint64_t send_control(struct agent *agent, enum wire_operation code, uint32_t value,
                              struct bytes tail)
 {
-    struct wire_control control = {++agent->daemon->agents.last_request, code, value};
+    struct wire_control control = {++agent->agents->last_request, code, value};
     agent_send(agent, WIRE_CONTROL, &control, sizeof control, tail);
     return control.request;
 }
@@ -213,7 +212,7 @@ static void count_as_silent(struct order *order, const struct stream *stream)
 }
 
 /* Keeps a silent stream's tickets from piling up. False if it is not worth another. */
-static bool clear_the_way(struct order *order, struct stream *stream, enum wire_operation code)
+static bool drop_superseded(struct order *order, struct stream *stream, enum wire_operation code)
 {
     if (code == WIRE_OP_FLUSH && !stream->agent && (stream->last_flags & WIRE_BATCH_EXEC))
         return false;
@@ -237,7 +236,7 @@ static bool clear_the_way(struct order *order, struct stream *stream, enum wire_
 bool order_add(struct order *order, struct stream *stream, struct operation operation,
                uint32_t generation)
 {
-    if (stream->row.ended || !clear_the_way(order, stream, operation.code))
+    if (stream->row.ended || !drop_superseded(order, stream, operation.code))
         return true;
     AUTO_BUFFER struct buffer choice = {0};
     const char *needed = operation.functions ? operation.functions : "";
@@ -287,9 +286,9 @@ bool orders_catch_up(struct stream *stream)
 static void check_ticket(struct order *order, struct ticket *ticket, int64_t waited_ns)
 {
     struct stream *stream = ticket->stream;
-    int64_t patience = ticket->code == WIRE_OP_FLUSH ? FLUSH_PATIENCE_NS : CHANGE_PATIENCE_NS;
+    int64_t timeout_ns = ticket->code == WIRE_OP_FLUSH ? FLUSH_TIMEOUT_NS : CHANGE_TIMEOUT_NS;
     bool is_stopped = process_is_stopped((pid_t)stream->row.pid);
-    if (is_stopped || (waited_ns >= patience && !ticket->match)) {
+    if (is_stopped || (waited_ns >= timeout_ns && !ticket->match)) {
         count_as_silent(order, stream);
         /* A stopped process is quickly seen to be so, and may well answer next time. */
         ticket->is_overdue = !is_stopped;
@@ -302,8 +301,8 @@ static void on_timer(void *context)
     struct order *order = context;
     int64_t waited_ns = monotonic_ns() - order->started_ns;
     if (!LIST_EMPTY(&order->tickets) && waited_ns > FIRST_CHECK_NS / 2) {
-        agents_drain(order->daemon);
-        streams_review(order->daemon);
+        agents_drain(order->agents);
+        streams_review(order->agents->runs);
         for (struct ticket *ticket = LIST_FIRST(&order->tickets), *next; ticket; ticket = next) {
             next = LIST_NEXT(ticket, order_link);
             check_ticket(order, ticket, waited_ns);
@@ -317,12 +316,12 @@ static void on_timer(void *context)
     }
 }
 
-void order_begin(struct order *order, struct daemon *daemon, void (*finished)(void *context),
+void order_begin(struct order *order, struct agents *agents, void (*finished)(void *context),
                  void *context)
 {
     *order = (struct order){
-        .daemon = daemon, .finished = finished, .context = context, .started_ns = monotonic_ns()};
-    timer_init(&order->timer, daemon->base, on_timer, order);
+        .agents = agents, .finished = finished, .context = context, .started_ns = monotonic_ns()};
+    timer_init(&order->timer, agents->runs->loop->base, on_timer, order);
     timer_start(&order->timer, 0);
 }
 

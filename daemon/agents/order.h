@@ -5,7 +5,7 @@
 #ifndef DAEMON_AGENTS_ORDER_H
 #define DAEMON_AGENTS_ORDER_H
 
-#include "daemon/runs/stream.h"
+#include "daemon/agents/agent.h"
 
 /* WIRE_OP_COUNT brings a stream to its counted_choice, whatever the value. It fails with ENOENT
  * where `functions` match nothing. */
@@ -26,7 +26,7 @@ struct order_result {
 
 /* Lives inside its owner. A zeroed one may be cancelled, and nothing else. */
 struct order {
-    struct daemon *daemon;
+    struct agents *agents;
     struct order_result result;
     void (*finished)(void *context);
     void *context;
@@ -37,7 +37,7 @@ struct order {
 
 /* `finished` is called once every ticket is answered or given up on, and never before the loop's
  * next turn. */
-void order_begin(struct order *order, struct daemon *daemon, void (*finished)(void *context),
+void order_begin(struct order *order, struct agents *agents, void (*finished)(void *context),
                  void *context);
 
 /* `order` may be NULL, when nobody waits. `generation` is that of a run's setting, or 0. False when
@@ -56,7 +56,7 @@ void orders_send(struct stream *stream);
 
 void orders_answered(struct stream *stream, const struct wire_done *done);
 
-/* The connection is gone, so its tickets are to be sent again. */
+/* The connection is about to go, so its tickets are to be sent again. */
 void orders_take_back(struct stream *stream);
 
 /* The stream has ended. */

@@ -34,7 +34,7 @@ enum {
 
     /* One user. */
     MAX_USER_AGENTS = 8192,
-    MAX_USER_STRANGERS = 256, /* connections to agent.sock that have not said HELLO */
+    MAX_USER_UNIDENTIFIED = 256, /* connections to agent.sock that have not said HELLO */
     MAX_USER_CLIENTS = 256,
     MAX_USER_RUNS = 10000,
     FULL_USER_RUNS_SIZE = 64 << 20, /* the oldest ended run makes way for a new one */
@@ -44,7 +44,7 @@ enum {
     MAX_USER_CATALOGS_SIZE = 96 << 20,
     MAX_USER_HELD_SIZE = 256 << 20,
     MAX_USER_UNSTORED_SIZE = 32 << 20,
-    SURE_USER_UNSTORED_SIZE = 1 << 20, /* however much the others have */
+    GUARANTEED_USER_UNSTORED_SIZE = 1 << 20, /* however much the others have */
 
     /* The daemon. */
     MAX_ABSENCES = 256,

@@ -25,7 +25,7 @@ void timer_start(struct timer *timer, int64_t delay_ns)
         event_active(&timer->event, EV_TIMEOUT, 0);
 }
 
-void timer_hasten(struct timer *timer, int64_t delay_ns)
+void timer_start_within(struct timer *timer, int64_t delay_ns)
 {
     if (!timer->due_ns || monotonic_ns() + delay_ns < timer->due_ns)
         timer_start(timer, delay_ns);

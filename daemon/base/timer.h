@@ -23,7 +23,7 @@ void timer_init(struct timer *timer, struct event_base *base, void (*expired)(vo
 void timer_start(struct timer *timer, int64_t delay_ns);
 
 /* As above, unless it is to expire sooner already. */
-void timer_hasten(struct timer *timer, int64_t delay_ns);
+void timer_start_within(struct timer *timer, int64_t delay_ns);
 
 void timer_stop(struct timer *timer);
 

@@ -25,7 +25,7 @@ static void check_now(void *context)
     watch->is_blind = false;
     watch->check(watch->context);
     if (watch->is_blind)
-        timer_hasten(&watch->timer, LONGEST_DELAY_NS);
+        timer_start_within(&watch->timer, LONGEST_DELAY_NS);
 }
 
 void watch_check_soon(struct watch *watch)

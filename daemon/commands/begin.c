@@ -2,12 +2,11 @@
 #include <stdio.h>
 
 #include "daemon/commands/commands.h"
-#include "daemon/daemon.h"
 #include "daemon/runs/labels.h"
 #include "lib/base/fields.h"
 
 /* The most that a slow disk delays a program's start. */
-#define STORE_PATIENCE_NS (100 * MILLISECOND)
+#define STORE_TIMEOUT_NS (100 * MILLISECOND)
 
 static bool read_token(const json_t *message, struct random_id *token, struct error *error)
 {
@@ -44,7 +43,7 @@ static bool reply(struct request *request, struct error *error)
 
 bool command_begin(struct request *request, struct error *error)
 {
-    struct daemon *daemon = request->daemon;
+    struct runs *runs = request->runs;
     struct random_id token;
     const char *name = "";
     AUTO_BUFFER struct buffer labels = {0};
@@ -57,12 +56,12 @@ bool command_begin(struct request *request, struct error *error)
                          "the name '%.40s...' is too long: the most is %d bytes", name,
                          MAX_NAME_SIZE);
 
-    struct run *run = run_with_token(daemon, &token);
-    if (!daemon_serves(daemon, request->caller.uid) ||
+    struct run *run = run_with_token(runs, &token);
+    if (!settings_serve_user(runs->settings, request->caller.uid) ||
         (run && run->row.owner != request->caller.uid))
         return error_set(error, ERROR_DENIED, "you may not begin this run");
     if (!run)
-        run = run_begin(daemon, request->caller.uid, &token, name, error);
+        run = run_begin(runs, request->caller.uid, &token, name, error);
     if (!run)
         return false;
     int64_t *id = request_state(request, sizeof *id, NULL);
@@ -73,5 +72,5 @@ bool command_begin(struct request *request, struct error *error)
     /* If this daemon is killed, the next must know the run's id, and its owner: by then the program
      * may be another user's. */
     return request_wait_for_store(request, false, reply) &&
-           request_wait(request, STORE_PATIENCE_NS, reply);
+           request_wait(request, STORE_TIMEOUT_NS, reply);
 }

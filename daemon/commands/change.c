@@ -2,7 +2,6 @@
  * Each answers only once its processes have acted and the change is stored. */
 #include "daemon/commands/commands.h"
 #include "daemon/commands/counting.h"
-#include "daemon/daemon.h"
 #include "daemon/query/gather.h"
 #include "daemon/runs/counted.h"
 #include "daemon/runs/recording.h"
@@ -21,7 +20,7 @@ struct change {
 static void free_change(struct request *request)
 {
     struct change *change = request->state;
-    count_lease_release(&change->trial, request->daemon, NULL);
+    count_lease_release(&change->trial, request->runs, NULL);
     target_free(&change->target);
     json_decref(change->runs);
 }
@@ -39,14 +38,14 @@ static struct change *begin_change(struct request *request, bool every_run, stru
     change->runs = json_array();
     ARRAY_EACH (id, &change->target.runs)
         json_list_add(&change->runs, json_pack("{sI ss}", "id", (json_int_t)*id, "name",
-                                               run_with_id(request->daemon, *id)->row.name));
+                                               run_with_id(request->runs, *id)->row.name));
     return change;
 }
 
 static bool reply(struct request *request, struct error *error)
 {
     const struct change *change = request->state;
-    const char *failure = request->daemon->archive.failure;
+    const char *failure = request->runs->outbox->failure;
     if (*failure)
         request_note(request,
                      "This cannot be stored for now (%s), so a restart of the daemon may undo it.",
@@ -116,7 +115,7 @@ static bool send_operations(struct request *request, struct error *error)
     const struct change *change = request->state;
     request_wait_for_order(request, conclude);
     ARRAY_EACH (id, &change->target.runs) {
-        struct run *run = run_with_id(request->daemon, *id);
+        struct run *run = run_with_id(request->runs, *id);
         for (size_t i = 0; run && i < change->operation_count; i++)
             if (!order_run(request, run, change->operations[i]))
                 return error_no_memory(error);
@@ -129,7 +128,7 @@ static bool end_trial(struct request *request, struct error *error)
     struct change *change = request->state;
     if (!counting_check(request, &change->target, change->operations[0].functions, error))
         return false;
-    count_lease_drop(&change->trial, request->daemon);
+    count_lease_drop(&change->trial, request->runs);
     return send_operations(request, error);
 }
 
@@ -146,7 +145,7 @@ static bool operate(struct request *request, const struct operation *operations,
                     const char *purpose, struct error *error)
 {
     struct change *change = begin_change(request, false, error);
-    if (!change || !target_check_live(&change->target, request->daemon, purpose, error))
+    if (!change || !target_check_live(&change->target, request->runs, purpose, error))
         return false;
     memcpy(change->operations, operations, count * sizeof *operations);
     change->operation_count = count;
@@ -212,7 +211,7 @@ static bool move_start(struct request *request, struct error *error)
     struct change *change = request->state;
     int64_t now_ns = realtime_ns();
     ARRAY_EACH (id, &change->target.runs) {
-        struct run *run = run_with_id(request->daemon, *id);
+        struct run *run = run_with_id(request->runs, *id);
         if (run && !recording_cut(run))
             return error_no_memory(error);
         if (run) {
@@ -246,7 +245,7 @@ bool command_forget(struct request *request, struct error *error)
     size_t live = 0;
     json_array_clear(change->runs);
     ARRAY_EACH (id, &target->runs) {
-        struct run *run = run_with_id(request->daemon, *id);
+        struct run *run = run_with_id(request->runs, *id);
         live += run_is_live(run);
         if (live == target->runs.count)
             return error_set(

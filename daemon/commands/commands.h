@@ -4,14 +4,6 @@
 
 #include "daemon/control/pending.h"
 
-enum command_trait { ONLY_READS = 1 << 0, ABOUT_RUNS = 1 << 1 };
-
-struct command {
-    const char *name;
-    request_step *first_step;
-    unsigned traits;
-};
-
 /* Never NULL: for a name that is unknown or NULL, it is a command that says so. */
 const struct command *command_find(const char *name);
 

@@ -3,14 +3,13 @@
 
 #include <errno.h>
 
-#include "daemon/daemon.h"
 #include "daemon/runs/counted.h"
 
 bool count_lease_take(struct count_lease *lease, struct request *request,
                       const struct target *target, const char *functions, struct error *error)
 {
     ARRAY_EACH (id, &target->runs) {
-        struct run *run = run_with_id(request->daemon, *id);
+        struct run *run = run_with_id(request->runs, *id);
         if (!run)
             continue;
         struct run_lease taken = {lease, target->pid, functions ? functions : ""};
@@ -18,7 +17,7 @@ bool count_lease_take(struct count_lease *lease, struct request *request,
             return error_no_memory(error);
         /* What is stored lacks the lease, so if this daemon dies the next one ends it. */
         counted_renew(run);
-        archive_commit_within(&request->daemon->archive, 0);
+        outbox_commit_within(request->runs->outbox, 0);
         if (!target_order_run(target, run, &request->order,
                               (struct operation){WIRE_OP_COUNT, 1, functions}, 0))
             return error_no_memory(error);
@@ -35,11 +34,10 @@ static void leave_run(const struct count_lease *lease, struct run *run)
     run->leases.count = kept;
 }
 
-static void end_lease(struct count_lease *lease, struct daemon *daemon, bool tells,
-                      struct order *order)
+static void end_lease(struct count_lease *lease, struct runs *runs, bool tells, struct order *order)
 {
     ARRAY_EACH (id, &lease->runs) {
-        struct run *run = run_with_id(daemon, *id);
+        struct run *run = run_with_id(runs, *id);
         if (run)
             leave_run(lease, run);
         if (run && tells)
@@ -49,22 +47,22 @@ static void end_lease(struct count_lease *lease, struct daemon *daemon, bool tel
     ARRAY_FREE(&lease->runs);
 }
 
-void count_lease_release(struct count_lease *lease, struct daemon *daemon, struct order *order)
+void count_lease_release(struct count_lease *lease, struct runs *runs, struct order *order)
 {
-    end_lease(lease, daemon, true, order);
+    end_lease(lease, runs, true, order);
 }
 
-void count_lease_drop(struct count_lease *lease, struct daemon *daemon)
+void count_lease_drop(struct count_lease *lease, struct runs *runs)
 {
-    end_lease(lease, daemon, false, NULL);
+    end_lease(lease, runs, false, NULL);
 }
 
 /* As with a shell or a build, whose countable programs come and go. */
-static bool is_between_programs(const struct daemon *daemon, const struct target *target)
+static bool is_between_programs(const struct runs *runs, const struct target *target)
 {
     bool has_had_patchable = false;
     ARRAY_EACH (id, &target->runs) {
-        const struct run *run = run_with_id(daemon, *id);
+        const struct run *run = run_with_id(runs, *id);
         for (const struct stream *stream = run ? TAILQ_FIRST(&run->streams) : NULL; stream;
              stream = TAILQ_NEXT(stream, link))
             if (stream->agent && stream->agent->modules.patchable_count)
@@ -80,7 +78,7 @@ bool counting_check(struct request *request, const struct target *target, const 
     const struct order_result *result = &request->order.result;
     if (!result->failed || result->done)
         return true;
-    if (result->error == ENOENT && is_between_programs(request->daemon, target)) {
+    if (result->error == ENOENT && is_between_programs(request->runs, target)) {
         request_note(request, "No process had anything to count when counting began. It holds for "
                               "programs that start after that.");
         return true;
@@ -120,9 +118,9 @@ static bool has_hook(const struct agent *agent)
     return false;
 }
 
-bool counting_is_built_in(const struct daemon *daemon, const struct target *target)
+bool counting_is_built_in(const struct runs *runs, const struct target *target)
 {
-    const struct run *run = run_with_id(daemon, target->runs.items[0]);
+    const struct run *run = run_with_id(runs, target->runs.items[0]);
     for (const struct stream *stream = run ? TAILQ_FIRST(&run->streams) : NULL; stream;
          stream = TAILQ_NEXT(stream, link))
         if (target_includes(target, stream) && stream->agent && has_hook(stream->agent))

@@ -15,16 +15,16 @@ bool count_lease_take(struct count_lease *lease, struct request *request,
                       const struct target *target, const char *functions, struct error *error);
 
 /* Stops counting what nobody else wants. `order` may be NULL. */
-void count_lease_release(struct count_lease *lease, struct daemon *daemon, struct order *order);
+void count_lease_release(struct count_lease *lease, struct runs *runs, struct order *order);
 
 /* The same with no order to the processes, for a caller that is about to give one. */
-void count_lease_drop(struct count_lease *lease, struct daemon *daemon);
+void count_lease_drop(struct count_lease *lease, struct runs *runs);
 
 /* Whether the request's order to count did anything or yet may, and if not, why. */
 bool counting_check(struct request *request, const struct target *target, const char *functions,
                     struct error *error);
 
 /* Whether some of the target was built with -pg, and so always counts. */
-bool counting_is_built_in(const struct daemon *daemon, const struct target *target);
+bool counting_is_built_in(const struct runs *runs, const struct target *target);
 
 #endif

@@ -3,8 +3,8 @@
  * The answer is written as text, not built as JSON values, because the loop describes up to
  * thousands of runs for it. A worker then adds the timelines. */
 #include "daemon/commands/commands.h"
-#include "daemon/daemon.h"
 #include "daemon/query/timeline.h"
+#include "daemon/runs/recording.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/fields.h"
 #include "lib/base/text.h"
@@ -153,9 +153,9 @@ static bool describe_runs(struct request *request)
     struct listing *listing = request->state;
     struct run *run;
     size_t live = 0;
-    TAILQ_FOREACH (run, &request->daemon->runs.all, link)
+    TAILQ_FOREACH (run, &request->runs->all, link)
         live += run_is_live(run) && is_asked_for(request, run);
-    TAILQ_FOREACH_REVERSE (run, &request->daemon->runs.all, run_list, link) {
+    TAILQ_FOREACH_REVERSE (run, &request->runs->all, run_list, link) {
         if (!is_asked_for(request, run))
             continue;
         if (run_is_live(run) ? listing->limit && listing->runs.count >= (size_t)listing->limit
@@ -169,7 +169,7 @@ static bool describe_runs(struct request *request)
             later(run->row.started_ns, listing->last_ns ? listing->now_ns - listing->last_ns : 0),
             earlier(run_end_ns(run), listing->now_ns)};
         bool has_timeline = listing->points && listing->runs.count < MAX_TIMELINES;
-        if ((has_timeline && !archive_include(&request->daemon->archive, run)) ||
+        if ((has_timeline && !recording_cut_for_query(run)) ||
             !ARRAY_PUSH(&listing->runs,
                         (struct listed_run){run->row.id, stretch, listing->text.size}))
             return false;
@@ -195,7 +195,7 @@ static bool write_answer(struct request *request, struct error *error)
     const struct listing *listing = request->state;
     struct buffer *out = &request->body;
     struct view view;
-    if (!view_open(&view, request->daemon->archive.store, &listing->parcels, error))
+    if (!view_open(&view, request->archive->store, &listing->parcels, error))
         return false;
     buffer_add(out, "{\"runs\":[");
     for (size_t i = 0, start = 0; i < listing->runs.count; i++) {
@@ -228,7 +228,7 @@ bool command_list(struct request *request, struct error *error)
         !field_read_flag(message, "live", &listing->only_live, error))
         return false;
     if (!describe_runs(request) ||
-        (listing->points && !archive_snapshot(&request->daemon->archive, &listing->parcels)))
+        (listing->points && !outbox_snapshot(request->runs->outbox, &listing->parcels)))
         return error_no_memory(error);
-    return request_work(request, request->daemon->quick_workers, write_answer);
+    return request_work(request, request->requests->quick_workers, write_answer);
 }

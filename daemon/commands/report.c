@@ -5,8 +5,8 @@
 #include "daemon/commands/commands.h"
 #include "daemon/commands/counting.h"
 #include "daemon/commands/side.h"
-#include "daemon/daemon.h"
 #include "daemon/modules/module_store.h"
+#include "daemon/runs/recording.h"
 #include "lib/analysis/answers.h"
 #include "lib/base/cleanup.h"
 
@@ -22,7 +22,7 @@ struct report {
 static void free_report(struct request *request)
 {
     struct report *report = request->state;
-    count_lease_release(&report->lease, request->daemon, NULL);
+    count_lease_release(&report->lease, request->runs, NULL);
     for (size_t i = 0; i < DIFF_SIDES; i++)
         side_free(&report->sides[i]);
     parcels_free(&report->parcels);
@@ -33,7 +33,7 @@ static struct profile *gather_side(struct request *request, const struct side *s
 {
     const struct report *report = request->state;
     struct view view;
-    if (!view_open(&view, request->daemon->archive.store, &report->parcels, error))
+    if (!view_open(&view, request->archive->store, &report->parcels, error))
         return NULL;
     AUTO_PROFILE struct profile *profile = gather_profile(&view, &side->scope, error);
     if (!view_close(&view, error) || !profile)
@@ -42,7 +42,7 @@ static struct profile *gather_side(struct request *request, const struct side *s
         profile_note(profile, "%s", reader_text(&in));
     unsigned detail =
         request->detail | side->selection.detail | (report->answer ? report->answer->detail : 0);
-    if (!module_store_symbolize(request->daemon->modules, profile, detail, error) ||
+    if (!module_store_symbolize(request->archive->modules, profile, detail, error) ||
         !selection_apply(&side->selection, profile, error))
         return NULL;
     return TAKE(profile);
@@ -69,7 +69,7 @@ static bool make_answer(struct request *request, struct error *error)
 static bool hand_over(struct request *request, struct error *error)
 {
     (void)error;
-    return request_work(request, request->daemon->workers, make_answer);
+    return request_work(request, request->requests->workers, make_answer);
 }
 
 static void note_gaps(struct request *request)
@@ -80,7 +80,7 @@ static void note_gaps(struct request *request)
                      "Process %u%s did not answer, and may be stopped, so its last moments may be "
                      "missing.",
                      result->silent_pid, result->silent > 1 ? " and others" : "");
-    if (archive_unstored_size(&request->daemon->archive) >= MAX_UNSTORED_SIZE)
+    if (outbox_size(request->runs->outbox) >= MAX_UNSTORED_SIZE)
         request_note(request,
                      "History cannot be stored fast enough or at all, so the latest samples "
                      "are being dropped. See `gprofctl status`.");
@@ -92,8 +92,8 @@ static bool include_runs(struct request *request, struct error *error)
     const struct report *report = request->state;
     for (size_t i = 0; i < report->side_count; i++) {
         ARRAY_EACH (id, &report->sides[i].target.runs) {
-            struct run *run = run_with_id(request->daemon, *id);
-            if (run && !archive_include(&request->daemon->archive, run))
+            struct run *run = run_with_id(request->runs, *id);
+            if (run && !recording_cut_for_query(run))
                 return error_no_memory(error);
         }
     }
@@ -114,12 +114,12 @@ static bool take_snapshot(struct request *request, struct error *error)
     note_gaps(request);
     if (!include_runs(request, error))
         return false;
-    if (!archive_snapshot(&request->daemon->archive, &report->parcels))
+    if (!outbox_snapshot(request->runs->outbox, &report->parcels))
         return error_no_memory(error);
     if (!report->lease.runs.count)
         return hand_over(request, error);
     request_wait_for_order(request, hand_over);
-    count_lease_release(&report->lease, request->daemon, &request->order);
+    count_lease_release(&report->lease, request->runs, &request->order);
     return true;
 }
 
@@ -135,8 +135,7 @@ static bool flush(struct request *request, request_step *next, struct error *err
 
 static bool end_stretch(struct request *request, struct error *error)
 {
-    listeners_drain(request->daemon);
-    agents_drain(request->daemon);
+    agents_catch_up(request->requests->agents);
     return flush(request, take_snapshot, error);
 }
 
@@ -144,7 +143,7 @@ static bool begin_stretch(struct request *request, struct error *error)
 {
     const struct report *report = request->state;
     const struct side *side = report->waiting;
-    if (side->counts && !counting_is_built_in(request->daemon, &side->target) &&
+    if (side->counts && !counting_is_built_in(request->runs, &side->target) &&
         !counting_check(request, &side->target, side->functions, error))
         return false;
     /* So that no slice lies across the start. */

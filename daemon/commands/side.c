@@ -1,7 +1,6 @@
 /* Reads a selection's window, and finds the runs that it touches. */
 #include "daemon/commands/side.h"
 
-#include "daemon/daemon.h"
 #include "lib/base/fields.h"
 #include "lib/base/timestamp.h"
 
@@ -43,8 +42,7 @@ bool side_read(struct side *side, const struct request *request, json_t *message
     if (side->counts && !side->for_ns)
         return error_set(error, ERROR_USAGE, "\"count\" needs \"for\"");
     return target_find(&side->target, request, message, side->has_window, error) &&
-           (!side->for_ns ||
-            target_check_live(&side->target, request->daemon, "wait for", error)) &&
+           (!side->for_ns || target_check_live(&side->target, request->runs, "wait for", error)) &&
            (!side->counts || target_check_changeable(&side->target, request, error));
 }
 
@@ -63,11 +61,11 @@ static bool add_run(struct side *side, const struct run *run, struct window life
 /* The runs that went with a store are not known, so any window that reaches back may lack some. */
 static void note_loss(const struct side *side, struct request *request)
 {
-    int64_t until_ns = request->daemon->archive.progress.lost_ns;
+    int64_t until_ns = request->runs->outbox->progress.lost_ns;
     if (!side->has_window || until_ns <= side->window.from_ns)
         until_ns = 0;
     ARRAY_EACH (run, &side->scope.runs) {
-        int64_t lost_ns = run_with_id(request->daemon, run->id)->row.lost_ns;
+        int64_t lost_ns = run_with_id(request->runs, run->id)->row.lost_ns;
         if (lost_ns > run->window.from_ns)
             until_ns = later(until_ns, lost_ns);
     }
@@ -98,7 +96,7 @@ static void note_absences(const struct scope *scope, struct request *request)
         covered.to_ns = later(covered.to_ns, earlier(run->life.to_ns, run->window.to_ns));
     }
     AUTO_BUFFER struct buffer note = {0};
-    absences_describe(&request->daemon->absences, covered, &note);
+    absences_describe(request->runs->absences, covered, &note);
     if (note.size)
         request_note(request, "%s", buffer_text(&note));
 }
@@ -113,7 +111,7 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
     const struct user *owner = NULL;
     bool is_shared = false;
     ARRAY_EACH (id, &side->target.runs) {
-        const struct run *run = run_with_id(request->daemon, *id);
+        const struct run *run = run_with_id(request->runs, *id);
         if (!run)
             continue;
         struct window life = {run->row.started_ns, run_is_live(run) ? now_ns : run->row.seen_ns};

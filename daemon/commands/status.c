@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "daemon/commands/commands.h"
-#include "daemon/daemon.h"
 #include "lib/analysis/json_values.h"
 #include "lib/base/timestamp.h"
 
@@ -24,10 +23,10 @@ static void add_names(struct figures *figures, const struct user *user)
     }
 }
 
-static struct figures figures_for(const struct daemon *daemon, const struct caller *caller)
+static struct figures figures_for(const struct runs *runs, const struct caller *caller)
 {
     struct figures figures = {.cpu_by_name = json_object()};
-    ARRAY_EACH (entry, &daemon->users.table) {
+    ARRAY_EACH (entry, &runs->users->table) {
         const struct user *user = entry->user;
         if (!caller_may_read(caller, user->uid))
             continue;
@@ -39,7 +38,7 @@ static struct figures figures_for(const struct daemon *daemon, const struct call
         add_names(&figures, user);
     }
     const struct run *run;
-    TAILQ_FOREACH (run, &daemon->runs.all, link) {
+    TAILQ_FOREACH (run, &runs->all, link) {
         bool is_seen = run->row.joined && caller_may_read(caller, run->row.owner);
         figures.runs += is_seen;
         figures.live_runs += is_seen && run_is_live(run);
@@ -63,7 +62,7 @@ static json_t *names_to_json(json_t *cpu_by_name)
 
 static json_t *store_to_json(const struct archive *archive)
 {
-    const struct settings *settings = archive->daemon->settings;
+    const struct settings *settings = archive->settings;
     int64_t oldest_ns = archive_oldest_ns(archive);
     /* clang-format off */
     return json_pack("{so so so so sb so}",
@@ -71,41 +70,41 @@ static json_t *store_to_json(const struct archive *archive)
         "max_bytes", json_count(settings->max_disk),
         "retention_seconds", json_seconds((uint64_t)settings->retention_ns),
         "oldest", oldest_ns ? json_string(time_format_rfc3339(oldest_ns).text) : json_null(),
-        "writable", !archive->failure[0] && !archive->daemon->state.problem.code[0],
-        "unstored_bytes", json_count(archive_unstored_size(archive)));
+        "writable", !archive->outbox.failure[0] && !archive->problem.code[0],
+        "unstored_bytes", json_count(outbox_size(&archive->outbox)));
     /* clang-format on */
 }
 
 static void add_notes(struct request *request)
 {
-    const struct archive *archive = &request->daemon->archive;
-    size_t unstored = archive_unstored_size(archive);
-    if (request->daemon->state.problem.code[0])
-        request_note(request, "Nothing can be stored: %s.", request->daemon->state.problem.message);
-    else if (archive->failure[0])
+    const struct archive *archive = request->archive;
+    size_t unstored = outbox_size(&archive->outbox);
+    if (archive->problem.code[0])
+        request_note(request, "Nothing can be stored: %s.", archive->problem.message);
+    else if (archive->outbox.failure[0])
         request_note(
             request,
             "History cannot be written to disk (%s). %s is waiting in memory, and %s until "
             "there is room in %s.",
-            archive->failure, size_format(unstored).text,
+            archive->outbox.failure, size_format(unstored).text,
             unstored < MAX_UNSTORED_SIZE ? "will be kept there"
                                          : "new samples are being dropped and counted",
-            request->daemon->settings->state_dir);
+            archive->settings->state_dir);
     if (store_set_aside_path(archive->store))
         request_note(request, "The history file was damaged, and has been set aside as %s.",
                      store_set_aside_path(archive->store));
-    int64_t lost_ns = archive->progress.lost_ns;
-    if (lost_ns && realtime_ns() - lost_ns < request->daemon->settings->retention_ns)
+    int64_t lost_ns = archive->outbox.progress.lost_ns;
+    if (lost_ns && realtime_ns() - lost_ns < archive->settings->retention_ns)
         request_note(
             request,
             "History from before %s was lost when the store in %s was deleted or replaced.",
-            time_format_zoned(lost_ns).text, request->daemon->settings->state_dir);
+            time_format_zoned(lost_ns).text, archive->settings->state_dir);
 }
 
 bool command_status(struct request *request, struct error *error)
 {
-    const struct daemon *daemon = request->daemon;
-    struct figures figures = figures_for(daemon, &request->caller);
+    const struct runs *runs = request->runs;
+    struct figures figures = figures_for(runs, &request->caller);
     add_notes(request);
     /* clang-format off */
     json_t *answer = json_pack("{si ss so so so so ss so sb so so so so so so so so so}",
@@ -115,17 +114,17 @@ bool command_status(struct request *request, struct error *error)
         "live_runs", json_count(figures.live_runs),
         "paused_runs", json_count(figures.paused_runs),
         "runs", json_count(figures.runs),
-        "started", time_format_rfc3339(daemon->started_ns).text,
-        "uptime_seconds", json_seconds((uint64_t)later(realtime_ns() - daemon->started_ns, 0)),
-        "system", daemon->settings->system,
-        "socket_dir", text_to_json(daemon->settings->socket_dir),
-        "state_dir", text_to_json(daemon->settings->state_dir),
+        "started", time_format_rfc3339(runs->loop->started_ns).text,
+        "uptime_seconds", json_seconds((uint64_t)later(realtime_ns() - runs->loop->started_ns, 0)),
+        "system", runs->settings->system,
+        "socket_dir", text_to_json(runs->settings->socket_dir),
+        "state_dir", text_to_json(runs->settings->state_dir),
         "batches", json_count(figures.totals.batches),
         "samples", json_count(figures.totals.samples),
         "lost_samples", json_count(figures.totals.lost_samples),
         "lost_calls", json_count(figures.totals.lost_calls),
-        "refused_connections", json_count(daemon->listeners.refused),
-        "store", store_to_json(&daemon->archive),
+        "refused_connections", json_count(request->requests->agents->connections->refused),
+        "store", store_to_json(request->archive),
         "names", names_to_json(figures.cpu_by_name));
     /* clang-format on */
     return request_reply(request, answer, error);
@@ -133,7 +132,7 @@ bool command_status(struct request *request, struct error *error)
 
 static bool say_how_it_ended(struct request *request, struct error *error)
 {
-    *error = request->daemon->failure;
+    *error = request->runs->loop->failure;
     return !error->code[0] &&
            request_reply(request, json_pack("{si}", "pid", (int)getpid()), error);
 }
@@ -143,6 +142,6 @@ bool command_shutdown(struct request *request, struct error *error)
     if (!request->caller.changes_all && request->caller.uid != geteuid())
         return error_set(error, ERROR_DENIED, "only root and user %u may stop this daemon",
                          (unsigned)geteuid());
-    daemon_stop(request->daemon);
+    loop_stop(request->runs->loop);
     return request_wait_for_exit(request, say_how_it_ended);
 }

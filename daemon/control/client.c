@@ -7,7 +7,6 @@
 #include <poll.h>
 
 #include "daemon/control/pending.h"
-#include "daemon/daemon.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 
@@ -18,7 +17,7 @@ enum {
 };
 
 struct client {
-    struct daemon *daemon;
+    struct clients *clients;
     int fd;
     struct caller caller;
     struct user *user;
@@ -45,17 +44,16 @@ static void stop_client(struct client *client)
 
 static void close_client(struct client *client)
 {
-    struct daemon *daemon = client->daemon;
+    struct clients *clients = client->clients;
     stop_client(client);
     close(client->fd);
     user_hold(client->user, &client->held_size, 0);
     client->user->clients--;
     buffer_free(&client->input);
     buffer_free(&client->output);
-    TAILQ_REMOVE(&daemon->clients.all, client, link);
-    daemon->clients.count--;
+    TAILQ_REMOVE(&clients->all, client, link);
     free(client);
-    daemon_connection_closed(daemon);
+    connections_remove_one(clients->connections);
 }
 
 static void format_error(struct buffer *out, const struct error *error)
@@ -103,7 +101,8 @@ static bool start_request(struct client *client, const char *line, size_t length
     if (!message)
         return error_set(error, ERROR_USAGE, "the request is not JSON: %s, at byte %d",
                          problem.text, problem.position);
-    client->request = request_start(client->daemon, &client->caller, message, on_answer, client);
+    client->request =
+        request_start(client->clients->requests, &client->caller, message, on_answer, client);
     return client->request || error_no_memory(error);
 }
 
@@ -168,7 +167,7 @@ static bool has_line(const struct client *client)
 /* Does at most one line's work, so that a client with many lines takes turns with the others. */
 static void advance(struct client *client)
 {
-    struct clients *clients = &client->daemon->clients;
+    struct clients *clients = client->clients;
     TAILQ_REMOVE(&clients->all, client, link);
     TAILQ_INSERT_TAIL(&clients->all, client, link);
     bool is_open = !client->input.failed && write_output(client);
@@ -236,10 +235,10 @@ static bool is_in_group(int fd, struct ucred peer, gid_t group)
     return peer.gid == group;
 }
 
-bool clients_evict(struct daemon *daemon, const struct user *user)
+bool clients_evict(struct clients *clients, const struct user *user)
 {
     struct client *client;
-    TAILQ_FOREACH (client, &daemon->clients.all, link) {
+    TAILQ_FOREACH (client, &clients->all, link) {
         if (!client->request && (!user || client->user == user)) {
             close_client(client);
             return true;
@@ -248,47 +247,51 @@ bool clients_evict(struct daemon *daemon, const struct user *user)
     return false;
 }
 
-static bool admit(struct daemon *daemon, struct client *client, struct error *error)
+static bool admit(struct clients *clients, struct client *client, struct error *error)
 {
     if (!client->user)
         return error_no_memory(error);
-    if (!daemon_serves(daemon, client->caller.uid) && !client->caller.reads_all)
+    if (!settings_serve_user(clients->runs->settings, client->caller.uid) &&
+        !client->caller.reads_all)
         return error_set(error, ERROR_DENIED,
                          "this daemon serves only user %u. Start it with --system to serve all",
                          (unsigned)geteuid());
-    size_t limit = listeners_client_limit(&daemon->listeners);
-    return client->user->clients < limit || clients_evict(daemon, client->user) ||
+    size_t limit = clients->connections->capacity / 8 + 1;
+    limit = limit < MAX_USER_CLIENTS ? limit : MAX_USER_CLIENTS;
+    return client->user->clients < limit || clients_evict(clients, client->user) ||
            error_set(error, ERROR_LIMIT,
                      "you have %zu requests under way, which is the most allowed", limit);
 }
 
-void clients_adopt(struct daemon *daemon, int fd, struct ucred peer)
+void clients_adopt(struct clients *clients, int fd, struct ucred peer)
 {
-    const struct settings *settings = daemon->settings;
-    struct client fresh = {.daemon = daemon,
+    const struct settings *settings = clients->runs->settings;
+    struct client fresh = {.clients = clients,
                            .fd = fd,
                            .caller = {.uid = peer.uid, .changes_all = peer.uid == 0},
-                           .user = users_find_or_add(&daemon->users, peer.uid)};
+                           .user = users_find_or_add(clients->runs->users, peer.uid)};
     fresh.caller.reads_all =
         peer.uid == 0 || (settings->read_group && is_in_group(fd, peer, settings->read_gid));
     struct error error;
     (void)error_no_memory(&error);
-    struct client *client = admit(daemon, &fresh, &error) ? malloc(sizeof *client) : NULL;
+    struct client *client = admit(clients, &fresh, &error) ? malloc(sizeof *client) : NULL;
     if (!client) {
         format_error(&fresh.output, &error);
         send(fd, fresh.output.data, fresh.output.size, MSG_NOSIGNAL);
         buffer_free(&fresh.output);
         close(fd);
-        daemon->listeners.refused++;
+        clients->connections->refused++;
         return;
     }
     *client = fresh;
     client->user->clients++;
-    daemon->clients.count++;
-    TAILQ_INSERT_TAIL(&daemon->clients.all, client, link);
-    event_assign(&client->readable, daemon->base, fd, EV_READ | EV_PERSIST, on_ready, client);
-    event_assign(&client->writable, daemon->base, fd, EV_WRITE | EV_PERSIST, on_ready, client);
-    timer_init(&client->deadline, daemon->base, on_deadline, client);
+    clients->connections->count++;
+    TAILQ_INSERT_TAIL(&clients->all, client, link);
+    event_assign(&client->readable, clients->runs->loop->base, fd, EV_READ | EV_PERSIST, on_ready,
+                 client);
+    event_assign(&client->writable, clients->runs->loop->base, fd, EV_WRITE | EV_PERSIST, on_ready,
+                 client);
+    timer_init(&client->deadline, clients->runs->loop->base, on_deadline, client);
     on_ready(fd, EV_READ, client);
 }
 

@@ -6,13 +6,35 @@
 #define DAEMON_CONTROL_PENDING_H
 
 #include "daemon/agents/order.h"
+#include "daemon/archive/archive.h"
 #include "daemon/control/request.h"
-#include "daemon/runs/archive.h"
+#include "daemon/spool/spool.h"
 
 typedef bool request_step(struct request *request, struct error *error);
 
+enum command_trait { ONLY_READS = 1 << 0, ABOUT_RUNS = 1 << 1 };
+
+struct command {
+    const char *name;
+    request_step *first_step;
+    unsigned traits;
+};
+
+/* The requests under way, and the parts that they work on. */
+struct requests {
+    LIST_HEAD(, request) all;
+    const struct command *(*find_command)(const char *name);
+    struct agents *agents;
+    struct archive *archive;
+    struct spool *spool;
+    struct workers *workers;
+    struct workers *quick_workers; /* for what must not wait behind a large profile */
+};
+
 struct request {
-    struct daemon *daemon;
+    struct requests *requests;
+    struct runs *runs;
+    struct archive *archive;
     struct caller caller;
     json_t *message;
     struct buffer body;
@@ -66,12 +88,13 @@ void request_note(struct request *request, const char *format, ...)
 /* Takes the answer, which is NULL if memory ran out, and adds any notes to it. */
 bool request_reply(struct request *request, json_t *answer, struct error *error);
 
-int64_t requests_exact_from_ns(const struct daemon *daemon);
+/* Takes the requests. The earliest `exact_from_ns` of any. */
+int64_t requests_exact_from_ns(void *context);
 
 /* Answers with this error each request that has taken a step, and so may refer to runs. */
-void requests_fail_begun(struct daemon *daemon, const struct error *error);
+void requests_fail_begun(struct requests *requests, const struct error *error);
 
-void requests_end_wait_for_exit(struct daemon *daemon);
+void requests_end_wait_for_exit(struct requests *requests);
 
 static inline bool caller_may_read(const struct caller *caller, uid_t owner)
 {

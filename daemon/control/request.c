@@ -4,8 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "daemon/commands/commands.h"
-#include "daemon/daemon.h"
+#include "daemon/control/pending.h"
 #include "lib/analysis/answers.h"
 #include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
@@ -17,7 +16,7 @@ static void free_request(struct request *request)
 {
     timer_stop(&request->timer);
     order_cancel(&request->order);
-    archive_stop_waiting(&request->daemon->archive, &request->waiter);
+    archive_stop_waiting(request->archive, &request->waiter);
     if (request->free_state)
         request->free_state(request);
     free(request->state);
@@ -59,7 +58,7 @@ static bool agent_is_expected(const struct request *request)
 {
     int64_t now_ns = realtime_ns();
     const struct run *run;
-    TAILQ_FOREACH_REVERSE (run, &request->daemon->runs.all, run_list, link) {
+    TAILQ_FOREACH_REVERSE (run, &request->runs->all, run_list, link) {
         bool is_recent =
             window_holds((struct window){now_ns - JOINING_NS, now_ns}, run->row.seen_ns);
         if (!run->row.joined && is_recent && caller_may_read(&request->caller, run->row.owner))
@@ -68,45 +67,46 @@ static bool agent_is_expected(const struct request *request)
     return false;
 }
 
-static const struct error *obstacle_to(const struct request *request)
+static const struct error *reason_to_refuse(const struct request *request)
 {
-    const struct daemon *daemon = request->daemon;
-    if (daemon->failure.code[0])
-        return &daemon->failure;
-    return request->is_about_runs && daemon->state.problem.code[0] ? &daemon->state.problem : NULL;
+    const struct archive *archive = request->archive;
+    if (archive->loop->failure.code[0])
+        return &archive->loop->failure;
+    return request->is_about_runs && archive->problem.code[0] ? &archive->problem : NULL;
 }
 
 /* Whatever was sent before the question is read before the answer. */
 static void take_first_step(void *context)
 {
     struct request *request = context;
-    watch_catch_up(&request->daemon->watch);
-    const struct error *obstacle = obstacle_to(request);
-    if (obstacle) {
-        request->error = *obstacle;
+    watch_catch_up(request->archive->directories);
+    const struct error *refusal = reason_to_refuse(request);
+    if (refusal) {
+        request->error = *refusal;
         finish(request, false);
         return;
     }
-    listeners_drain(request->daemon);
-    agents_drain(request->daemon);
-    spool_take(&request->daemon->spool);
+    agents_catch_up(request->requests->agents);
+    spool_take(request->requests->spool);
     if (request->is_about_runs && monotonic_ns() - request->asked_ns < JOINING_NS &&
         agent_is_expected(request)) {
         timer_start(&request->timer, JOINING_CHECK_NS);
         return;
     }
-    streams_review(request->daemon);
+    streams_review(request->runs);
     request->timer.expired = take_step;
     take_step(request);
 }
 
-static struct request *start(struct daemon *daemon, const struct caller *caller, json_t *message,
-                             const struct command *command)
+static struct request *start(struct requests *requests, const struct caller *caller,
+                             json_t *message, const struct command *command)
 {
     struct request *request = malloc(sizeof *request);
     if (!request)
         return NULL;
-    *request = (struct request){.daemon = daemon,
+    *request = (struct request){.requests = requests,
+                                .runs = requests->archive->runs,
+                                .archive = requests->archive,
                                 .caller = *caller,
                                 .message = json_incref(message),
                                 .only_reads = command->traits & ONLY_READS,
@@ -115,17 +115,17 @@ static struct request *start(struct daemon *daemon, const struct caller *caller,
                                 .exact_from_ns = FOREVER,
                                 .next = command->first_step,
                                 .waiter = {.done = take_step, .context = request}};
-    LIST_INSERT_HEAD(&daemon->requests, request, link);
-    timer_init(&request->timer, daemon->base, take_first_step, request);
+    LIST_INSERT_HEAD(&requests->all, request, link);
+    timer_init(&request->timer, request->archive->loop->base, take_first_step, request);
     timer_start(&request->timer, 0);
     return request;
 }
 
-struct request *request_start(struct daemon *daemon, const struct caller *caller, json_t *message,
-                              request_done *done, void *context)
+struct request *request_start(struct requests *requests, const struct caller *caller,
+                              json_t *message, request_done *done, void *context)
 {
     const char *name = json_string_value(json_object_get(message, "command"));
-    struct request *request = start(daemon, caller, message, command_find(name));
+    struct request *request = start(requests, caller, message, requests->find_command(name));
     if (request) {
         request->done = done;
         request->context = context;
@@ -133,11 +133,11 @@ struct request *request_start(struct daemon *daemon, const struct caller *caller
     return request;
 }
 
-struct request *request_start_profile(struct daemon *daemon, const struct caller *caller,
+struct request *request_start_profile(struct requests *requests, const struct caller *caller,
                                       json_t *message, unsigned detail, request_writer *writer,
                                       request_done *done, void *context)
 {
-    struct request *request = start(daemon, caller, message, command_find("profile"));
+    struct request *request = start(requests, caller, message, requests->find_command("profile"));
     if (request) {
         request->writer = writer;
         request->detail = detail;
@@ -154,10 +154,10 @@ void request_cancel(struct request *request)
         free_request(request);
 }
 
-void requests_fail_begun(struct daemon *daemon, const struct error *error)
+void requests_fail_begun(struct requests *requests, const struct error *error)
 {
     /* Answering one may start another, which goes at the head, and ends none but itself. */
-    for (struct request *request = LIST_FIRST(&daemon->requests), *next; request; request = next) {
+    for (struct request *request = LIST_FIRST(&requests->all), *next; request; request = next) {
         next = LIST_NEXT(request, link);
         request_done *done = request->done;
         void *context = request->context;
@@ -168,9 +168,9 @@ void requests_fail_begun(struct daemon *daemon, const struct error *error)
     }
 }
 
-void requests_end_wait_for_exit(struct daemon *daemon)
+void requests_end_wait_for_exit(struct requests *requests)
 {
-    for (struct request *request = LIST_FIRST(&daemon->requests), *next; request; request = next) {
+    for (struct request *request = LIST_FIRST(&requests->all), *next; request; request = next) {
         next = LIST_NEXT(request, link);
         if (request->waits_for_exit)
             take_step(request);
@@ -194,7 +194,7 @@ bool request_wait(struct request *request, int64_t delay_ns, request_step *next)
 bool request_wait_for_store(struct request *request, bool with_upkeep, request_step *next)
 {
     request->next = next;
-    archive_wait(&request->daemon->archive, &request->waiter, with_upkeep);
+    archive_wait(request->archive, &request->waiter, with_upkeep);
     return true;
 }
 
@@ -208,7 +208,7 @@ bool request_wait_for_exit(struct request *request, request_step *next)
 bool request_wait_for_order(struct request *request, request_step *next)
 {
     request->next = next;
-    order_begin(&request->order, request->daemon, take_step, request);
+    order_begin(&request->order, request->requests->agents, take_step, request);
     return true;
 }
 
@@ -221,10 +221,8 @@ static void do_work(void *context)
 static void end_work(void *context)
 {
     struct request *request = context;
-    if (!request->has_worked && store_seems_damaged(request->daemon->archive.store)) {
-        request->daemon->store_is_damaged = true;
-        daemon_stop(request->daemon);
-    }
+    if (!request->has_worked && store_seems_damaged(request->archive->store))
+        archive_found_damage(request->archive);
     finish(request, request->has_worked);
 }
 
@@ -268,11 +266,12 @@ bool request_reply(struct request *request, json_t *answer, struct error *error)
     return is_written || error_no_memory(error);
 }
 
-int64_t requests_exact_from_ns(const struct daemon *daemon)
+int64_t requests_exact_from_ns(void *context)
 {
+    const struct requests *requests = context;
     int64_t from_ns = FOREVER;
     const struct request *request;
-    LIST_FOREACH (request, &daemon->requests, link)
+    LIST_FOREACH (request, &requests->all, link)
         from_ns = earlier(from_ns, request->exact_from_ns);
     return from_ns;
 }

@@ -10,8 +10,8 @@
 #include "lib/base/error.h"
 #include "lib/profile/profile.h"
 
-struct daemon;
 struct request;
+struct requests;
 
 struct caller {
     uid_t uid;
@@ -26,8 +26,8 @@ typedef void request_done(void *context, const struct error *error, struct buffe
 
 /* The body is the answer: one JSON object, with no newline. Keeps its own reference to `message`,
  * which must not change afterwards. NULL when out of memory. */
-struct request *request_start(struct daemon *daemon, const struct caller *caller, json_t *message,
-                              request_done *done, void *context);
+struct request *request_start(struct requests *requests, const struct caller *caller,
+                              json_t *message, request_done *done, void *context);
 
 /* Turns a named and selected profile into a body, on a worker. `message` is the request's own, so
  * it can carry options; nothing of the caller's is passed, since the caller may be gone. */
@@ -36,7 +36,7 @@ typedef bool request_writer(struct profile *profile, const json_t *message, stru
 
 /* As above, for a message of selection keys (target, for, from, metric...) that needs no command.
  * `detail` is an enum symbolize_detail. */
-struct request *request_start_profile(struct daemon *daemon, const struct caller *caller,
+struct request *request_start_profile(struct requests *requests, const struct caller *caller,
                                       json_t *message, unsigned detail, request_writer *writer,
                                       request_done *done, void *context);
 

@@ -1,7 +1,6 @@
 /* Finds what a name, NAME~N, pid or @ID stands for, and says what there is when it is nothing. */
 #include "daemon/control/target.h"
 
-#include "daemon/daemon.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/fields.h"
 #include "lib/base/timestamp.h"
@@ -17,7 +16,7 @@ struct search {
 /* The next older run that the caller can see, or the newest if `run` is NULL. */
 static struct run *older(const struct search *search, struct run *run)
 {
-    struct run_list *all = &search->request->daemon->runs.all;
+    struct run_list *all = &search->request->runs->all;
     run = run ? TAILQ_PREV(run, run_list, link) : TAILQ_LAST(all, run_list);
     while (run && !(run->row.joined && caller_may_read(&search->request->caller, run->row.owner)))
         run = TAILQ_PREV(run, run_list, link);
@@ -81,7 +80,7 @@ static bool find_default(const struct search *search)
 
 static bool find_by_id(const struct search *search, const char *text, int64_t id)
 {
-    const struct run *run = run_with_id(search->request->daemon, id);
+    const struct run *run = run_with_id(search->request->runs, id);
     if (!run || !caller_may_read(&search->request->caller, run->row.owner))
         return refuse_unknown(search, text);
     if (!run->row.joined)
@@ -175,7 +174,7 @@ bool target_check_changeable(const struct target *target, const struct request *
                              struct error *error)
 {
     ARRAY_EACH (id, &target->runs) {
-        const struct run *run = run_with_id(request->daemon, *id);
+        const struct run *run = run_with_id(request->runs, *id);
         if (!request->caller.changes_all && run->row.owner != request->caller.uid)
             return error_set(error, ERROR_DENIED,
                              "run @%lld (%s) belongs to user %u, so you may only read it",
@@ -184,10 +183,10 @@ bool target_check_changeable(const struct target *target, const struct request *
     return true;
 }
 
-bool target_check_live(const struct target *target, const struct daemon *daemon,
-                       const char *purpose, struct error *error)
+bool target_check_live(const struct target *target, const struct runs *runs, const char *purpose,
+                       struct error *error)
 {
-    const struct run *run = run_with_id(daemon, target->runs.items[0]);
+    const struct run *run = run_with_id(runs, target->runs.items[0]);
     const struct stream *stream;
     TAILQ_FOREACH (stream, &run->streams, link)
         if (target_includes(target, stream))
@@ -214,7 +213,7 @@ bool target_order_run(const struct target *target, struct run *run, struct order
 bool target_flush(const struct target *target, struct request *request, struct error *error)
 {
     ARRAY_EACH (id, &target->runs) {
-        struct run *run = run_with_id(request->daemon, *id);
+        struct run *run = run_with_id(request->runs, *id);
         struct operation flush = {.code = WIRE_OP_FLUSH};
         if (run && !target_order_run(target, run, &request->order, flush, 0))
             return error_no_memory(error);

@@ -19,8 +19,8 @@ bool target_check_changeable(const struct target *target, const struct request *
                              struct error *error);
 
 /* `purpose` ends the sentence "... has ended, so there is nothing to". */
-bool target_check_live(const struct target *target, const struct daemon *daemon,
-                       const char *purpose, struct error *error);
+bool target_check_live(const struct target *target, const struct runs *runs, const char *purpose,
+                       struct error *error);
 
 static inline bool target_includes(const struct target *target, const struct stream *stream)
 {

@@ -15,7 +15,7 @@
 enum { BACKLOG = 256, EVERY_METHOD = 0xffff };
 
 struct http_server {
-    struct daemon *daemon;
+    struct requests *requests;
     struct http_access access;
     struct evhttp *http;
     struct evconnlistener *listener; /* `http` owns it */
@@ -116,11 +116,12 @@ static bool start_request(const struct http_server *server, struct http_connecti
     const struct http_route *route = connection->route;
     struct caller caller = {.uid = geteuid(), .reads_all = server->access.token.size > 0};
     if (route->write)
-        connection->request = request_start_profile(server->daemon, &caller, message, route->detail,
-                                                    route->write, on_answered, connection);
+        connection->request =
+            request_start_profile(server->requests, &caller, message, route->detail, route->write,
+                                  on_answered, connection);
     else
         connection->request =
-            request_start(server->daemon, &caller, message, on_answered, connection);
+            request_start(server->requests, &caller, message, on_answered, connection);
     if (!connection->request)
         return error_no_memory(error);
     if (json_object_get(message, "for"))
@@ -209,7 +210,7 @@ bool http_server_check(const char *address, const char *token_file, struct error
     return !address || http_access_load(&access, address, token_file, error);
 }
 
-struct http_server *http_server_start(struct event_base *base, struct daemon *daemon,
+struct http_server *http_server_start(struct event_base *base, struct requests *requests,
                                       const char *address, const char *token_file,
                                       struct error *error)
 {
@@ -218,7 +219,7 @@ struct http_server *http_server_start(struct event_base *base, struct daemon *da
         (void)error_no_memory(error);
         return NULL;
     }
-    server->daemon = daemon;
+    server->requests = requests;
     if (!http_access_load(&server->access, address, token_file, error) ||
         !listen_on(server, base, address, error)) {
         http_server_stop(server);

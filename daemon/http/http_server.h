@@ -4,7 +4,7 @@
 
 #include "lib/base/error.h"
 
-struct daemon;
+struct requests;
 struct event_base;
 struct http_server;
 
@@ -12,7 +12,7 @@ struct http_server;
 bool http_server_check(const char *address, const char *token_file, struct error *error);
 
 /* Listens on ADDRESS:PORT. `token_file` may be NULL. */
-struct http_server *http_server_start(struct event_base *base, struct daemon *daemon,
+struct http_server *http_server_start(struct event_base *base, struct requests *requests,
                                       const char *address, const char *token_file,
                                       struct error *error);
 

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "daemon/modules/modules.h"
+#include "daemon/modules/internal.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
 
@@ -62,17 +62,17 @@ static void copy_module(struct module_store *store, struct module *module)
             module->disk_refused = !kept && !strcmp(error.code, ERROR_FAILED);
         if (!kept && strcmp(error.code, ERROR_BAD_FILE) != 0) {
             if (!again)
-                setback_set(&module->copying, error.message, RETRY_SECONDS * SECOND);
+                last_failure_set(&module->copying, error.message, RETRY_SECONDS * SECOND);
             again = true;
         } else if (holdings == module->holdings) { /* else it may be another file by now */
             module_let_go(store, module, role);
             if (role == MODULE_CODE)
-                setback_set(&module->refusal, kept ? NULL : error.message, 0);
+                last_failure_set(&module->refusal, kept ? NULL : error.message, 0);
         }
     }
     module->waiting_size = waiting_size;
     if (!again)
-        setback_set(&module->copying, NULL, 0);
+        last_failure_set(&module->copying, NULL, 0);
     else if (!store->closing)
         module_enqueue(store, module);
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "daemon/modules/helper.h"
-#include "daemon/modules/modules.h"
+#include "daemon/modules/internal.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
 #include "lib/symbols/names/names.h"
@@ -98,19 +98,19 @@ static bool check_files(struct visit *visit, struct error *error)
     return files->fds[MODULE_CODE] >= 0 || files->fds[MODULE_SYSTEM_DEBUG] >= 0;
 }
 
-static bool has_setback(const struct setback *setback, struct error *error)
+static bool has_failed_lately(const struct last_failure *failure, struct error *error)
 {
-    if (!setback->reason || monotonic_ns() >= setback->retry_ns)
+    if (!failure->reason || monotonic_ns() >= failure->retry_ns)
         return false;
-    error_format(error, ERROR_BAD_FILE, "%s", setback->reason);
+    error_format(error, ERROR_BAD_FILE, "%s", failure->reason);
     return true;
 }
 
 /* A file that crashes or hangs the helper is left alone for a while, or each query would wait. */
-static void remember(struct setback *setback, const struct error *error)
+static void remember_failure(struct last_failure *failure, const struct error *error)
 {
     if (!strcmp(error->code, ERROR_BAD_FILE) || !strcmp(error->code, ERROR_LIMIT))
-        setback_set(setback, error->message, RETRY_SECONDS * SECOND);
+        last_failure_set(failure, error->message, RETRY_SECONDS * SECOND);
 }
 
 static const char *why_no_copy(const struct module *module)
@@ -147,7 +147,7 @@ static bool parse_symbols(struct visit *visit, struct symbol_table *table, struc
 static bool load_table(struct visit *visit, unsigned roles, struct error *error)
 {
     struct module *module = visit->module;
-    if (roles == module->failed_roles && has_setback(&module->symbols, error))
+    if (roles == module->failed_roles && has_failed_lately(&module->symbols, error))
         return false;
     visit->table = calloc(1, sizeof *visit->table);
     if (!visit->table)
@@ -159,11 +159,11 @@ static bool load_table(struct visit *visit, unsigned roles, struct error *error)
     module->loading = false;
     pthread_cond_broadcast(&visit->store->loaded);
     if (!parsed) {
-        remember(&module->symbols, error);
+        remember_failure(&module->symbols, error);
         module->failed_roles = roles;
         return false;
     }
-    setback_set(&module->lines, NULL, 0);
+    last_failure_set(&module->lines, NULL, 0);
     cache_put(visit->store, module, visit->table);
     find_shared_debug(visit);
     return true;
@@ -217,14 +217,14 @@ static bool read_lines(void *context, const struct line_request *request, struct
     LOCKED(&visit->store->lock);
     find_shared_debug(visit);
     error_format(error, ERROR_NOT_FOUND, "gprofd no longer has a copy of it");
-    if (has_setback(&visit->module->lines, error) || !open_files(visit, error) ||
+    if (has_failed_lately(&visit->module->lines, error) || !open_files(visit, error) ||
         !check_files(visit, error))
         return false;
     pthread_mutex_unlock(&visit->store->lock);
     bool parsed = helper_read_lines(lines, &visit->files, request, error);
     pthread_mutex_lock(&visit->store->lock);
     if (!parsed)
-        remember(&visit->module->lines, error);
+        remember_failure(&visit->module->lines, error);
     return parsed;
 }
 

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <zlib.h>
 
-#include "daemon/modules/modules.h"
+#include "daemon/modules/internal.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -52,12 +52,12 @@ static struct module_key key_of(const struct module_offer *offer)
     return key;
 }
 
-void setback_set(struct setback *setback, const char *reason, int64_t wait_ns)
+void last_failure_set(struct last_failure *failure, const char *reason, int64_t wait_ns)
 {
-    free(setback->reason);
-    *setback = (struct setback){0};
+    free(failure->reason);
+    *failure = (struct last_failure){0};
     if (reason)
-        *setback = (struct setback){strdup(reason), monotonic_ns() + wait_ns};
+        *failure = (struct last_failure){strdup(reason), monotonic_ns() + wait_ns};
 }
 
 struct module *module_intern(struct module_store *store, const struct module_key *key)
@@ -101,7 +101,7 @@ void module_hold(struct module_store *store, struct module *module, enum module_
     if (owner->held >= store->max_held - store->held) { /* so each leaves half for the rest */
         close(fd);
         if (role == MODULE_CODE)
-            setback_set(&module->refusal, "too many files were waiting to be copied", 0);
+            last_failure_set(&module->refusal, "too many files were waiting to be copied", 0);
         return;
     }
     module->held.fds[role] = fd;
@@ -172,8 +172,8 @@ bool module_store_drop_deleted(struct module_store *store)
         struct module *module = module_intern(store, key);
         if (module) {
             module->was_deleted = module->wants_system_debug = true;
-            setback_set(&module->symbols, NULL, 0);
-            setback_set(&module->lines, NULL, 0);
+            last_failure_set(&module->symbols, NULL, 0);
+            last_failure_set(&module->lines, NULL, 0);
         }
     }
     return true;

@@ -1,5 +1,5 @@
 /* Keeps parsed symbol tables in bounded memory. The store's lock is held throughout. */
-#include "daemon/modules/modules.h"
+#include "daemon/modules/internal.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
 

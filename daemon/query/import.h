@@ -2,9 +2,9 @@
 #ifndef DAEMON_QUERY_IMPORT_H
 #define DAEMON_QUERY_IMPORT_H
 
-#include "daemon/history/chunk.h"
-#include "daemon/history/rows.h"
-#include "daemon/history/slice.h"
+#include "daemon/encoding/chunk.h"
+#include "daemon/encoding/slice.h"
+#include "daemon/store/rows.h"
 
 struct known_thread {
     int64_t key;           /* a thread_row's id */

@@ -3,7 +3,7 @@
 #ifndef DAEMON_QUERY_VIEW_H
 #define DAEMON_QUERY_VIEW_H
 
-#include "daemon/history/parcel.h"
+#include "daemon/store/parcel.h"
 #include "daemon/store/store.h"
 
 struct view {

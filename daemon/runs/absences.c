@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "daemon/base/log.h"
-#include "daemon/daemon.h"
+#include "daemon/runs/run.h"
 #include "lib/base/file.h"
 #include "lib/base/timestamp.h"
 
@@ -29,7 +29,7 @@ static _Atomic int64_t continued_ns;
 
 static void find_file(const struct absences *absences, char path[PATH_MAX])
 {
-    snprintf(path, PATH_MAX, "%s/absences", absences->daemon->settings->state_dir);
+    snprintf(path, PATH_MAX, "%s/absences", absences->runs->settings->state_dir);
 }
 
 /* With no room, the oldest two become one, so that no time goes unmentioned. */
@@ -84,20 +84,20 @@ static int64_t load(struct absences *absences)
 }
 
 /* Everything that arrived before this was stored with it. 0 with no history. */
-static int64_t last_stored_ns(const struct daemon *daemon)
+static int64_t last_stored_ns(const struct runs *runs)
 {
     int64_t ns = 0;
     const struct run *run;
-    TAILQ_FOREACH (run, &daemon->runs.all, link)
+    TAILQ_FOREACH (run, &runs->all, link)
         ns = later(ns, run->row.seen_ns);
     return ns;
 }
 
 /* A run that was live as the absence began lasted into it, even if nothing more is heard of it. */
-static void extend_runs(struct daemon *daemon, int64_t from_ns)
+static void extend_runs(struct runs *runs, int64_t from_ns)
 {
     struct run *run;
-    TAILQ_FOREACH (run, &daemon->runs.all, link) {
+    TAILQ_FOREACH (run, &runs->all, link) {
         if (run->was_live) {
             run->row.seen_ns = later(run->row.seen_ns, from_ns + 1);
             run_changed(run);
@@ -107,10 +107,10 @@ static void extend_runs(struct daemon *daemon, int64_t from_ns)
 
 static void add_latest(struct absences *absences, int64_t saved_ns)
 {
-    struct daemon *daemon = absences->daemon;
+    struct runs *runs = absences->runs;
     const struct absence *last = absences->count ? &absences->list[absences->count - 1] : NULL;
     struct absence latest = {saved_ns ? ABSENCE_KILLED : ABSENCE_ENDED,
-                             {last_stored_ns(daemon), realtime_ns()}};
+                             {last_stored_ns(runs), realtime_ns()}};
     if (last && !last->window.to_ns) {
         latest = (struct absence){last->kind, {last->window.from_ns, latest.window.to_ns}};
         absences->count--;
@@ -122,7 +122,7 @@ static void add_latest(struct absences *absences, int64_t saved_ns)
         return;
     add(absences, latest.kind, latest.window);
     absences->stall = latest.window;
-    extend_runs(daemon, latest.window.from_ns);
+    extend_runs(runs, latest.window.from_ns);
 }
 
 /* Not one of the loop's signals, since it must come before the events that waited meanwhile. */
@@ -137,19 +137,19 @@ void absences_note_activity(struct absences *absences)
     struct window stall = {absences->awake_ns,
                            continued_ns ? atomic_exchange(&continued_ns, 0) : 0};
     absences->awake_ns = realtime_ns();
-    if (!stall.to_ns || !absences->daemon)
+    if (!stall.to_ns || !absences->runs)
         return;
     absences->stall = stall;
     /* systemd sends SIGCONT after SIGTERM. */
-    if (stall.to_ns - stall.from_ns >= SHORTEST_STUCK_NS && !absences->daemon->is_stopping) {
+    if (stall.to_ns - stall.from_ns >= SHORTEST_STUCK_NS && !absences->runs->loop->is_stopping) {
         add(absences, ABSENCE_STUCK, stall);
         absences_save(absences);
     }
 }
 
-void absences_open(struct absences *absences, struct daemon *daemon)
+void absences_open(struct absences *absences, struct runs *runs)
 {
-    *absences = (struct absences){.daemon = daemon, .awake_ns = realtime_ns()};
+    *absences = (struct absences){.runs = runs, .awake_ns = realtime_ns()};
     add_latest(absences, load(absences));
     absences_save(absences);
     sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_continue, .sa_flags = SA_RESTART},
@@ -158,13 +158,13 @@ void absences_open(struct absences *absences, struct daemon *daemon)
 
 void absences_close(struct absences *absences, int64_t ended_ns)
 {
-    if (!absences->daemon)
+    if (!absences->runs)
         return;
     if (ended_ns) {
         add(absences, ABSENCE_ENDED, (struct window){ended_ns, 0});
         absences_save(absences);
     }
-    absences->daemon = NULL;
+    absences->runs = NULL;
 }
 
 int64_t absences_last_awake_ns(struct absences *absences)

@@ -4,10 +4,10 @@
 #define DAEMON_RUNS_ABSENCES_H
 
 #include "daemon/base/limits.h"
-#include "daemon/history/rows.h"
+#include "daemon/store/rows.h"
 #include "lib/base/buffer.h"
 
-struct daemon;
+struct runs;
 
 /* Stored, so never renumbered. */
 enum absence_kind {
@@ -23,7 +23,7 @@ struct absence {
 };
 
 struct absences {
-    struct daemon *daemon;             /* NULL unless it is open */
+    struct runs *runs;                 /* NULL unless it is open */
     struct absence list[MAX_ABSENCES]; /* oldest first */
     size_t count;
 
@@ -32,7 +32,7 @@ struct absences {
 };
 
 /* Call once the runs are restored, and before any has changed. */
-void absences_open(struct absences *absences, struct daemon *daemon);
+void absences_open(struct absences *absences, struct runs *runs);
 
 /* Writes the file, as into a state directory that is new. */
 void absences_save(const struct absences *absences);

@@ -2,8 +2,8 @@
 #ifndef DAEMON_RUNS_LABELS_H
 #define DAEMON_RUNS_LABELS_H
 
-#include "daemon/history/catalog.h"
-#include "daemon/history/rows.h"
+#include "daemon/encoding/catalog.h"
+#include "daemon/store/rows.h"
 #include "lib/base/error.h"
 
 /* Adds KEY=VALUE to a run's labels, in place of any with that key. */

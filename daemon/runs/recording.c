@@ -1,8 +1,7 @@
-/* Decides when a slice and a catalog end, and hands them to the archive. */
+/* Decides when a slice and a catalog end, and hands them to the outbox. */
 #include "daemon/runs/recording.h"
 
-#include "daemon/daemon.h"
-#include "daemon/history/chunk.h"
+#include "daemon/encoding/chunk.h"
 
 static void charge(struct run *run, size_t size)
 {
@@ -60,7 +59,7 @@ bool recording_cut(struct run *run)
     struct recording *recording = run->recording;
     if (!recording || !recording->row.to_ns)
         return true;
-    struct parcel *parcel = archive_parcel(&run->daemon->archive);
+    struct parcel *parcel = outbox_parcel(run->runs->outbox);
     if (!parcel)
         return false;
     size_t size = parcel->size;
@@ -70,9 +69,23 @@ bool recording_cut(struct run *run)
     return packed;
 }
 
+bool recording_cut_for_query(struct run *run)
+{
+    return outbox_is_full(run->runs->outbox) || recording_cut(run);
+}
+
+bool recording_has_room(const struct run *run)
+{
+    bool has_room = outbox_size(run->runs->outbox) < MAX_UNSTORED_SIZE;
+    if (!run->runs->settings->system)
+        return has_room;
+    return run->owner->unstored_size <
+           (has_room ? MAX_USER_UNSTORED_SIZE : GUARANTEED_USER_UNSTORED_SIZE);
+}
+
 bool recording_add_thread(struct run *run, struct thread_row row)
 {
-    struct parcel *parcel = archive_parcel(&run->daemon->archive);
+    struct parcel *parcel = outbox_parcel(run->runs->outbox);
     size_t size = parcel ? parcel->size : 0;
     if (!parcel || !parcel_add_thread(parcel, row))
         return false;
@@ -86,14 +99,14 @@ bool recording_close(struct run *run)
 {
     if (!run->recording)
         return true;
-    struct parcel *parcel = archive_parcel(&run->daemon->archive);
+    struct parcel *parcel = outbox_parcel(run->runs->outbox);
     if (!parcel || !recording_cut(run) || !ARRAY_PUSH(&parcel->closed_catalogs, run->recording->id))
         return false;
     recording_free(run);
     return true;
 }
 
-static bool is_spent(const struct recording *recording, int64_t now_ns, size_t more_modules)
+static bool is_old_or_full(const struct recording *recording, int64_t now_ns, size_t more_modules)
 {
     return now_ns - recording->opened_ns > CATALOG_SECONDS * SECOND ||
            recording->charged_size > FULL_CATALOG_SIZE ||
@@ -102,13 +115,13 @@ static bool is_spent(const struct recording *recording, int64_t now_ns, size_t m
 
 struct recording *recording_for(struct run *run, int64_t end_ns, size_t modules)
 {
-    if (run->recording && is_spent(run->recording, end_ns, modules) && !recording_close(run))
+    if (run->recording && is_old_or_full(run->recording, end_ns, modules) && !recording_close(run))
         return NULL;
     if (!run->recording) {
         run->recording = calloc(1, sizeof *run->recording);
         if (!run->recording)
             return NULL;
-        run->recording->id = ++run->daemon->archive.progress.row;
+        run->recording->id = ++run->runs->outbox->progress.row;
         run->recording->opened_ns = end_ns;
     }
     struct recording *recording = run->recording;
@@ -122,7 +135,7 @@ struct recording *recording_for(struct run *run, int64_t end_ns, size_t modules)
 static void close_largest_catalog(struct run *any)
 {
     struct run *largest = any, *run;
-    TAILQ_FOREACH (run, &any->daemon->runs.all, link)
+    TAILQ_FOREACH (run, &any->runs->all, link)
         if (run->owner == any->owner && run->recording &&
             run->recording->charged_size > largest->recording->charged_size)
             largest = run;

@@ -3,7 +3,7 @@
 #ifndef DAEMON_RUNS_RECORDING_H
 #define DAEMON_RUNS_RECORDING_H
 
-#include "daemon/history/slice.h"
+#include "daemon/encoding/slice.h"
 #include "daemon/runs/labels.h"
 #include "daemon/runs/run.h"
 
@@ -37,19 +37,25 @@ struct recording {
     TABLE(struct thread_sum) sums;
 };
 
+/* Whether the run's next batch can be kept. If not, it is to be counted as lost. */
+bool recording_has_room(const struct run *run);
+
 /* The run's recording, ready for a batch that ends at this time and may add this many modules. */
 struct recording *recording_for(struct run *run, int64_t end_ns, size_t modules);
 
 /* Call once a batch has been added to the slice. The recording may be gone afterwards. */
 void recording_extend(struct run *run, struct window batch, uint64_t cpu_ns);
 
-/* Puts a new or changed thread into the archive's parcel. The run need not have a recording. */
+/* Puts a new or changed thread into the outbox. The run need not have a recording. */
 bool recording_add_thread(struct run *run, struct thread_row row);
 
-/* Moves the open slice, and what is new in the catalog, into the archive's parcel. */
+/* Moves the open slice, and what is new in the catalog, into the outbox. */
 bool recording_cut(struct run *run);
 
-/* The same, and then frees the catalog. */
+/* The same, unless the outbox is full. Call it before a query's outbox_snapshot. */
+bool recording_cut_for_query(struct run *run);
+
+/* recording_cut, and then frees the catalog. */
 bool recording_close(struct run *run);
 
 void recording_free(struct run *run);

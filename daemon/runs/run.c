@@ -1,29 +1,27 @@
 /* Begins, finds, packs and forgets runs. */
 #include "daemon/runs/run.h"
 
-#include "daemon/daemon.h"
 #include "daemon/runs/recording.h"
 #include "daemon/runs/stream.h"
 #include "lib/base/text.h"
 
-void runs_init(struct daemon *daemon)
+void runs_init(struct runs *runs)
 {
-    struct runs *runs = &daemon->runs;
     TAILQ_INIT(&runs->all);
     TAILQ_INIT(&runs->changed);
     TAILQ_INIT(&runs->absent);
-    timer_init(&runs->review_timer, daemon->base, streams_review, daemon);
+    timer_init(&runs->review_timer, runs->loop->base, streams_review, runs);
 }
 
-struct run *run_with_id(const struct daemon *daemon, int64_t id)
+struct run *run_with_id(const struct runs *runs, int64_t id)
 {
-    const struct run_by_id *entry = TABLE_FIND(&daemon->runs.by_id, &id);
+    const struct run_by_id *entry = TABLE_FIND(&runs->by_id, &id);
     return entry ? entry->run : NULL;
 }
 
-struct run *run_with_token(const struct daemon *daemon, const struct random_id *token)
+struct run *run_with_token(const struct runs *runs, const struct random_id *token)
 {
-    const struct run_by_token *entry = TABLE_FIND(&daemon->runs.by_token, token);
+    const struct run_by_token *entry = TABLE_FIND(&runs->by_token, token);
     return entry ? entry->run : NULL;
 }
 
@@ -38,7 +36,7 @@ static void charge(struct run *run)
 
 static void free_run(struct run *run)
 {
-    struct runs *runs = &run->daemon->runs;
+    struct runs *runs = run->runs;
     for (struct stream *stream = TAILQ_FIRST(&run->streams), *next; stream; stream = next) {
         next = TAILQ_NEXT(stream, link);
         stream_free(stream);
@@ -51,7 +49,7 @@ static void free_run(struct run *run)
     TABLE_REMOVE(&runs->by_token, &run->row.token);
     run->owner->runs--;
     run->owner->runs_size -= run->charged_size;
-    ARRAY_FREE(&run->memorable);
+    ARRAY_FREE(&run->listed_ended);
     ARRAY_FREE(&run->leases);
     free((char *)run->row.name);
     free((char *)run->row.labels.data);
@@ -71,14 +69,13 @@ bool run_set_labels(struct run *run, struct buffer *labels)
     return true;
 }
 
-static struct run *add_run(struct daemon *daemon, const struct run_row *row)
+static struct run *add_run(struct runs *runs, const struct run_row *row)
 {
-    struct runs *runs = &daemon->runs;
-    struct user *owner = users_find_or_add(&daemon->users, row->owner);
+    struct user *owner = users_find_or_add(runs->users, row->owner);
     struct run *run = owner ? malloc(sizeof *run) : NULL;
     if (!run)
         return NULL;
-    *run = (struct run){.row = *row, .daemon = daemon, .owner = owner, .name_counter = NO_ID};
+    *run = (struct run){.row = *row, .runs = runs, .owner = owner, .name_counter = NO_ID};
     TAILQ_INIT(&run->streams);
     TAILQ_INIT(&run->changed_streams);
     TAILQ_INSERT_TAIL(&runs->all, run, link);
@@ -105,13 +102,12 @@ static bool is_crowded(const struct user *user)
     return user->runs >= MAX_USER_RUNS || user->runs_size > FULL_USER_RUNS_SIZE;
 }
 
-static bool make_room(struct daemon *daemon, uid_t owner, struct error *error)
+static bool make_room(struct runs *runs, uid_t owner, struct error *error)
 {
-    const struct user *user = users_find_or_add(&daemon->users, owner);
+    const struct user *user = users_find_or_add(runs->users, owner);
     if (!user)
         return error_no_memory(error);
-    for (struct run *run = TAILQ_FIRST(&daemon->runs.all), *next; run && is_crowded(user);
-         run = next) {
+    for (struct run *run = TAILQ_FIRST(&runs->all), *next; run && is_crowded(user); run = next) {
         next = TAILQ_NEXT(run, link);
         if (run->owner == user && !run_is_live(run) && !run_forget(run))
             return error_no_memory(error);
@@ -122,31 +118,31 @@ static bool make_room(struct daemon *daemon, uid_t owner, struct error *error)
                      (unsigned)owner, user->runs, MAX_USER_RUNS, FULL_USER_RUNS_SIZE >> 20);
 }
 
-struct run *run_begin(struct daemon *daemon, uid_t owner, const struct random_id *token,
+struct run *run_begin(struct runs *runs, uid_t owner, const struct random_id *token,
                       const char *name, struct error *error)
 {
-    if (!make_room(daemon, owner, error))
+    if (!make_room(runs, owner, error))
         return NULL;
     /* A name is kept as `list` shows it, so that it can be given back as a target. */
     char short_name[MAX_NAME_SIZE + 1] = "";
     strncat(short_name, *name ? name : "unnamed", MAX_NAME_SIZE);
     AUTO_BUFFER struct buffer text = {0};
     text_add_utf8(&text, short_name);
-    struct run_row row = {.id = daemon->archive.progress.run + 1,
+    struct run_row row = {.id = runs->outbox->progress.run + 1,
                           .token = *token,
                           .owner = owner,
                           .name = text.data,
                           .functions = ""};
     row.started_ns = row.seen_ns = realtime_ns();
-    struct run *run = text.failed ? NULL : add_run(daemon, &row);
+    struct run *run = text.failed ? NULL : add_run(runs, &row);
     if (!run) {
         (void)error_no_memory(error);
         return NULL;
     }
-    daemon->archive.progress.run++;
+    runs->outbox->progress.run++;
     run_changed(run);
     /* Until it is stored, a new daemon would know neither its owner nor its id. */
-    archive_commit_within(&daemon->archive, 100 * MILLISECOND);
+    outbox_commit_within(runs->outbox, 100 * MILLISECOND);
     return run;
 }
 
@@ -187,12 +183,12 @@ bool run_is_paused(const struct run *run, uint32_t pid)
 
 void run_changed(struct run *run)
 {
-    absences_note_activity(&run->daemon->absences);
+    absences_note_activity(run->runs->absences);
     if (run->is_changed)
         return;
     run->is_changed = true;
-    TAILQ_INSERT_TAIL(&run->daemon->runs.changed, run, changed_link);
-    archive_commit_within(&run->daemon->archive, COMMIT_DELAY_NS);
+    TAILQ_INSERT_TAIL(&run->runs->changed, run, changed_link);
+    outbox_commit_within(run->runs->outbox, COMMIT_DELAY_NS);
 }
 
 static bool pack_rows(struct run *run, struct parcel *parcel)
@@ -216,37 +212,45 @@ static bool pack_run(struct run *run, struct parcel *parcel)
     return is_packed;
 }
 
-bool runs_pack(struct daemon *daemon, struct parcel *parcel)
+bool runs_pack(struct runs *runs, struct parcel *parcel)
 {
-    for (struct run *run; (run = TAILQ_FIRST(&daemon->runs.changed));) {
+    for (struct run *run; (run = TAILQ_FIRST(&runs->changed));) {
         if (!pack_run(run, parcel))
             return false;
-        TAILQ_REMOVE(&daemon->runs.changed, run, changed_link);
+        TAILQ_REMOVE(&runs->changed, run, changed_link);
         run->is_changed = false;
     }
     return true;
 }
 
+bool run_is_unstored(const struct run *run)
+{
+    ARRAY_EACH (parcel, &run->runs->outbox->sealed.list)
+        ARRAY_EACH (row, &(*parcel)->runs)
+            if (row->id == run->row.id)
+                return true;
+    return run->is_changed;
+}
+
 bool run_forget(struct run *run)
 {
-    struct parcel *parcel = archive_parcel(&run->daemon->archive);
+    struct parcel *parcel = outbox_parcel(run->runs->outbox);
     if (!parcel || !ARRAY_PUSH(&parcel->forgotten_runs, run->row.id))
         return false;
     free_run(run);
     return true;
 }
 
-bool runs_restore(struct daemon *daemon, const struct parcel *loaded, struct error *error)
+bool runs_restore(struct runs *runs, const struct parcel *loaded)
 {
     ARRAY_EACH (row, &loaded->runs)
-        if (!add_run(daemon, row))
-            return error_no_memory(error);
-    return streams_restore(daemon, loaded) || error_no_memory(error);
+        if (!add_run(runs, row))
+            return false;
+    return streams_restore(runs, loaded);
 }
 
-void runs_free(struct daemon *daemon)
+void runs_free(struct runs *runs)
 {
-    struct runs *runs = &daemon->runs;
     for (struct run *run = TAILQ_FIRST(&runs->all), *next; run; run = next) {
         next = TAILQ_NEXT(run, link);
         free_run(run);

@@ -6,13 +6,15 @@
 #include <sys/queue.h>
 
 #include "daemon/base/limits.h"
+#include "daemon/base/loop.h"
+#include "daemon/base/settings.h"
 #include "daemon/base/timer.h"
-#include "daemon/history/parcel.h"
+#include "daemon/runs/absences.h"
 #include "daemon/runs/user.h"
+#include "daemon/store/outbox.h"
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
 
-struct daemon;
 struct stream;
 
 TAILQ_HEAD(stream_list, stream);
@@ -27,16 +29,16 @@ struct run_lease {
 /* Good until the loop's next turn: whoever waits keeps its id instead. */
 struct run {
     struct run_row row; /* owns what it points to */
-    struct daemon *daemon;
+    struct runs *runs;
     struct user *owner;
     size_t charged_size;   /* in the owner's runs_size, apart from its streams */
     uint32_t name_counter; /* in the owner's cpu_ns, or NO_ID */
 
     struct stream_list streams;
     size_t live_streams;
-    bool was_live;                    /* when the last daemon stored it */
-    ARRAY(struct stream *) memorable; /* the ended ones that stay for `list` */
-    struct recording *recording;      /* or NULL */
+    bool was_live;                       /* when the last daemon stored it */
+    ARRAY(struct stream *) listed_ended; /* the ended ones that stay for `list` */
+    struct recording *recording;         /* or NULL */
 
     ARRAY(struct run_lease) leases;
     bool counts_from_launch; /* a process was seen to count; heeded until one is told to */
@@ -70,6 +72,14 @@ struct stream_entry {
 TAILQ_HEAD(run_list, run);
 
 struct runs {
+    /* Set before runs_init. */
+    struct loop *loop;
+    const struct settings *settings;
+    struct users *users;
+    struct absences *absences;
+    struct outbox *outbox;
+    void (*abandon_orders)(struct stream *stream); /* when it ends or is freed */
+
     struct run_list all; /* oldest first */
     struct run_list changed;
     TABLE(struct run_by_id) by_id;
@@ -81,18 +91,18 @@ struct runs {
     struct timer review_timer;
 };
 
-void runs_init(struct daemon *daemon);
+void runs_init(struct runs *runs);
 
-/* Takes up what store_load found. */
-bool runs_restore(struct daemon *daemon, const struct parcel *loaded, struct error *error);
+/* Takes up what store_load found. False when out of memory. */
+bool runs_restore(struct runs *runs, const struct parcel *loaded);
 
-void runs_free(struct daemon *daemon);
+void runs_free(struct runs *runs);
 
-struct run *run_with_id(const struct daemon *daemon, int64_t id);
-struct run *run_with_token(const struct daemon *daemon, const struct random_id *token);
+struct run *run_with_id(const struct runs *runs, int64_t id);
+struct run *run_with_token(const struct runs *runs, const struct random_id *token);
 
 /* The token must be new. At the owner's limits, their oldest ended runs make way. */
-struct run *run_begin(struct daemon *daemon, uid_t owner, const struct random_id *token,
+struct run *run_begin(struct runs *runs, uid_t owner, const struct random_id *token,
                       const char *name, struct error *error);
 
 /* Takes the buffer's bytes. False if it has failed. */
@@ -108,7 +118,10 @@ void run_changed(struct run *run);
 
 /* Puts every change into the parcel. On failure, the parcel must not be stored until a later call
  * has succeeded. */
-bool runs_pack(struct daemon *daemon, struct parcel *parcel);
+bool runs_pack(struct runs *runs, struct parcel *parcel);
+
+/* Whether the store lacks some of it. */
+bool run_is_unstored(const struct run *run);
 
 /* Frees a run that is not live, and has the store delete it. False when out of memory. */
 bool run_forget(struct run *run);

@@ -1,9 +1,7 @@
 /* Follows a stream from its first connection until it is forgotten. */
 #include "daemon/runs/stream.h"
 
-#include "daemon/agents/order.h"
 #include "daemon/base/process.h"
-#include "daemon/daemon.h"
 #include "daemon/runs/recording.h"
 
 #define REVIEW_PERIOD_NS SECOND
@@ -14,11 +12,10 @@
 /* For a process that we cannot see, and so cannot see go. */
 #define UNSEEN_NS (24 * HOUR)
 
-struct stream *stream_find(const struct daemon *daemon, int64_t run,
-                           const struct random_id *wire_id)
+struct stream *stream_find(const struct runs *runs, int64_t run, const struct random_id *wire_id)
 {
     struct stream_key key = {run, *wire_id};
-    const struct stream_entry *entry = TABLE_FIND(&daemon->runs.streams, &key);
+    const struct stream_entry *entry = TABLE_FIND(&runs->streams, &key);
     return entry ? entry->stream : NULL;
 }
 
@@ -33,36 +30,36 @@ void stream_changed(struct stream *stream)
 
 static void set_absent(struct stream *stream, bool is_absent)
 {
-    struct runs *runs = &stream->run->daemon->runs;
+    struct runs *runs = stream->run->runs;
     if (stream->is_absent)
         TAILQ_REMOVE(&runs->absent, stream, absent_link);
     stream->is_absent = is_absent;
     if (is_absent) {
         TAILQ_INSERT_TAIL(&runs->absent, stream, absent_link);
         stream->absent_since_ns = monotonic_ns();
-        timer_hasten(&runs->review_timer, REVIEW_PERIOD_NS);
+        timer_start_within(&runs->review_timer, REVIEW_PERIOD_NS);
     }
 }
 
-static void drop_from_memorable(struct stream *stream)
+static void stop_listing(struct stream *stream)
 {
     struct run *run = stream->run;
-    ARRAY_EACH (kept, &run->memorable)
+    ARRAY_EACH (kept, &run->listed_ended)
         if (*kept == stream)
-            *kept = run->memorable.items[--run->memorable.count];
+            *kept = run->listed_ended.items[--run->listed_ended.count];
 }
 
 void stream_free(struct stream *stream)
 {
     struct run *run = stream->run;
     struct stream_key key = {run->row.id, stream->row.wire_id};
-    orders_abandon(stream);
+    run->runs->abandon_orders(stream);
     set_absent(stream, false);
-    drop_from_memorable(stream);
+    stop_listing(stream);
     if (stream->is_changed)
         TAILQ_REMOVE(&run->changed_streams, stream, changed_link);
     TAILQ_REMOVE(&run->streams, stream, link);
-    TABLE_REMOVE(&run->daemon->runs.streams, &key);
+    TABLE_REMOVE(&run->runs->streams, &key);
     run->live_streams -= !stream->row.ended;
     run->owner->runs_size -= stream->charged_size;
     user_hold(run->owner, &stream->held_size, 0);
@@ -86,7 +83,7 @@ static struct stream *add_stream(struct run *run, const struct stream_row *row)
     run->owner->runs_size += stream->charged_size;
 
     struct stream_key key = {run->row.id, row->wire_id};
-    struct stream_entry *entry = TABLE_INTERN(&run->daemon->runs.streams, &key);
+    struct stream_entry *entry = TABLE_INTERN(&run->runs->streams, &key);
     stream->row.executable = strndup(row->executable, WIRE_MAX_TEXT);
     if (!entry || !stream->row.executable) {
         stream_free(stream);
@@ -108,7 +105,7 @@ static void end_stream(struct stream *stream)
     }
     table_free(&stream->threads);
     user_hold(run->owner, &stream->held_size, 0);
-    orders_abandon(stream);
+    run->runs->abandon_orders(stream);
     stream->row.ended = true;
     run->live_streams--;
     stream_changed(stream);
@@ -137,7 +134,7 @@ static struct stream *add_new_stream(struct run *run, struct stream_row row, str
                      (unsigned)run->owner->uid, MAX_USER_RUNS_SIZE >> 20);
         return NULL;
     }
-    row.id = ++run->daemon->archive.progress.row;
+    row.id = ++run->runs->outbox->progress.row;
     struct stream *stream = add_stream(run, &row);
     if (stream)
         end_predecessor(stream);
@@ -154,18 +151,18 @@ struct stream *stream_connect(struct run *run, const struct wire_hello *hello, u
                              .executable = executable,
                              .first = hello->flags & WIRE_HELLO_FIRST_PROCESS};
     memcpy(&row.wire_id, hello->stream, sizeof row.wire_id);
-    struct stream *stream = stream_find(run->daemon, row.run, &row.wire_id);
+    struct stream *stream = stream_find(run->runs, row.run, &row.wire_id);
     if (!stream)
         stream = add_new_stream(run, row, error);
     if (!stream)
         return NULL;
     set_absent(stream, false);
-    drop_from_memorable(stream);
+    stop_listing(stream);
     run->live_streams += stream->row.ended;
     stream->row.ended = stream->row.finished = stream->is_gone = false;
     stream->row.pid = pid;
     stream->tick_hz = hello->tick_hz;
-    run->daemon->runs.connected++;
+    run->runs->connected++;
 
     /* The greeting may have waited long for us, so it is no sign that the process lives now. */
     int64_t started_ns =
@@ -183,8 +180,8 @@ static void end_if_gone(struct stream *stream)
     if (stream->row.ended)
         return;
     bool execs = stream->last_flags & WIRE_BATCH_EXEC;
-    int64_t patience = execs || !stream->row.pid ? EXEC_NS : AWAY_NS;
-    if (stream->row.finished || monotonic_ns() - stream->absent_since_ns > patience ||
+    int64_t timeout_ns = execs || !stream->row.pid ? EXEC_NS : AWAY_NS;
+    if (stream->row.finished || monotonic_ns() - stream->absent_since_ns > timeout_ns ||
         process_has_exited((pid_t)stream->row.pid)) {
         stream->row.finished |= execs;
         end_stream(stream);
@@ -194,12 +191,11 @@ static void end_if_gone(struct stream *stream)
 void stream_disconnect(struct stream *stream)
 {
     stream->agent = NULL;
-    stream->run->daemon->runs.connected--;
+    stream->run->runs->connected--;
     stream->row.finished = stream->last_flags & (WIRE_BATCH_EXIT | WIRE_BATCH_DETACHED);
     if (!stream->row.finished && !(stream->last_flags & WIRE_BATCH_EXEC))
         stream->row.seen_ns =
-            later(stream->row.seen_ns, absences_last_awake_ns(&stream->run->daemon->absences));
-    orders_take_back(stream);
+            later(stream->row.seen_ns, absences_last_awake_ns(stream->run->runs->absences));
     stream_changed(stream);
     set_absent(stream, true);
     end_if_gone(stream);
@@ -212,7 +208,7 @@ bool stream_outranks(const struct stream *a, const struct stream *b)
 
 static void forget_stream(struct stream *stream)
 {
-    struct parcel *parcel = archive_parcel(&stream->run->daemon->archive);
+    struct parcel *parcel = outbox_parcel(stream->run->runs->outbox);
     if (parcel && ARRAY_PUSH(&parcel->forgotten_streams, stream->row.id))
         stream_free(stream);
     else
@@ -220,21 +216,21 @@ static void forget_stream(struct stream *stream)
 }
 
 /* Returns a stream that there is no more room for, or NULL. */
-static struct stream *remember(struct stream *stream)
+static struct stream *keep_for_listing(struct stream *stream)
 {
     struct run *run = stream->run;
     set_absent(stream, false);
     if (!stream->row.first && stream->row.cpu_ns < MEASURABLE_NS)
         return stream;
-    if (run->memorable.count < MAX_LISTED_PROCESSES)
-        return ARRAY_PUSH(&run->memorable, stream) ? NULL : stream;
+    if (run->listed_ended.count < MAX_LISTED_PROCESSES)
+        return ARRAY_PUSH(&run->listed_ended, stream) ? NULL : stream;
     struct stream **least = &stream;
-    ARRAY_EACH (kept, &run->memorable)
+    ARRAY_EACH (kept, &run->listed_ended)
         if (stream_outranks(*least, *kept))
             least = kept;
-    struct stream *loser = *least;
+    struct stream *dropped = *least;
     *least = stream;
-    return loser;
+    return dropped;
 }
 
 static bool may_return(const struct stream *stream, int64_t absent_ns)
@@ -244,7 +240,7 @@ static bool may_return(const struct stream *stream, int64_t absent_ns)
 
 void streams_review(void *context)
 {
-    struct runs *runs = &((struct daemon *)context)->runs;
+    struct runs *runs = context;
     int64_t now = monotonic_ns(), wait_ns = FOREVER;
     for (struct stream *stream = TAILQ_FIRST(&runs->absent), *next; stream; stream = next) {
         next = TAILQ_NEXT(stream, absent_link);
@@ -262,13 +258,13 @@ void streams_review(void *context)
                 wait_ns = earlier(wait_ns, GRACE_NS);
             }
         } else {
-            struct stream *loser = remember(stream);
-            if (loser)
-                forget_stream(loser);
+            struct stream *dropped = keep_for_listing(stream);
+            if (dropped)
+                forget_stream(dropped);
         }
     }
     if (wait_ns != FOREVER)
-        timer_hasten(&runs->review_timer, wait_ns + REVIEW_PERIOD_NS);
+        timer_start_within(&runs->review_timer, wait_ns + REVIEW_PERIOD_NS);
 }
 
 struct stream_by_id {
@@ -286,13 +282,13 @@ static bool restore_thread(struct stream *stream, const struct thread_row *row)
     return thread;
 }
 
-bool streams_restore(struct daemon *daemon, const struct parcel *loaded)
+bool streams_restore(struct runs *runs, const struct parcel *loaded)
 {
     int64_t boot_ns = realtime_ns() - clock_ns(CLOCK_BOOTTIME);
     AUTO_TABLE TABLE(struct stream_by_id) by_id = {0};
     ARRAY_EACH (row, &loaded->streams) {
-        struct run *run = run_with_id(daemon, row->run);
-        if (!run || stream_find(daemon, row->run, &row->wire_id))
+        struct run *run = run_with_id(runs, row->run);
+        if (!run || stream_find(runs, row->run, &row->wire_id))
             continue;
         struct stream *stream = add_stream(run, row);
         struct stream_by_id *entry = stream ? TABLE_INTERN(&by_id, &row->id) : NULL;
@@ -310,6 +306,6 @@ bool streams_restore(struct daemon *daemon, const struct parcel *loaded)
         if (entry && !restore_thread(entry->stream, row))
             return false;
     }
-    streams_review(daemon);
+    streams_review(runs);
     return true;
 }

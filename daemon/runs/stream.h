@@ -51,8 +51,7 @@ struct stream {
     TAILQ_ENTRY(stream) link, changed_link, absent_link;
 };
 
-struct stream *stream_find(const struct daemon *daemon, int64_t run,
-                           const struct random_id *wire_id);
+struct stream *stream_find(const struct runs *runs, int64_t run, const struct random_id *wire_id);
 
 /* Finds or adds the stream that a HELLO names, and makes it live. */
 struct stream *stream_connect(struct run *run, const struct wire_hello *hello, uint32_t pid,
@@ -64,13 +63,13 @@ void stream_disconnect(struct stream *stream);
 void stream_changed(struct stream *stream);
 
 /* Ends the streams that are away and will not come back, and forgets those whose time has come.
- * Takes the daemon. */
+ * Takes the runs. */
 void streams_review(void *context);
 
 /* Whether `a` has the better claim to be listed after it has ended. */
 bool stream_outranks(const struct stream *a, const struct stream *b);
 
-bool streams_restore(struct daemon *daemon, const struct parcel *loaded);
+bool streams_restore(struct runs *runs, const struct parcel *loaded);
 void stream_free(struct stream *stream);
 
 #endif

@@ -1,7 +1,6 @@
 /* Gives each thread its own row in history, until there are too many to be of use. */
 #include "daemon/runs/threads.h"
 
-#include "daemon/daemon.h"
 #include "daemon/runs/recording.h"
 
 /* What a live thread costs, with its share of the table. */
@@ -12,7 +11,7 @@ enum { SPARE_THREADS = 64 };
 static int64_t new_row_id(struct run *run, const struct thread_row *row)
 {
     run->recording->threads_size += sizeof *row + strlen(row->executable);
-    return ++run->daemon->archive.progress.row;
+    return ++run->runs->outbox->progress.row;
 }
 
 /* As sums run short they stop telling processes apart, and then names. */
@@ -50,7 +49,7 @@ static bool join_sum(struct run *run, struct thread_row *row, int64_t now_ns)
     return true;
 }
 
-static bool deserves_a_row(struct stream *stream, const struct thread_row *row, bool is_brief)
+static bool gets_own_row(struct stream *stream, const struct thread_row *row, bool is_brief)
 {
     size_t ended = stream->run->recording->ended_threads;
     if (!row->tid || ended >= (is_brief ? MAX_BRIEF_THREADS : MAX_ENDED_THREADS))
@@ -74,7 +73,7 @@ static struct live_thread *add_thread(struct stream *stream, struct thread_row r
                                       bool is_brief_process)
 {
     struct run *run = stream->run;
-    bool is_summed = !deserves_a_row(stream, &row, is_brief_process || row.ended_ns != FOREVER);
+    bool is_summed = !gets_own_row(stream, &row, is_brief_process || row.ended_ns != FOREVER);
     if (is_summed && is_brief_process && row.tid)
         row.pid = 0;
     if (!is_summed)

@@ -29,6 +29,12 @@ void users_free(struct users *users)
     table_free(&users->table);
 }
 
+void users_clear_unstored(struct users *users)
+{
+    ARRAY_EACH (entry, &users->table)
+        entry->user->unstored_size = 0;
+}
+
 bool user_hold(struct user *user, size_t *share, size_t size)
 {
     if (size > *share && user->held_size + (size - *share) > MAX_USER_HELD_SIZE)

@@ -17,7 +17,7 @@ struct user_totals {
 /* Lives as long as the daemon. */
 struct user {
     uid_t uid;
-    size_t agents, strangers, clients, runs, waiting_files;
+    size_t agents, unidentified, clients, runs, waiting_files;
 
     /* Bytes of memory. */
     size_t runs_size; /* the runs themselves, and their streams */
@@ -42,6 +42,9 @@ struct users {
 /* NULL when out of memory. */
 struct user *users_find_or_add(struct users *users, uid_t uid);
 void users_free(struct users *users);
+
+/* Call when the outbox has been written. */
+void users_clear_unstored(struct users *users);
 
 /* Changes one holder's share of `held_size` to `size`. False, with no change, if that would take
  * the user over the cap. */

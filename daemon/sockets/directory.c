@@ -31,7 +31,7 @@ int directory_listen(const struct settings *settings, enum socket_role role)
     return take_fd(&fd);
 }
 
-static bool refuse_taken(const struct socket_dir *dir, pid_t pid, struct error *error)
+static bool refuse_second_daemon(const struct socket_dir *dir, pid_t pid, struct error *error)
 {
     return error_set(error, ERROR_FAILED,
                      "a daemon%s is already running in %s. Stop it with `gprofctl shutdown`, or "
@@ -48,7 +48,7 @@ bool directory_check_unanswered(const struct socket_dir *dir, struct error *erro
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-    return peer.pid == getpid() || refuse_taken(dir, peer.pid, error);
+    return peer.pid == getpid() || refuse_second_daemon(dir, peer.pid, error);
 }
 
 bool directory_lock_has_left(const struct directory_lock *lock, const struct socket_dir *dir)
@@ -56,7 +56,7 @@ bool directory_lock_has_left(const struct directory_lock *lock, const struct soc
     return file_has_left(lock->file, socket_dir_address(dir, LOCK_FILE_NAME).sun_path);
 }
 
-bool directory_claim(struct directory_lock *lock, const struct socket_dir *dir, bool is_patient,
+bool directory_claim(struct directory_lock *lock, const struct socket_dir *dir, bool may_wait,
                      struct error *error)
 {
     if (!socket_dir_prepare(dir, error))
@@ -68,8 +68,8 @@ bool directory_claim(struct directory_lock *lock, const struct socket_dir *dir, 
     if (fd < 0)
         return error_set(error, ERROR_FAILED, "cannot use the socket directory %s: %s", dir->path,
                          strerror(errno));
-    if (!(is_patient ? lock_with_retries : lock_at_once)(fd))
-        return refuse_taken(dir, lock_holder(fd), error);
+    if (!(may_wait ? lock_with_retries : lock_at_once)(fd))
+        return refuse_second_daemon(dir, lock_holder(fd), error);
     directory_release(lock);
     lock->file = file_id_of(fd);
     lock->fd = take_fd(&fd);

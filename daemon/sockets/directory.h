@@ -3,7 +3,7 @@
 #define DAEMON_SOCKETS_DIRECTORY_H
 
 #include "daemon/base/file_id.h"
-#include "daemon/settings.h"
+#include "daemon/base/settings.h"
 #include "daemon/sockets/systemd.h"
 
 enum { SOCKET_BACKLOG = 4096 };
@@ -16,7 +16,7 @@ struct directory_lock {
 
 /* Makes the directory if it is missing, checks it, and locks it unless the lock is still ours.
  * Fails if another daemon has it. */
-bool directory_claim(struct directory_lock *lock, const struct socket_dir *dir, bool is_patient,
+bool directory_claim(struct directory_lock *lock, const struct socket_dir *dir, bool may_wait,
                      struct error *error);
 bool directory_lock_has_left(const struct directory_lock *lock, const struct socket_dir *dir);
 void directory_release(struct directory_lock *lock);

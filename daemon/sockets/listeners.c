@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 
 #include "daemon/base/log.h"
-#include "daemon/daemon.h"
 #include "lib/base/cleanup.h"
 
 #define PAUSE_NS (100 * MILLISECOND)
@@ -14,17 +13,6 @@ enum {
     MAX_DESCRIPTORS = 1 << 20,
     ACCEPTS_AT_ONCE = 32,
 };
-
-size_t listeners_client_limit(const struct listeners *listeners)
-{
-    size_t limit = listeners->capacity / 8 + 1;
-    return limit < MAX_USER_CLIENTS ? limit : MAX_USER_CLIENTS;
-}
-
-size_t listeners_agent_limit(const struct listeners *listeners)
-{
-    return listeners->capacity - listeners->capacity / 16 - 1;
-}
 
 static size_t raise_descriptor_limit(void)
 {
@@ -39,15 +27,17 @@ static size_t raise_descriptor_limit(void)
 }
 
 /* Whoever holds the most connections that do nothing gives one up. */
-static bool evict_one(struct daemon *daemon)
+static bool evict_one(struct listeners *listeners)
 {
-    const struct user *greediest = NULL;
-    ARRAY_EACH (entry, &daemon->users.table)
-        if (!greediest || entry->user->clients + entry->user->strangers >
-                              greediest->clients + greediest->strangers)
-            greediest = entry->user;
-    return agents_evict_stranger(daemon, greediest) || clients_evict(daemon, greediest) ||
-           agents_evict_stranger(daemon, NULL) || clients_evict(daemon, NULL);
+    const struct user *heaviest_user = NULL;
+    ARRAY_EACH (entry, &listeners->users->table)
+        if (!heaviest_user || entry->user->clients + entry->user->unidentified >
+                                  heaviest_user->clients + heaviest_user->unidentified)
+            heaviest_user = entry->user;
+    return agents_evict_unidentified(listeners->agents, heaviest_user) ||
+           clients_evict(listeners->clients, heaviest_user) ||
+           agents_evict_unidentified(listeners->agents, NULL) ||
+           clients_evict(listeners->clients, NULL);
 }
 
 static void pause_accepting(struct listener *listener)
@@ -66,9 +56,9 @@ static void resume_accepting(void *context)
 /* False when there are no more for now. */
 static bool accept_one(struct listener *listener)
 {
-    struct daemon *daemon = listener->daemon;
-    size_t capacity = daemon->listeners.capacity;
-    if (daemon->agents.count + daemon->clients.count > capacity && !evict_one(daemon)) {
+    struct listeners *listeners = listener->listeners;
+    size_t capacity = listeners->connections->capacity;
+    if (listeners->connections->count > capacity && !evict_one(listeners)) {
         pause_accepting(listener);
         return false;
     }
@@ -77,26 +67,26 @@ static bool accept_one(struct listener *listener)
         if (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR)
             return errno != EAGAIN;
         log_peer("cannot accept a connection for now: %s", strerror(errno));
-        if (!evict_one(daemon))
+        if (!evict_one(listeners))
             pause_accepting(listener);
         return false;
     }
-    if (daemon->agents.count + daemon->clients.count >= capacity)
-        evict_one(daemon);
+    if (listeners->connections->count >= capacity)
+        evict_one(listeners);
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
         close(fd);
     else if (listener->role == CONTROL_SOCKET)
-        clients_adopt(daemon, fd, peer);
+        clients_adopt(listeners->clients, fd, peer);
     else
-        agents_adopt(daemon, fd, peer);
+        agents_adopt(listeners->agents, fd, peer);
     return true;
 }
 
 static void accept_some(struct listener *listener, int most)
 {
-    while (listener->daemon && most-- && accept_one(listener))
+    while (listener->listeners && most-- && accept_one(listener))
         continue;
 }
 
@@ -105,29 +95,29 @@ static void on_connection(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct listener *listener = context;
     /* Its peer found no socket at the path, perhaps because of a mount, which no watch sees. */
-    if (listener->role == ABSTRACT_SOCKET && !listeners_are_in_place(listener->daemon))
-        watch_check_soon(&listener->daemon->watch);
+    if (listener->role == ABSTRACT_SOCKET && !listeners_are_in_place(listener->listeners))
+        watch_check_soon(listener->listeners->directories);
     accept_some(listener, ACCEPTS_AT_ONCE);
 }
 
-void listeners_drain(struct daemon *daemon)
+void listeners_drain(struct listeners *listeners)
 {
-    accept_some(&daemon->listeners.sockets[AGENT_SOCKET], SOCKET_BACKLOG);
-    accept_some(&daemon->listeners.sockets[ABSTRACT_SOCKET], SOCKET_BACKLOG);
+    accept_some(&listeners->sockets[AGENT_SOCKET], SOCKET_BACKLOG);
+    accept_some(&listeners->sockets[ABSTRACT_SOCKET], SOCKET_BACKLOG);
 }
 
-static void start_listener(struct daemon *daemon, enum socket_role role, int fd, bool is_own)
+static void start_listener(struct listeners *listeners, enum socket_role role, int fd, bool is_own)
 {
-    struct listener *listener = &daemon->listeners.sockets[role];
-    struct sockaddr_un address = directory_address(&daemon->settings->sockets, role);
-    *listener = (struct listener){.daemon = daemon,
+    struct listener *listener = &listeners->sockets[role];
+    struct sockaddr_un address = directory_address(&listeners->settings->sockets, role);
+    *listener = (struct listener){.listeners = listeners,
                                   .role = role,
                                   .fd = fd,
                                   .is_own = is_own,
                                   .file = file_id_at(address.sun_path)};
-    event_assign(&listener->readable, daemon->base, fd, EV_READ | EV_PERSIST, on_connection,
-                 listener);
-    timer_init(&listener->pause, daemon->base, resume_accepting, listener);
+    event_assign(&listener->readable, listeners->loop->base, fd, EV_READ | EV_PERSIST,
+                 on_connection, listener);
+    timer_init(&listener->pause, listeners->loop->base, resume_accepting, listener);
     resume_accepting(listener);
 }
 
@@ -137,38 +127,38 @@ static void stop_listener(struct listener *listener)
     event_del(&listener->readable);
     if (listener->is_own)
         close(listener->fd);
-    listener->daemon = NULL;
+    listener->listeners = NULL;
 }
 
-static bool cannot_listen(const struct daemon *daemon, struct error *error)
+static bool cannot_listen(const struct listeners *listeners, struct error *error)
 {
-    return error_set(error, ERROR_FAILED, "cannot listen in %s: %s", daemon->settings->socket_dir,
-                     strerror(errno));
+    return error_set(error, ERROR_FAILED, "cannot listen in %s: %s",
+                     listeners->settings->socket_dir, strerror(errno));
 }
 
-bool listeners_open(struct daemon *daemon, const struct activation *activation, struct error *error)
+bool listeners_open(struct listeners *listeners, const struct activation *activation,
+                    struct error *error)
 {
     for (enum socket_role role = 0; role < SOCKET_ROLES; role++) {
         bool is_own = activation->fds[role] < 0;
-        int fd = is_own ? directory_listen(daemon->settings, role) : activation->fds[role];
+        int fd = is_own ? directory_listen(listeners->settings, role) : activation->fds[role];
         if (fd >= 0)
-            start_listener(daemon, role, fd, is_own);
+            start_listener(listeners, role, fd, is_own);
         else if (role == ABSTRACT_SOCKET)
             log_line("no abstract socket (%s), so processes that start after a chroot go unseen",
                      strerror(errno));
         else
-            return cannot_listen(daemon, error);
+            return cannot_listen(listeners, error);
     }
-    directory_set_busy(&daemon->listeners.lock, false);
+    directory_set_busy(&listeners->lock, false);
     return true;
 }
 
-bool listeners_claim(struct daemon *daemon, const struct activation *activation,
+bool listeners_claim(struct listeners *listeners, const struct activation *activation,
                      struct error *error)
 {
-    struct listeners *listeners = &daemon->listeners;
-    const struct socket_dir *dir = &daemon->settings->sockets;
-    listeners->capacity = raise_descriptor_limit();
+    const struct socket_dir *dir = &listeners->settings->sockets;
+    listeners->connections->capacity = raise_descriptor_limit();
     if (activation->fds[AGENT_SOCKET] >= 0 && activation->fds[CONTROL_SOCKET] >= 0)
         return true;
     if (!socket_dir_prepare(dir, error) ||
@@ -182,16 +172,15 @@ bool listeners_claim(struct daemon *daemon, const struct activation *activation,
 
 static bool has_left(const struct listener *listener)
 {
-    return listener->daemon &&
+    return listener->listeners &&
            file_has_left(
                listener->file,
-               directory_address(&listener->daemon->settings->sockets, listener->role).sun_path);
+               directory_address(&listener->listeners->settings->sockets, listener->role).sun_path);
 }
 
-bool listeners_are_in_place(const struct daemon *daemon)
+bool listeners_are_in_place(const struct listeners *listeners)
 {
-    const struct listeners *listeners = &daemon->listeners;
-    const struct socket_dir *dir = &daemon->settings->sockets;
+    const struct socket_dir *dir = &listeners->settings->sockets;
     return !has_left(&listeners->sockets[AGENT_SOCKET]) &&
            !has_left(&listeners->sockets[CONTROL_SOCKET]) &&
            !directory_lock_has_left(&listeners->lock, dir) &&
@@ -200,22 +189,21 @@ bool listeners_are_in_place(const struct daemon *daemon)
 
 static bool listen_again(struct listener *listener, struct error *error)
 {
-    struct daemon *daemon = listener->daemon;
+    struct listeners *listeners = listener->listeners;
     if (!has_left(listener))
         return true;
-    int fd = directory_listen(daemon->settings, listener->role);
+    int fd = directory_listen(listeners->settings, listener->role);
     if (fd < 0)
-        return cannot_listen(daemon, error);
+        return cannot_listen(listeners, error);
     accept_some(listener, SOCKET_BACKLOG);
     stop_listener(listener);
-    start_listener(daemon, listener->role, fd, true);
+    start_listener(listeners, listener->role, fd, true);
     return true;
 }
 
-static bool repair(struct daemon *daemon, struct error *error)
+static bool repair(struct listeners *listeners, struct error *error)
 {
-    struct listeners *listeners = &daemon->listeners;
-    const struct socket_dir *dir = &daemon->settings->sockets;
+    const struct socket_dir *dir = &listeners->settings->sockets;
     if (!directory_claim(&listeners->lock, dir, false, error))
         return false;
     if (directory_log_has_left(listeners->log, dir)) {
@@ -226,45 +214,45 @@ static bool repair(struct daemon *daemon, struct error *error)
            listen_again(&listeners->sockets[CONTROL_SOCKET], error);
 }
 
-static bool is_replaced(const struct daemon *daemon, struct error *error)
+static bool is_replaced(const struct listeners *listeners, struct error *error)
 {
-    const struct socket_dir *dir = &daemon->settings->sockets;
-    return has_left(&daemon->listeners.sockets[CONTROL_SOCKET]) &&
+    const struct socket_dir *dir = &listeners->settings->sockets;
+    return has_left(&listeners->sockets[CONTROL_SOCKET]) &&
            socket_dir_check(dir, geteuid(), error) && !directory_check_unanswered(dir, error);
 }
 
-void listeners_repair(struct daemon *daemon)
+void listeners_repair(struct listeners *listeners)
 {
     struct error error;
     /* Staying would keep our agents from the only daemon that clients can ask. */
-    if (is_replaced(daemon, &error)) {
+    if (is_replaced(listeners, &error)) {
         error_format(&error, ERROR_FAILED,
                      "the sockets in %s were deleted, and another daemon has taken their place",
-                     daemon->settings->socket_dir);
-        daemon_fail(daemon, &error);
+                     listeners->settings->socket_dir);
+        loop_fail(listeners->loop, &error);
         return;
     }
-    bool is_repaired = repair(daemon, &error);
+    bool is_repaired = repair(listeners, &error);
     if (is_repaired)
         log_line("files in %s were deleted or replaced: listening there again",
-                 daemon->settings->socket_dir);
-    else if (!daemon->listeners.is_unreachable)
+                 listeners->settings->socket_dir);
+    else if (!listeners->is_unreachable)
         log_line("files in %s were deleted or replaced, and cannot be made again for now: %s",
-                 daemon->settings->socket_dir, error.message);
-    daemon->listeners.is_unreachable = !is_repaired;
+                 listeners->settings->socket_dir, error.message);
+    listeners->is_unreachable = !is_repaired;
 }
 
-void listeners_close(struct daemon *daemon)
+void listeners_close(struct listeners *listeners, bool takes_last_agents)
 {
-    directory_set_busy(&daemon->listeners.lock, true);
+    directory_set_busy(&listeners->lock, true);
     for (enum socket_role role = 0; role < SOCKET_ROLES; role++) {
-        struct listener *listener = &daemon->listeners.sockets[role];
-        if (!listener->daemon)
+        struct listener *listener = &listeners->sockets[role];
+        if (!listener->listeners)
             continue;
         /* The name may be another daemon's by now. */
         if (listener->is_own && role != ABSTRACT_SOCKET && !has_left(listener))
-            unlink(directory_address(&daemon->settings->sockets, role).sun_path);
-        if (role != CONTROL_SOCKET && daemon->archive.writer)
+            unlink(directory_address(&listeners->settings->sockets, role).sun_path);
+        if (role != CONTROL_SOCKET && takes_last_agents)
             accept_some(listener, SOCKET_BACKLOG);
         stop_listener(listener);
     }

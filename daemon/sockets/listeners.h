@@ -2,12 +2,13 @@
 #ifndef DAEMON_SOCKETS_LISTENERS_H
 #define DAEMON_SOCKETS_LISTENERS_H
 
+#include "daemon/agents/agent.h"
+#include "daemon/base/watch.h"
+#include "daemon/control/client.h"
 #include "daemon/sockets/directory.h"
 
-struct daemon;
-
 struct listener {
-    struct daemon *daemon; /* NULL unless it is listening */
+    struct listeners *listeners; /* NULL unless it is listening */
     enum socket_role role;
     int fd;
     bool is_own; /* not systemd's */
@@ -17,39 +18,42 @@ struct listener {
 };
 
 struct listeners {
+    /* Set before listeners_claim. */
+    struct loop *loop;
+    const struct settings *settings;
+    const struct users *users;
+    struct agents *agents;
+    struct clients *clients;
+    struct connections *connections;
+    struct watch *directories; /* checked when a socket may be missing */
+
     struct listener sockets[SOCKET_ROLES];
-    size_t capacity;  /* connections that there are descriptors for */
-    uint64_t refused; /* connections, since the daemon started */
     struct directory_lock lock;
     struct file_id log;
     bool is_unreachable; /* and the log has said so */
 };
 
 /* Checks the socket directory and claims it. Fails if another daemon has it. */
-bool listeners_claim(struct daemon *daemon, const struct activation *activation,
+bool listeners_claim(struct listeners *listeners, const struct activation *activation,
                      struct error *error);
 
 /* Replaces any stale sockets, and listens. */
-bool listeners_open(struct daemon *daemon, const struct activation *activation,
+bool listeners_open(struct listeners *listeners, const struct activation *activation,
                     struct error *error);
 
 /* False if a socket, the lock or the log has been deleted or replaced. */
-bool listeners_are_in_place(const struct daemon *daemon);
+bool listeners_are_in_place(const struct listeners *listeners);
 
 /* Makes those again, with the checks of a start. It may fail for now, which it logs once. If
  * another daemon answers there, it stops this one. */
-void listeners_repair(struct daemon *daemon);
+void listeners_repair(struct listeners *listeners);
 
 /* Accepts the agents that are waiting. */
-void listeners_drain(struct daemon *daemon);
+void listeners_drain(struct listeners *listeners);
 
-/* Stops listening, and takes in the last agents. */
-void listeners_close(struct daemon *daemon);
+/* Stops listening. */
+void listeners_close(struct listeners *listeners, bool takes_last_agents);
 
 void listeners_release(struct listeners *listeners);
-
-/* For all users together, and for each. */
-size_t listeners_agent_limit(const struct listeners *listeners);
-size_t listeners_client_limit(const struct listeners *listeners);
 
 #endif

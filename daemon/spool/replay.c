@@ -6,15 +6,15 @@
 #include <sys/stat.h>
 
 #include "daemon/agents/dispatch.h"
-#include "daemon/agents/lost_batches.h"
-#include "daemon/daemon.h"
+#include "daemon/agents/order.h"
+#include "daemon/ingest/lost_batches.h"
 #include "daemon/modules/module_store.h"
 #include "daemon/runs/stream.h"
 #include "lib/base/cleanup.h"
 #include "spool_format.h"
 
 struct replay {
-    struct daemon *daemon;
+    struct agents *agents;
     uid_t owner;
     struct buffer bytes;
     struct reader frames; /* after the greeting */
@@ -60,7 +60,7 @@ static bool admit(struct replay *replay, struct error *error)
         return error_set(error, ERROR_BAD_FILE, "no agent wrote it");
     if (!frame_read_hello(frame, &replay->hello, error))
         return false;
-    replay->run = dispatch_find_run(replay->daemon, replay->owner, &replay->hello, error);
+    replay->run = dispatch_find_run(replay->agents->runs, replay->owner, &replay->hello, error);
     return replay->run;
 }
 
@@ -98,7 +98,7 @@ static bool define_module(struct replay *replay, struct frame frame, struct erro
                                  .image = module.image,
                                  .file = open_module(&module, replay->owner),
                                  .debug_file = -1};
-    struct module_key key = module_store_add(replay->daemon->modules, &offer);
+    struct module_key key = module_store_add(replay->agents->modules, &offer);
     return module_map_define(&replay->modules, &module.fixed, module.path, &key) ||
            error_no_memory(error);
 }
@@ -110,11 +110,11 @@ static bool apply_frames(struct replay *replay, struct stream *stream, struct er
             return error_set(error, ERROR_LIMIT, "a frame is over %d bytes", WIRE_MAX_FRAME_SIZE);
         if (frame.type == WIRE_MODULE && !define_module(replay, frame, error))
             return false;
-        if (frame.type == WIRE_STORED && !lost_batches_take(stream, &replay->modules, frame,
-                                                            &replay->daemon->agents.scratch, error))
+        if (frame.type == WIRE_STORED &&
+            !lost_batches_take(stream, &replay->modules, frame, &replay->agents->scratch, error))
             return false;
         if (frame.type == WIRE_BATCH &&
-            !ingest_batch(stream, &replay->modules, frame, &replay->daemon->agents.scratch, error))
+            !ingest_batch(stream, &replay->modules, frame, &replay->agents->scratch, error))
             return false;
     }
     return !replay->frames.failed || error_set(error, ERROR_BAD_FILE, "it is cut short");
@@ -128,20 +128,20 @@ static uint32_t pid_seen_from_here(const struct spool_header *header)
     return is_same && header->pid <= INT32_MAX ? header->pid : 0;
 }
 
-bool replay_check(struct daemon *daemon, int folder, const char *name, struct error *error)
+bool replay_check(struct agents *agents, int folder, const char *name, struct error *error)
 {
-    CLEANUP(free_replay) struct replay replay = {.daemon = daemon};
+    CLEANUP(free_replay) struct replay replay = {.agents = agents};
     return load(&replay, folder, name, MAX_HELLO_SIZE, error) && admit(&replay, error);
 }
 
-bool replay_file(struct daemon *daemon, int folder, const char *name, struct error *error)
+bool replay_file(struct agents *agents, int folder, const char *name, struct error *error)
 {
-    CLEANUP(free_replay) struct replay replay = {.daemon = daemon};
+    CLEANUP(free_replay) struct replay replay = {.agents = agents};
     if (!load(&replay, folder, name, SPOOL_MAX_USER_SIZE, error) || !admit(&replay, error))
         return false;
     struct random_id wire_id;
     memcpy(&wire_id, replay.hello.fixed.stream, sizeof wire_id);
-    struct stream *stream = stream_find(daemon, replay.run->row.id, &wire_id);
+    struct stream *stream = stream_find(agents->runs, replay.run->row.id, &wire_id);
 
     /* Its exec failed, or its connection has yet to be read to the end. */
     if (stream && stream->agent)
@@ -152,6 +152,7 @@ bool replay_file(struct daemon *daemon, int folder, const char *name, struct err
     if (!stream)
         return false;
     bool is_applied = apply_frames(&replay, stream, error);
+    orders_take_back(stream);
     stream_disconnect(stream);
     return is_applied;
 }

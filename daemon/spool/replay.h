@@ -4,13 +4,13 @@
 
 #include "lib/base/error.h"
 
-struct daemon;
+struct agents;
 
 /* Whether the file's owner may add to the run that it names, which is begun if it is new. A file
  * that will never do is an ERROR_BAD_FILE. */
-bool replay_check(struct daemon *daemon, int folder, const char *name, struct error *error);
+bool replay_check(struct agents *agents, int folder, const char *name, struct error *error);
 
 /* On failure, the batches before the fault have been applied. */
-bool replay_file(struct daemon *daemon, int folder, const char *name, struct error *error);
+bool replay_file(struct agents *agents, int folder, const char *name, struct error *error);
 
 #endif

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "daemon/base/log.h"
-#include "daemon/daemon.h"
 #include "daemon/spool/replay.h"
 #include "lib/base/cleanup.h"
 #include "spool_format.h"
@@ -15,7 +14,7 @@
 #define RETRY_NS SECOND
 #define TOUCH_PERIOD_NS HOUR
 /* How long a file may take to be written, or wait for its run to be known or to have room. */
-#define PATIENCE_NS MINUTE
+#define TIMEOUT_NS MINUTE
 
 enum { PRIVATE_MODE = 0700, SHARED_MODE = 01733 };
 
@@ -53,20 +52,20 @@ static bool ends_with(const char *name, const char *suffix)
 }
 
 /* Only root's runs have descendants of other users. */
-static mode_t wanted_mode(const struct daemon *daemon)
+static mode_t wanted_mode(const struct settings *settings)
 {
-    return daemon->settings->system || geteuid() == 0 ? SHARED_MODE : PRIVATE_MODE;
+    return settings->system || geteuid() == 0 ? SHARED_MODE : PRIVATE_MODE;
 }
 
-static bool check_folder(const struct daemon *daemon, int folder, struct error *error)
+static bool check_folder(const struct settings *settings, int folder, struct error *error)
 {
     struct stat status;
     if (folder < 0 || fstat(folder, &status) != 0)
         return error_set(error, ERROR_FAILED, "%s", strerror(errno));
     if (status.st_uid != geteuid())
         return error_set(error, ERROR_DENIED, "it belongs to user %u", (unsigned)status.st_uid);
-    return (status.st_mode & ALLPERMS) == wanted_mode(daemon) ||
-           fchmod(folder, wanted_mode(daemon)) == 0 ||
+    return (status.st_mode & ALLPERMS) == wanted_mode(settings) ||
+           fchmod(folder, wanted_mode(settings)) == 0 ||
            error_set(error, ERROR_FAILED, "%s", strerror(errno));
 }
 
@@ -74,7 +73,7 @@ static bool check_folder(const struct daemon *daemon, int folder, struct error *
 static int open_folder(struct spool *spool)
 {
     enum { FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
-    const struct socket_dir *dir = &spool->daemon->settings->sockets;
+    const struct socket_dir *dir = &spool->archive->settings->sockets;
     char path[PATH_MAX + sizeof "/" SPOOL_FOLDER];
     snprintf(path, sizeof path, "%s/" SPOOL_FOLDER, dir->path);
     struct error error;
@@ -84,7 +83,7 @@ static int open_folder(struct spool *spool)
         folder = open(path, FLAGS);
         spool->touched_ns = 0;
     }
-    bool is_usable = is_safe && check_folder(spool->daemon, folder, &error);
+    bool is_usable = is_safe && check_folder(spool->archive->settings, folder, &error);
     watch_add(&spool->watch, path);
     if (!is_usable && !spool->is_unusable)
         log_line("cannot use %s (%s), so processes that end while gprofd is away lose their data",
@@ -115,10 +114,10 @@ static void remove_files(struct spool *spool, struct spool_names *names)
 static void on_stored(void *context)
 {
     struct spool *spool = context;
-    if (!spool->daemon->archive.failure[0])
+    if (!spool->archive->outbox.failure[0])
         remove_files(spool, &spool->storing);
     if (spool->storing.list.count || spool->taken.list.count)
-        timer_hasten(&spool->timer, RETRY_NS);
+        timer_start_within(&spool->timer, RETRY_NS);
 }
 
 /* While storing fails, the same files wait again. */
@@ -132,13 +131,14 @@ static void wait_for_storing(struct spool *spool)
         spool->taken = (struct spool_names){0};
     }
     if (spool->storing.list.count)
-        archive_wait(&spool->daemon->archive, &spool->waiter, false);
+        archive_wait(spool->archive, &spool->waiter, false);
 }
 
 static bool is_overdue(const struct look *look, const struct stat *status)
 {
-    int64_t since_ns = later(status->st_ctim.tv_sec * SECOND, look->spool->daemon->started_ns);
-    return realtime_ns() - since_ns > PATIENCE_NS;
+    int64_t since_ns =
+        later(status->st_ctim.tv_sec * SECOND, look->spool->archive->loop->started_ns);
+    return realtime_ns() - since_ns > TIMEOUT_NS;
 }
 
 /* Agents keep to this bound themselves. The margin is for those that write as it is renewed. */
@@ -169,13 +169,13 @@ static bool mark_as_taken(struct look *look, const char *name, const struct stat
 static bool read_file(struct look *look, const char *name, const struct stat *status,
                       struct error *error)
 {
-    struct daemon *daemon = look->spool->daemon;
+    struct agents *agents = look->spool->agents;
     char taken[NAME_MAX + 1];
-    if (!charge(look, status, error) || !replay_check(daemon, look->folder, name, error))
+    if (!charge(look, status, error) || !replay_check(agents, look->folder, name, error))
         return false;
     if (!mark_as_taken(look, name, status, taken))
         return error_set(error, ERROR_FAILED, "it cannot be renamed: %s", strerror(errno));
-    if (!replay_file(daemon, look->folder, taken, error))
+    if (!replay_file(agents, look->folder, taken, error))
         log_peer("lost the rest of what a process of user %u left in the spool: %s",
                  (unsigned)status->st_uid, error->message);
     add_name(&look->spool->taken, taken);
@@ -228,7 +228,7 @@ static void look_at_folder(void *context)
 {
     struct spool *spool = context;
     AUTO_CLOSE int folder = open_folder(spool);
-    timer_start(&spool->timer, folder < 0 ? PATIENCE_NS : TOUCH_PERIOD_NS);
+    timer_start(&spool->timer, folder < 0 ? TIMEOUT_NS : TOUCH_PERIOD_NS);
     if (folder < 0)
         return;
     say_alive(spool, folder);
@@ -236,10 +236,8 @@ static void look_at_folder(void *context)
     CLEANUP(free_names) struct spool_names names = {0};
     list_files(&look, &names);
     /* So that a run's processes are met in order, and with their descriptors if they have any. */
-    if (names.list.count) {
-        listeners_drain(spool->daemon);
-        agents_drain(spool->daemon);
-    }
+    if (names.list.count)
+        agents_catch_up(spool->agents);
     ARRAY_SORT(&names.list, compare_names);
     ARRAY_EACH (name, &names.list)
         visit(&look, *name);
@@ -247,7 +245,7 @@ static void look_at_folder(void *context)
     spool->has_looked = true;
     wait_for_storing(spool);
     if (look.has_left_files)
-        timer_hasten(&spool->timer, RETRY_NS);
+        timer_start_within(&spool->timer, RETRY_NS);
 }
 
 void spool_take(struct spool *spool)
@@ -255,25 +253,26 @@ void spool_take(struct spool *spool)
     watch_catch_up(&spool->watch);
 }
 
-void spool_open(struct spool *spool, struct daemon *daemon)
+void spool_open(struct spool *spool, struct agents *agents, struct archive *archive)
 {
-    *spool = (struct spool){.daemon = daemon, .waiter = {.done = on_stored, .context = spool}};
-    timer_init(&spool->timer, daemon->base, look_at_folder, spool);
-    watch_start(&spool->watch, daemon->base, look_at_folder, spool);
+    *spool = (struct spool){
+        .archive = archive, .agents = agents, .waiter = {.done = on_stored, .context = spool}};
+    timer_init(&spool->timer, archive->loop->base, look_at_folder, spool);
+    watch_start(&spool->watch, archive->loop->base, look_at_folder, spool);
 }
 
 void spool_close(struct spool *spool, bool is_stored)
 {
-    if (!spool->daemon)
+    if (!spool->archive)
         return;
     timer_stop(&spool->timer);
     watch_stop(&spool->watch);
-    archive_stop_waiting(&spool->daemon->archive, &spool->waiter);
+    archive_stop_waiting(spool->archive, &spool->waiter);
     if (is_stored) {
         remove_files(spool, &spool->storing);
         remove_files(spool, &spool->taken);
     }
     free_names(&spool->storing);
     free_names(&spool->taken);
-    spool->daemon = NULL;
+    spool->archive = NULL;
 }

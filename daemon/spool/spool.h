@@ -5,15 +5,16 @@
 #ifndef DAEMON_SPOOL_SPOOL_H
 #define DAEMON_SPOOL_SPOOL_H
 
+#include "daemon/archive/archive.h"
 #include "daemon/base/watch.h"
-#include "daemon/runs/archive.h"
 
 struct spool_names {
     ARRAY(char *) list;
 };
 
 struct spool {
-    struct daemon *daemon; /* NULL unless it is open */
+    struct archive *archive; /* NULL unless it is open */
+    struct agents *agents;
     struct watch watch;
     struct timer timer; /* for a look that no change of the folder calls for */
     bool has_looked;
@@ -27,7 +28,7 @@ struct spool {
 
 /* Makes the folder, takes what is there, and watches for more. A folder that cannot be used
  * costs a line in the log. */
-void spool_open(struct spool *spool, struct daemon *daemon);
+void spool_open(struct spool *spool, struct agents *agents, struct archive *archive);
 
 /* Takes the files that have arrived. */
 void spool_take(struct spool *spool);

@@ -5,7 +5,7 @@
 
 #include <sqlite3.h>
 
-#include "daemon/history/rows.h"
+#include "daemon/store/rows.h"
 #include "lib/base/error.h"
 
 struct db_statement {

@@ -2,8 +2,8 @@
 #ifndef DAEMON_STORE_LOAD_H
 #define DAEMON_STORE_LOAD_H
 
-#include "daemon/history/parcel.h"
 #include "daemon/store/db.h"
+#include "daemon/store/parcel.h"
 
 /* The runs, the streams, and the threads that have not ended, each in order of id, and the
  * progress. Catalogs left open are in `closed_catalogs`. The caller releases the parcel. NULL on

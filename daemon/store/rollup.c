@@ -2,7 +2,7 @@
 #include "daemon/store/rollup.h"
 
 #include "daemon/base/limits.h"
-#include "daemon/history/slice.h"
+#include "daemon/encoding/slice.h"
 #include "daemon/store/write.h"
 #include "lib/base/cleanup.h"
 

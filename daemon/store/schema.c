@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-/* Columns are those of daemon/history/rows.h. */
+/* Columns are those of daemon/store/rows.h. */
 static const char *const migrations[] = {
     "CREATE TABLE progress (parcel INTEGER, run INTEGER, row INTEGER);"
     "INSERT INTO progress VALUES (0, 0, 0);"

@@ -2,8 +2,8 @@
 #ifndef DAEMON_STORE_WRITE_H
 #define DAEMON_STORE_WRITE_H
 
-#include "daemon/history/parcel.h"
 #include "daemon/store/db.h"
+#include "daemon/store/parcel.h"
 
 /* In one transaction. Parcels that the store has are skipped, so trying again is always safe. */
 bool store_write(struct db *db, const struct parcels *parcels, struct error *error);

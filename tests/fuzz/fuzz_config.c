@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/settings.h"
+#include "daemon/main/options.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/timestamp.h"
 

@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     embedded_talk(&embedded, AGENT_SOCKET, (struct bytes){work.data, work.size}, NULL);
 
     embedded_talk(&embedded, CONTROL_SOCKET, (struct bytes){(const char *)data, size}, &answers);
-    embedded.daemon.is_stopping = false;
+    embedded.daemon.loop.is_stopping = false;
     for (const char *line = buffer_text(&answers), *end; *line; line = end + 1) {
         end = strchr(line, '\n');
         json_auto_t *answer = end ? json_loadb(line, (size_t)(end - line), 0, NULL) : NULL;

@@ -40,7 +40,7 @@ bool embedded_open(struct embedded *embedded, struct error *error)
 {
     embedded->daemon = (struct daemon){0};
     return daemon_open(&embedded->daemon, &embedded->settings, &(struct activation){{-1, -1, -1}},
-                       error);
+                       false, error);
 }
 
 bool embedded_close(struct embedded *embedded)
@@ -71,12 +71,15 @@ void embedded_talk(struct embedded *embedded, enum socket_role role, struct byte
     shutdown(fd, SHUT_WR);
     /* No process has this pid, so a stream ends with its connection. */
     struct ucred peer = {.pid = INT32_MAX, .uid = geteuid()};
-    (role == CONTROL_SOCKET ? clients_adopt : agents_adopt)(&embedded->daemon, ends[1], peer);
+    if (role == CONTROL_SOCKET)
+        clients_adopt(&embedded->daemon.clients, ends[1], peer);
+    else
+        agents_adopt(&embedded->daemon.agents, ends[1], peer);
     for (int64_t start_ns = monotonic_ns(); take_answer(fd, answer);) {
         if (monotonic_ns() - start_ns > LONGEST_TALK_SECONDS * SECOND)
             abort();
-        event_base_loop(embedded->daemon.base, EVLOOP_ONCE);
-        requests_end_wait_for_exit(&embedded->daemon);
+        event_base_loop(embedded->daemon.loop.base, EVLOOP_ONCE);
+        requests_end_wait_for_exit(&embedded->daemon.requests);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "daemon/daemon.h"
+#include "daemon/main/daemon.h"
 
 struct embedded {
     char dir[64];

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "daemon/base/limits.h"
-#include "daemon/history/chunk.h"
-#include "daemon/history/slice.h"
+#include "daemon/encoding/chunk.h"
+#include "daemon/encoding/slice.h"
 #include "daemon/runs/labels.h"
 #include "lib/base/cleanup.h"
 #include "tests/unit/support/unit.h"

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "daemon/settings.h"
+#include "daemon/main/options.h"
 #include "lib/base/array.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/scan.h"

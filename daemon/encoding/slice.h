@@ -1,0 +1,66 @@
+/* A slice: how much each series of one catalog grew in a short stretch of time.
+ * Slices of a catalog add up, which is how batches become seconds, seconds become minutes, and a
+ * window becomes a profile. One thread uses a slice at a time. */
+#ifndef DAEMON_ENCODING_SLICE_H
+#define DAEMON_ENCODING_SLICE_H
+
+#include <stdint.h>
+
+#include "lib/base/array.h"
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+
+/* What they are depends on the series' kind. */
+struct amounts {
+    uint64_t first;
+    uint64_t second;
+};
+
+/* Beside the wire's flags, in older history: counting was limited to functions that it does not
+ * name. */
+enum { CONDITION_COUNTED_SOME = 1 << 8 };
+
+/* How the data was taken. In a sum, each is the highest, or all the flags. */
+struct conditions {
+    uint32_t rate_hz;
+    uint32_t tick_hz; /* 0 unless it was below the rate */
+    uint32_t flags;   /* enum wire_batch_flag */
+};
+
+/* A zeroed one is empty. */
+struct slice {
+    struct conditions conditions;
+    ARRAY(struct amounts) amounts; /* by series */
+    ARRAY(uint32_t) touched;       /* the series whose amounts are not zero */
+};
+
+void conditions_merge(struct conditions *sum, struct conditions more);
+
+/* Makes room for series below `series_count`, so that slice_add cannot fail. */
+bool slice_reserve(struct slice *slice, size_t series_count);
+
+static inline uint64_t saturating_sum(uint64_t a, uint64_t b)
+{
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline void slice_add(struct slice *slice, uint32_t series, struct amounts more)
+{
+    struct amounts *sum = &slice->amounts.items[series];
+    if (!(sum->first | sum->second) && (more.first | more.second))
+        slice->touched.items[slice->touched.count++] = series;
+    sum->first = saturating_sum(sum->first, more.first);
+    sum->second = saturating_sum(sum->second, more.second);
+}
+
+void slice_encode(struct slice *slice, struct buffer *out);
+
+/* Adds an encoded slice. One that is damaged, or names a series from `series_limit` on, is an
+ * ERROR_BAD_FILE and may have been added in part. */
+bool slice_add_encoded(struct slice *slice, const void *bytes, size_t size, size_t series_limit,
+                       struct error *error);
+
+void slice_clear(struct slice *slice);
+void slice_free(struct slice *slice);
+
+#endif

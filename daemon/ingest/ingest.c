@@ -1,0 +1,367 @@
+/* Applies a batch in two steps. The first finds the series that each part adds to, which may fail,
+ * and changes no total. The second adds, and cannot fail. */
+#include "daemon/ingest/ingest.h"
+
+#include "daemon/runs/counted.h"
+#include "daemon/runs/recording.h"
+#include "daemon/runs/threads.h"
+
+enum {
+    KEPT_FLAGS = WIRE_BATCH_PAUSED | WIRE_BATCH_WALL | WIRE_BATCH_COUNTING | WIRE_BATCH_WALL_DENIED,
+    ARCS_AHEAD = 16,
+    MAX_KEPT_ADDITIONS = 1 << 16,
+};
+
+struct label_set {
+    uint32_t key; /* its id on the wire */
+    uint32_t text;
+};
+
+struct ingest {
+    struct stream *stream;
+    struct module_map *modules;
+    struct ingest_scratch *scratch;
+    struct recording *recording;
+    struct catalog *catalog;
+    struct wire_batch batch;
+    int64_t end_ns; /* since the epoch */
+
+    TABLE(struct label_set) labels;
+    uint32_t last_wire_thread;
+    uint32_t last_thread; /* the same in the catalog, or NO_ID */
+
+    uint64_t cpu_ns;
+    struct user_totals totals;
+};
+
+static uint64_t interval(int64_t from_ns, int64_t to_ns)
+{
+    return to_ns > from_ns ? (uint64_t)to_ns - (uint64_t)from_ns : 0;
+}
+
+/* From the agent's monotonic clock. */
+static int64_t since_epoch(const struct ingest *ingest, int64_t ns)
+{
+    uint64_t age = interval(ns, ingest->batch.end_ns);
+    return age < (uint64_t)ingest->end_ns ? ingest->end_ns - (int64_t)age : 0;
+}
+
+static uint32_t thread_of(struct ingest *ingest, uint32_t wire_id)
+{
+    if (ingest->last_thread == NO_ID || wire_id != ingest->last_wire_thread) {
+        ingest->last_thread = threads_find(ingest->stream, wire_id);
+        ingest->last_wire_thread = wire_id;
+    }
+    return ingest->last_thread;
+}
+
+static uint32_t location_of(struct ingest *ingest, uint64_t address)
+{
+    return catalog_location(ingest->catalog, module_map_translate(ingest->modules, address));
+}
+
+static bool plan_addition(struct ingest *ingest, uint32_t series, uint64_t first, uint64_t second)
+{
+    return series != NO_ID &&
+           ARRAY_PUSH(&ingest->scratch->additions, (struct addition){series, {first, second}});
+}
+
+static bool plan(struct ingest *ingest, struct series_key key, uint64_t first, uint64_t second)
+{
+    return !(first | second) ||
+           plan_addition(ingest, catalog_series(ingest->catalog, key), first, second);
+}
+
+static bool plan_for_process(struct ingest *ingest, enum series_kind kind, uint32_t subject,
+                             struct amounts amounts)
+{
+    return !(amounts.first | amounts.second) ||
+           plan(ingest, (struct series_key){kind, thread_of(ingest, 0), subject, 0}, amounts.first,
+                amounts.second);
+}
+
+/* The parts of a key that are known before its addresses are translated. */
+static struct memo_context context_of(const struct ingest *ingest, struct series_key key)
+{
+    return (struct memo_context){
+        {ingest->modules->fingerprint + key.kind, (uint64_t)key.thread << 32 | key.detail}};
+}
+
+static uint32_t series_of_sample(struct ingest *ingest, struct series_key key,
+                                 const uint64_t *addresses, size_t depth)
+{
+    struct memo_entry *entry =
+        memo_find(&ingest->catalog->memo, context_of(ingest, key), addresses, depth);
+    if (entry && !entry->series_plus_one) {
+        for (size_t i = 0; i < depth; i++)
+            ingest->scratch->stack[i] = module_map_translate(ingest->modules, addresses[i]);
+        key.subject = catalog_stack(ingest->catalog, ingest->scratch->stack, depth);
+        entry->series_plus_one = catalog_series(ingest->catalog, key) + 1;
+    }
+    return entry ? entry->series_plus_one - 1 : NO_ID;
+}
+
+static bool plan_sample(struct ingest *ingest, const struct frame *frame)
+{
+    struct wire_sample sample;
+    frame_structure(frame, &sample, sizeof sample);
+    const struct label_set *labels =
+        sample.labels ? TABLE_FIND(&ingest->labels, &sample.labels) : NULL;
+    struct series_key key = {.kind = sample.metric == WIRE_METRIC_CPU ? SERIES_CPU : SERIES_WALL,
+                             .thread = thread_of(ingest, sample.thread),
+                             .detail = labels ? labels->text : 0};
+    if (sample.metric == WIRE_METRIC_CPU)
+        ingest->cpu_ns += sample.amount;
+    ingest->totals.samples += sample.count;
+    uint32_t series = series_of_sample(ingest, key, (const void *)frame->tail.next,
+                                       frame->tail.left / sizeof(uint64_t));
+    return plan_addition(ingest, series, sample.amount, sample.count);
+}
+
+static bool plan_thread(struct ingest *ingest, const struct frame *frame)
+{
+    struct wire_thread thread;
+    frame_structure(frame, &thread, sizeof thread);
+    struct window life = {since_epoch(ingest, thread.started_ns),
+                          thread.ended_ns ? since_epoch(ingest, thread.ended_ns) : FOREVER};
+    bool is_brief =
+        !ingest->stream->row.batch && (ingest->batch.flags & (WIRE_BATCH_EXIT | WIRE_BATCH_EXEC));
+    ingest->last_wire_thread = thread.id;
+    ingest->last_thread = threads_update(ingest->stream, &thread, life, is_brief);
+    return ingest->last_thread != NO_ID && ARRAY_PUSH(&ingest->scratch->threads, thread.id) &&
+           plan(ingest, (struct series_key){SERIES_TIME, ingest->last_thread, 0, 0}, thread.user_ns,
+                thread.system_ns);
+}
+
+static bool plan_labels(struct ingest *ingest, const struct frame *frame)
+{
+    struct wire_labels labels;
+    frame_structure(frame, &labels, sizeof labels);
+    struct label_set *set = TABLE_INTERN(&ingest->labels, &labels.id);
+    if (set)
+        set->text = labels_intern(&ingest->recording->labels, ingest->catalog,
+                                  (struct bytes){(const char *)frame->tail.next, frame->tail.left});
+    return set && set->text != NO_ID;
+}
+
+static uint32_t thread_of_counts(struct ingest *ingest, const struct frame *frame)
+{
+    struct wire_counts counts;
+    frame_structure(frame, &counts, sizeof counts);
+    return thread_of(ingest, counts.thread);
+}
+
+static uint32_t series_of_arc(struct ingest *ingest, struct series_key key,
+                              const struct wire_arc *arc)
+{
+    struct memo_entry *entry = memo_find(&ingest->catalog->memo, context_of(ingest, key),
+                                         (uint64_t[]){arc->caller, arc->callee}, 2);
+    if (entry && !entry->series_plus_one) {
+        key.subject = location_of(ingest, arc->caller);
+        key.detail = location_of(ingest, arc->callee);
+        entry->series_plus_one = catalog_series(ingest->catalog, key) + 1;
+    }
+    return entry ? entry->series_plus_one - 1 : NO_ID;
+}
+
+static bool plan_arcs(struct ingest *ingest, struct frame frame)
+{
+    struct series_key key = {.kind = SERIES_ARC, .thread = thread_of_counts(ingest, &frame)};
+    for (const struct wire_arc *arc; (arc = reader_take(&frame.tail, sizeof *arc));) {
+        if (frame.tail.left >= ARCS_AHEAD * sizeof *arc)
+            memo_expect(&ingest->catalog->memo, context_of(ingest, key),
+                        (uint64_t[]){arc[ARCS_AHEAD].caller, arc[ARCS_AHEAD].callee}, 2);
+        if (arc->count && !plan_addition(ingest, series_of_arc(ingest, key, arc), arc->count, 0))
+            return false;
+    }
+    return true;
+}
+
+static bool plan_blocks(struct ingest *ingest, struct frame frame)
+{
+    uint32_t thread = thread_of_counts(ingest, &frame);
+    for (const struct wire_block *block; (block = reader_take(&frame.tail, sizeof *block));) {
+        struct series_key key = {SERIES_BLOCK, thread, location_of(ingest, block->address), 0};
+        if (!plan(ingest, key, block->count, 0))
+            return false;
+    }
+    return true;
+}
+
+static bool plan_note(struct ingest *ingest, struct frame frame)
+{
+    const char *note = reader_text(&frame.tail);
+    if (pool_find(&ingest->catalog->texts, note, strlen(note)) == NO_ID &&
+        ingest->recording->notes++ >= MAX_NOTES)
+        return true;
+    return plan_for_process(ingest, SERIES_NOTE, catalog_text(ingest->catalog, note, strlen(note)),
+                            (struct amounts){1, 0});
+}
+
+static bool plan_part(struct ingest *ingest, const struct frame *part)
+{
+    switch (part->type) {
+    case WIRE_SAMPLE:
+        return plan_sample(ingest, part);
+    case WIRE_THREAD:
+        return plan_thread(ingest, part);
+    case WIRE_LABELS:
+        return plan_labels(ingest, part);
+    case WIRE_ARCS:
+        return plan_arcs(ingest, *part);
+    case WIRE_BLOCKS:
+        return plan_blocks(ingest, *part);
+    case WIRE_NOTE:
+        return plan_note(ingest, *part);
+    default:
+        return true;
+    }
+}
+
+/* A forked child counts what its parent did, before it has been told anything. */
+static uint32_t choice_of(struct ingest *ingest)
+{
+    const struct stream *stream = ingest->stream;
+    AUTO_BUFFER struct buffer wanted = {0};
+    const char *choice = stream->choice;
+    if (!choice)
+        choice =
+            counted_choice(stream, &wanted) ? buffer_text(&wanted) : stream->run->row.functions;
+    return wanted.failed ? NO_ID : catalog_text(ingest->catalog, choice, strlen(choice));
+}
+
+/* While paused it records neither calls nor time, so that has no bearing on a time per call. */
+static bool plan_counting(struct ingest *ingest)
+{
+    uint64_t ns = interval(ingest->batch.start_ns, ingest->batch.end_ns);
+    bool is_on = ingest->batch.flags & WIRE_BATCH_COUNTING;
+    if ((ingest->batch.flags & WIRE_BATCH_PAUSED) || !(is_on || ingest->modules->patchable_count))
+        return true;
+    if (is_on || ingest->stream->choice_matches_nothing)
+        return plan_for_process(ingest, SERIES_COUNTING, choice_of(ingest),
+                                (struct amounts){ns, 0});
+    return plan_for_process(ingest, SERIES_COUNTING, 0, (struct amounts){0, ns});
+}
+
+static bool plan_losses(struct ingest *ingest)
+{
+    return plan_for_process(
+        ingest, SERIES_LOST, 0,
+        (struct amounts){ingest->totals.lost_samples, ingest->totals.lost_calls});
+}
+
+static bool plan_batch(struct ingest *ingest, struct reader parts)
+{
+    struct run *run = ingest->stream->run;
+    struct recording *recording =
+        recording_for(run, ingest->end_ns,
+                      run->recording ? module_map_unbound(ingest->modules, run->recording->id) : 0);
+    if (!recording || !module_map_bind(ingest->modules, &recording->catalog, recording->id))
+        return false;
+    ingest->recording = recording;
+    ingest->catalog = &recording->catalog;
+    for (struct frame part; frame_next(&parts, &part);)
+        if (!plan_part(ingest, &part))
+            return false;
+    return plan_counting(ingest) && plan_losses(ingest);
+}
+
+/* With no room for a batch, only its size is kept, in one series that the whole run shares. */
+static bool plan_dropping(struct ingest *ingest, struct reader parts)
+{
+    for (struct frame part; frame_next(&parts, &part);) {
+        struct wire_sample sample;
+        frame_structure(&part, &sample, sizeof sample);
+        if (part.type == WIRE_SAMPLE)
+            ingest->totals.lost_samples += sample.count;
+        for (const struct wire_arc *arc;
+             part.type == WIRE_ARCS && (arc = reader_take(&part.tail, sizeof *arc));)
+            ingest->totals.lost_calls += arc->count;
+    }
+    struct run *run = ingest->stream->run;
+    ingest->recording = run->recording ? run->recording : recording_for(run, ingest->end_ns, 0);
+    if (!ingest->recording)
+        return false;
+    ingest->catalog = &ingest->recording->catalog;
+    ingest->last_thread = catalog_thread(ingest->catalog, 0, 0);
+    return plan_losses(ingest);
+}
+
+static struct conditions conditions_of(const struct ingest *ingest)
+{
+    const struct stream *stream = ingest->stream;
+    struct conditions conditions = {ingest->batch.rate_hz, 0, ingest->batch.flags & KEPT_FLAGS};
+    if (stream->tick_hz < conditions.rate_hz)
+        conditions.tick_hz = stream->tick_hz;
+    return conditions;
+}
+
+static void add_to_totals(const struct ingest *ingest, struct run *run)
+{
+    struct user *owner = run->owner;
+    owner->totals.batches++;
+    owner->totals.samples += ingest->totals.samples;
+    owner->totals.lost_samples += ingest->totals.lost_samples;
+    owner->totals.lost_calls += ingest->totals.lost_calls;
+    if (run->name_counter == NO_ID)
+        run->name_counter = user_name_counter(owner, run->row.name);
+    if (run->name_counter != NO_ID)
+        owner->cpu_ns.items[run->name_counter] += ingest->cpu_ns;
+    run->row.cpu_ns += ingest->cpu_ns;
+}
+
+static void apply(const struct ingest *ingest)
+{
+    struct stream *stream = ingest->stream;
+    struct slice *slice = &ingest->recording->slice;
+    ARRAY_EACH (addition, &ingest->scratch->additions)
+        slice_add(slice, addition->series, addition->amounts);
+    conditions_merge(&slice->conditions, conditions_of(ingest));
+    threads_release(stream, ingest->scratch->threads.items, ingest->scratch->threads.count);
+
+    stream->row.batch = ingest->batch.number;
+    stream->row.cpu_ns += ingest->cpu_ns;
+    stream->row.seen_ns = later(stream->row.seen_ns, ingest->end_ns);
+    stream->last_flags = ingest->batch.flags;
+    stream->is_paused = ingest->batch.flags & WIRE_BATCH_PAUSED;
+    stream->run->counts_from_launch |= (ingest->batch.flags & WIRE_BATCH_COUNTING) != 0;
+    stream->run->has_had_patchable |= ingest->modules->patchable_count != 0;
+    stream_changed(stream);
+    add_to_totals(ingest, stream->run);
+
+    int64_t from_ns = since_epoch(ingest, later(ingest->batch.start_ns, ingest->batch.active_ns));
+    recording_extend(stream->run, (struct window){from_ns, ingest->end_ns}, ingest->cpu_ns);
+}
+
+bool ingest_batch(struct stream *stream, struct module_map *modules, struct frame frame,
+                  struct ingest_scratch *scratch, struct error *error)
+{
+    struct ingest ingest = {.stream = stream, .modules = modules, .scratch = scratch};
+    if (!frame_read_batch(frame, &ingest.batch, error))
+        return false;
+    if (ingest.batch.number == stream->row.batch)
+        stream->last_flags = ingest.batch.flags;
+    if (ingest.batch.number <= stream->row.batch)
+        return true;
+    ingest.end_ns = later(1, earlier(ingest.batch.end_realtime_ns, realtime_ns()));
+    ingest.last_thread = NO_ID;
+    ingest.totals.lost_samples = ingest.batch.lost_samples;
+    ingest.totals.lost_calls = ingest.batch.lost_calls;
+
+    bool has_room = recording_has_room(stream->run);
+    bool is_planned = (has_room ? plan_batch : plan_dropping)(&ingest, frame.tail) &&
+                      slice_reserve(&ingest.recording->slice, ingest.catalog->series.count);
+    if (is_planned)
+        apply(&ingest);
+    table_free(&ingest.labels);
+    scratch->additions.count = scratch->threads.count = 0;
+    if (scratch->additions.capacity > MAX_KEPT_ADDITIONS)
+        ingest_scratch_free(scratch);
+    return is_planned || error_no_memory(error);
+}
+
+void ingest_scratch_free(struct ingest_scratch *scratch)
+{
+    ARRAY_FREE(&scratch->additions);
+    ARRAY_FREE(&scratch->threads);
+}

@@ -1,0 +1,29 @@
+/* Adds a batch to its run's recording, whole or not at all. Loop only. */
+#ifndef DAEMON_INGEST_INGEST_H
+#define DAEMON_INGEST_INGEST_H
+
+#include "daemon/encoding/slice.h"
+#include "daemon/ingest/frames.h"
+#include "daemon/ingest/module_map.h"
+
+struct stream;
+
+struct addition {
+    uint32_t series;
+    struct amounts amounts;
+};
+
+/* Room to work in, kept from one batch to the next. */
+struct ingest_scratch {
+    ARRAY(struct addition) additions;
+    ARRAY(uint32_t) threads;
+    uint64_t stack[WIRE_MAX_DEPTH];
+};
+
+/* A batch that the stream has already sent is ignored. On failure the agent will send it again. */
+bool ingest_batch(struct stream *stream, struct module_map *modules, struct frame frame,
+                  struct ingest_scratch *scratch, struct error *error);
+
+void ingest_scratch_free(struct ingest_scratch *scratch);
+
+#endif

@@ -1,9 +1,0 @@
-/* Notices when the daemon's files are deleted or replaced under it, and puts that right. Loop only.
- */
-#ifndef DAEMON_REPAIR_H
-#define DAEMON_REPAIR_H
-
-/* Takes the daemon, as its watch's check. It stops a daemon that cannot go on. */
-void repair_check(void *context);
-
-#endif
