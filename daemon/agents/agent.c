@@ -120,11 +120,19 @@ void agent_send(struct agent *agent, enum wire_type type, const void *fixed, siz
     write_output(agent);
 }
 
+static uint64_t bits_below(unsigned limit)
+{
+    return UINT64_MAX >> (64 - limit);
+}
+
 void agent_acknowledge(struct agent *agent)
 {
     struct wire_ack ack = {.received = agent->stream->row.batch,
                            .stored = agent->stream->stored_batch,
-                           .flags = agent->peer.pid > 0 ? WIRE_ACK_WATCHES_IDLE : 0};
+                           .flags = agent->peer.pid > 0 ? WIRE_ACK_WATCHES_IDLE : 0,
+                           .metrics = bits_below(METRIC_COUNT),
+                           .operations = bits_below(WIRE_OP_LIMIT) - bits_below(WIRE_OP_FLUSH),
+                           .module_kinds = bits_below(MODULE_KIND_COUNT)};
     size_t size = agent->wants_ack_flags ? sizeof ack : offsetof(struct wire_ack, flags);
     agent_send(agent, WIRE_ACK, &ack, size, (struct bytes){0});
 }

@@ -6,7 +6,6 @@
 
 #include "daemon/agents/order.h"
 #include "daemon/ingest/lost_batches.h"
-#include "daemon/modules/module_store.h"
 #include "daemon/runs/labels.h"
 #include "daemon/runs/stream.h"
 #include "lib/base/cleanup.h"
@@ -116,16 +115,10 @@ static bool define_module(struct agent *agent, struct frame frame, struct error 
     struct module_frame module;
     if (!frame_read_module(frame, &module, error))
         return false;
-    struct module_offer offer = {.owner = agent->stream->run->row.owner,
-                                 .identity = &module.fixed,
-                                 .path = module.path,
-                                 .image = module.image};
-    offer.file = module.fixed.flags & WIRE_MODULE_HAS_FILE ? agent_take_file(agent) : -1;
-    offer.debug_file =
-        module.fixed.flags & WIRE_MODULE_HAS_DEBUG_FILE ? agent_take_file(agent) : -1;
-    struct module_key key = module_store_add(agent->agents->modules, &offer);
-    return module_map_define(&agent->modules, &module.fixed, module.path, &key) ||
-           error_no_memory(error);
+    int file = module.fixed.flags & WIRE_MODULE_HAS_FILE ? agent_take_file(agent) : -1;
+    int debug_file = module.fixed.flags & WIRE_MODULE_HAS_DEBUG_FILE ? agent_take_file(agent) : -1;
+    return ingest_module(agent->stream, &agent->modules, agent->agents->modules, &module, file,
+                         debug_file, error);
 }
 
 bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error)
@@ -158,6 +151,7 @@ bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error
     case WIRE_HELLO:
         return error_set(error, ERROR_BAD_FILE, "it greeted twice");
     default:
+        agent->stream->sends_unknown_frames = true;
         return true;
     }
 }

@@ -57,7 +57,7 @@ static void look(void *context)
     for (struct agent *agent = LIST_FIRST(&watch->asleep), *next; agent; agent = next) {
         const struct idle_state *idle = &agent->idle;
         next = LIST_NEXT(agent, idle.link);
-        /* Looking early brings all that have one interval into step. */
+        /* Those that are half due are read now too, so that one wake-up serves them all. */
         bool is_due = now - idle->looked_ns >= idle->interval_ns / 2;
         if (!is_due || look_at(agent, 0, now))
             wait_ns = earlier(wait_ns, idle->looked_ns + idle->interval_ns - now);

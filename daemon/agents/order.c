@@ -22,7 +22,7 @@ struct ticket {
     bool lacks_needed, matches_nothing;
     TAILQ_ENTRY(ticket) link;
     LIST_ENTRY(ticket) order_link;
-    const char *needed; /* the operation's functions, or ""; kept after the next */
+    const char *text; /* the operation's, or ""; kept after the next */
     char choice[];
 };
 
@@ -55,7 +55,7 @@ static void record(struct order_result *result, uint32_t pid, int error, uint32_
         result->done++;
         result->value = value > result->value ? value : result->value;
     } else if (!result->failed++ || result->error == ENOENT) {
-        /* Having nothing to count is the least telling of failures. */
+        /* Any other failure says more than having nothing to count. */
         result->error = error;
         result->failed_pid = pid;
     }
@@ -126,7 +126,7 @@ static struct ticket *first_ticket(const struct stream *stream, enum wire_operat
 
 static bool needs_names(const struct ticket *ticket)
 {
-    return *ticket->choice || *ticket->needed;
+    return ticket->code == WIRE_OP_COUNT && (*ticket->choice || *ticket->text);
 }
 
 static void look_up_names(struct ticket *ticket)
@@ -135,7 +135,7 @@ static void look_up_names(struct ticket *ticket)
     stream->matched_modules = stream->agent->modules.patchable_count;
     if (stream->matched_modules)
         ticket->match =
-            match_start(stream->agent, ticket->choice, ticket->needed, on_matched, ticket);
+            match_start(stream->agent, ticket->choice, ticket->text, on_matched, ticket);
     if (!ticket->match)
         finish_ticket(ticket, stream->matched_modules ? ENOMEM : ENOENT, 0);
 }
@@ -147,9 +147,9 @@ static void try_to_send(struct ticket *ticket)
     if (!stream->agent || ticket->request || ticket->match ||
         (ticket->code == WIRE_OP_COUNT && first_ticket(stream, WIRE_OP_COUNT) != ticket))
         return;
+    struct bytes tail = {ticket->text, *ticket->text ? strlen(ticket->text) + 1 : 0};
     if (!needs_names(ticket))
-        ticket->request =
-            send_control(stream->agent, ticket->code, ticket->value, (struct bytes){0});
+        ticket->request = send_control(stream->agent, ticket->code, ticket->value, tail);
     else if (!stream->modules_request)
         look_up_names(ticket);
 }
@@ -192,7 +192,7 @@ void orders_take_back(struct stream *stream)
     EACH_TICKET (stream) {
         match_cancel(TAKE(ticket->match));
         ticket->request = 0;
-        /* It has sent all that it had. */
+        /* A process that is about to exec has sent all that it had. */
         if (ticket->code == WIRE_OP_FLUSH && (stream->last_flags & WIRE_BATCH_EXEC))
             finish_ticket(ticket, 0, 0);
     }
@@ -211,7 +211,8 @@ static void count_as_silent(struct order *order, const struct stream *stream)
     order->result.silent_pid = stream->row.pid;
 }
 
-/* Keeps a silent stream's tickets from piling up. False if it is not worth another. */
+/* Frees the tickets that a new one replaces, so that those of a stream which does not answer do not
+ * pile up. False if the new one is not needed either. */
 static bool drop_superseded(struct order *order, struct stream *stream, enum wire_operation code)
 {
     if (code == WIRE_OP_FLUSH && !stream->agent && (stream->last_flags & WIRE_BATCH_EXEC))
@@ -239,15 +240,15 @@ bool order_add(struct order *order, struct stream *stream, struct operation oper
     if (stream->row.ended || !drop_superseded(order, stream, operation.code))
         return true;
     AUTO_BUFFER struct buffer choice = {0};
-    const char *needed = operation.functions ? operation.functions : "";
+    const char *text = operation.text ? operation.text : "";
     if (operation.code == WIRE_OP_COUNT) {
         operation.value = counted_choice(stream, &choice);
         /* Leases are not stored, so if this daemon dies the next must find the stream behind. */
         generation = stream->run->leases.count ? 0 : generation;
     }
-    size_t needed_size = strlen(needed) + 1;
+    size_t text_size = strlen(text) + 1;
     struct ticket *ticket =
-        choice.failed ? NULL : malloc(sizeof *ticket + choice.size + 1 + needed_size);
+        choice.failed ? NULL : malloc(sizeof *ticket + choice.size + 1 + text_size);
     if (!ticket)
         return false;
     *ticket = (struct ticket){.stream = stream,
@@ -256,7 +257,7 @@ bool order_add(struct order *order, struct stream *stream, struct operation oper
                               .value = operation.value,
                               .generation = generation};
     memcpy(ticket->choice, buffer_text(&choice), choice.size + 1);
-    ticket->needed = memcpy(ticket->choice + choice.size + 1, needed, needed_size);
+    ticket->text = memcpy(ticket->choice + choice.size + 1, text, text_size);
     TAILQ_INSERT_TAIL(&stream->tickets, ticket, link);
     if (order)
         LIST_INSERT_HEAD(&order->tickets, ticket, order_link);
@@ -268,9 +269,11 @@ bool orders_catch_up(struct stream *stream)
 {
     stream->modules_request = UINT64_MAX; /* so that no names are looked up yet */
     uint32_t generation = stream->row.generation;
-    for (int i = 0; i < SETTING_COUNT; i++) {
-        struct run_setting setting = stream->run->row.settings[i];
-        struct operation operation = {FIRST_SETTING + i, setting.value, NULL};
+    for (enum setting_id id = 0; id < SETTING_LIMIT; id++) {
+        struct run_setting setting = stream->run->row.settings[id];
+        /* Counting's text reaches the process through counted_choice. */
+        struct operation operation = {setting_types[id].operation, setting.value,
+                                      id == SETTING_COUNTING ? NULL : setting.text};
         if (setting.generation > generation && !first_ticket(stream, operation.code) &&
             !order_add(NULL, stream, operation, setting.generation))
             return false;

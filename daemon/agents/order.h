@@ -8,11 +8,11 @@
 #include "daemon/agents/agent.h"
 
 /* WIRE_OP_COUNT brings a stream to its counted_choice, whatever the value. It fails with ENOENT
- * where `functions` match nothing. */
+ * where the glob in its text matches nothing. */
 struct operation {
     enum wire_operation code;
     uint32_t value;
-    const char *functions; /* with WIRE_OP_COUNT: a glob, or NULL for all */
+    const char *text; /* or NULL */
 };
 
 struct order_result {

@@ -10,7 +10,7 @@
 
 struct change {
     struct target target;
-    struct operation operations[2];
+    struct operation operations[SETTING_LIMIT];
     size_t operation_count;
     json_t *runs;
     size_t processes;
@@ -74,15 +74,15 @@ static bool choose_functions(const struct target *target, struct run *run, const
 static bool order_run(struct request *request, struct run *run, struct operation operation)
 {
     const struct change *change = request->state;
-    const char *functions = operation.functions ? operation.functions : "";
-    bool is_count = operation.code == WIRE_OP_COUNT;
+    const char *text = operation.text ? operation.text : "";
     uint32_t generation = 0;
     if (!change->target.pid) {
-        generation = run_set(run, operation.code, operation.value, is_count ? functions : NULL);
+        generation = run_set(run, setting_with_operation(operation.code), operation.value, text);
         if (!generation)
             return false;
     }
-    if (is_count && !choose_functions(&change->target, run, operation.value ? functions : NULL))
+    if (operation.code == WIRE_OP_COUNT &&
+        !choose_functions(&change->target, run, operation.value ? text : NULL))
         return false;
     return target_order_run(&change->target, run, &request->order, operation, generation);
 }
@@ -126,7 +126,7 @@ static bool send_operations(struct request *request, struct error *error)
 static bool end_trial(struct request *request, struct error *error)
 {
     struct change *change = request->state;
-    if (!counting_check(request, &change->target, change->operations[0].functions, error))
+    if (!counting_check(request, &change->target, change->operations[0].text, error))
         return false;
     count_lease_drop(&change->trial, request->runs);
     return send_operations(request, error);
@@ -137,8 +137,8 @@ static bool begin_trial(struct request *request, struct error *error)
 {
     struct change *change = request->state;
     return request_wait_for_order(request, end_trial) &&
-           count_lease_take(&change->trial, request, &change->target,
-                            change->operations[0].functions, error);
+           count_lease_take(&change->trial, request, &change->target, change->operations[0].text,
+                            error);
 }
 
 static bool operate(struct request *request, const struct operation *operations, size_t count,
@@ -171,21 +171,49 @@ bool command_detach(struct request *request, struct error *error)
     return operate(request, &(struct operation){WIRE_OP_DETACH, 1, NULL}, 1, "detach", error);
 }
 
+static bool read_setting(const json_t *message, const struct setting_type *type,
+                         struct operation *operation, struct error *error)
+{
+    *operation = (struct operation){.code = type->operation};
+    int64_t number = 0;
+    bool is_on = false;
+    if (type->form == SETTING_IS_NUMBER) {
+        if (!field_read_integer(message, type->name, type->least, type->most, &number, error))
+            return false;
+        operation->value = (uint32_t)number;
+    } else if (type->form == SETTING_IS_FLAG) {
+        if (!field_read_flag(message, type->name, &is_on, error))
+            return false;
+        operation->value = is_on;
+    } else {
+        if (!field_read_text(message, type->name, &operation->text, error))
+            return false;
+        if (strlen(operation->text) > WIRE_MAX_TEXT)
+            return error_set(error, ERROR_LIMIT, "\"%s\" may have at most %d bytes", type->name,
+                             WIRE_MAX_TEXT);
+        operation->value = *operation->text != '\0';
+    }
+    return true;
+}
+
 bool command_set(struct request *request, struct error *error)
 {
-    struct operation operations[2];
+    struct operation operations[SETTING_LIMIT];
     size_t count = 0;
-    int64_t rate = 0;
-    bool wall = false;
-    if (!field_read_integer(request->message, "rate", WIRE_MIN_RATE, WIRE_MAX_RATE, &rate, error) ||
-        !field_read_flag(request->message, "wall", &wall, error))
-        return false;
-    if (rate)
-        operations[count++] = (struct operation){WIRE_OP_RATE, (uint32_t)rate, NULL};
-    if (field_is_given(request->message, "wall"))
-        operations[count++] = (struct operation){WIRE_OP_WALL, wall, NULL};
+    AUTO_BUFFER struct buffer names = {0};
+    for (enum setting_id id = 0; id < SETTING_LIMIT; id++) {
+        const struct setting_type *type = &setting_types[id];
+        if (type->form == SETTING_HAS_OWN_COMMAND)
+            continue;
+        buffer_printf(&names, "%s\"%s\"", names.size ? " or " : "", type->name);
+        if (field_is_given(request->message, type->name) &&
+            !read_setting(request->message, type, &operations[count++], error))
+            return false;
+    }
     if (!count)
-        return error_set(error, ERROR_USAGE, "there is nothing to set: give \"rate\" or \"wall\"");
+        return error_set(error, ERROR_USAGE, "there is nothing to set: give %s",
+                         buffer_text(&names));
+    long long rate = field_integer(request->message, setting_types[SETTING_RATE].name);
     if (kernel_tick_hz() && rate > kernel_tick_hz())
         request_note(request, TICK_NOTE, (unsigned)kernel_tick_hz(), (unsigned)rate);
     return operate(request, operations, count, "set", error);
@@ -196,13 +224,13 @@ bool command_count(struct request *request, struct error *error)
     struct operation operation = {.code = WIRE_OP_COUNT};
     bool on = false;
     if (!field_read_flag(request->message, "on", &on, error) ||
-        !field_read_text(request->message, "functions", &operation.functions, error))
+        !field_read_text(request->message, "functions", &operation.text, error))
         return false;
     if (!field_is_given(request->message, "on"))
         return error_set(error, ERROR_USAGE, "\"on\" must be true or false");
     operation.value = on;
-    if (!on || (operation.functions && !*operation.functions))
-        operation.functions = NULL;
+    if (!on || (operation.text && !*operation.text))
+        operation.text = NULL;
     return operate(request, &operation, 1, "count", error);
 }
 

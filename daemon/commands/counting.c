@@ -57,7 +57,7 @@ void count_lease_drop(struct count_lease *lease, struct runs *runs)
     end_lease(lease, runs, false, NULL);
 }
 
-/* As with a shell or a build, whose countable programs come and go. */
+/* Whether the run has had countable processes and has none now, as a shell or a build may. */
 static bool is_between_programs(const struct runs *runs, const struct target *target)
 {
     bool has_had_patchable = false;

@@ -15,9 +15,9 @@ uint32_t catalog_text(struct catalog *catalog, const void *bytes, size_t size)
 }
 
 uint32_t catalog_module(struct catalog *catalog, const struct module_key *file, const char *path,
-                        const char *build_id, uint32_t flags)
+                        const char *build_id, uint16_t flags, uint16_t kind)
 {
-    struct catalog_module_key key = {.file = *file, .flags = flags};
+    struct catalog_module_key key = {.file = *file, .flags = flags, .kind = kind};
     key.path = catalog_text(catalog, path, strlen(path));
     key.build_id = catalog_text(catalog, build_id, strlen(build_id));
     if (key.path == NO_ID || key.build_id == NO_ID)

@@ -17,7 +17,8 @@ struct catalog_module {
         struct module_key file;
         uint32_t path; /* in texts, like the next */
         uint32_t build_id;
-        uint32_t flags; /* enum wire_module_flag */
+        uint16_t flags; /* enum wire_module_flag */
+        uint16_t kind;  /* enum module_kind */
     } key;
 };
 
@@ -33,19 +34,19 @@ struct catalog_thread {
     } key;
 };
 
-/* Stored, so never renumbered. Each says what `subject` and `detail` are, then the two amounts. */
+/* A series' kind is an enum metric_id, or one of these. Stored, so never renumbered. Each says what
+ * `subject` is, then the two amounts. */
 enum series_kind {
-    SERIES_CPU = 0,      /* a node, a label set in texts: nanoseconds, samples */
-    SERIES_WALL = 1,     /* the same */
-    SERIES_ARC = 2,      /* the caller's location, the callee's: calls */
-    SERIES_BLOCK = 3,    /* a location: executions */
-    SERIES_TIME = 4,     /* user nanoseconds, system nanoseconds */
-    SERIES_LOST = 5,     /* samples, calls */
-    SERIES_COUNTING = 6, /* a choice in texts: nanoseconds with it counted, and with none */
-    SERIES_NOTE = 7,     /* a sentence in texts: times said */
+    FIRST_OTHER_SERIES = 64,
+    SERIES_TIME = 64,     /* nothing: user nanoseconds, system nanoseconds */
+    SERIES_LOST = 65,     /* nothing: samples, calls */
+    SERIES_COUNTING = 66, /* a choice in texts: nanoseconds with it counted, and with none */
+    SERIES_NOTE = 67,     /* a sentence in texts: times said */
 };
 
-/* Something that is measured again and again. */
+/* Something that is measured again and again. A metric's amounts are its own and a number of
+ * samples. Its `subject` and `detail` are, for a stack, a node and a label set in texts; for an
+ * arc, the caller's location and the callee's; for a location, that; and otherwise 0. */
 struct series {
     struct series_key {
         uint32_t kind;
@@ -54,6 +55,13 @@ struct series {
         uint32_t detail;
     } key;
 };
+
+/* NULL for any other kind, and for a metric that a later release stored. */
+static inline const struct metric *series_metric(struct series_key key)
+{
+    _Static_assert((int)METRIC_COUNT <= FIRST_OTHER_SERIES, "a metric's id is its series' kind");
+    return key.kind < METRIC_COUNT ? &metrics[key.kind] : NULL;
+}
 
 struct catalog_counts {
     size_t texts, modules, locations, nodes, threads, series;
@@ -75,7 +83,7 @@ struct catalog {
 
 uint32_t catalog_text(struct catalog *catalog, const void *bytes, size_t size);
 uint32_t catalog_module(struct catalog *catalog, const struct module_key *file, const char *path,
-                        const char *build_id, uint32_t flags);
+                        const char *build_id, uint16_t flags, uint16_t kind);
 uint32_t catalog_location(struct catalog *catalog, uint64_t address);
 uint32_t catalog_thread(struct catalog *catalog, uint64_t id, uint32_t pid);
 uint32_t catalog_series(struct catalog *catalog, struct series_key key);

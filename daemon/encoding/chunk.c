@@ -35,6 +35,8 @@ static uint32_t after_step(uint32_t from, uint64_t step)
     return (uint32_t)(step % 2 ? from - step / 2 - 1 : from + step / 2);
 }
 
+enum { MODULE_KIND_SHIFT = 16 };
+
 static void encode_modules(const struct catalog *catalog, struct buffer *out)
 {
     buffer_varint(out, catalog->texts.entries.count - catalog->written.texts);
@@ -49,7 +51,7 @@ static void encode_modules(const struct catalog *catalog, struct buffer *out)
         buffer_append(out, &key->file, sizeof key->file);
         buffer_varint(out, key->path);
         buffer_varint(out, key->build_id);
-        buffer_varint(out, key->flags);
+        buffer_varint(out, (uint32_t)key->kind << MODULE_KIND_SHIFT | key->flags);
     }
 }
 
@@ -68,8 +70,23 @@ static void encode_stacks(const struct catalog *catalog, struct buffer *out)
     }
 }
 
-/* A series opens with one number for its kind, its thread, and whether a detail follows. */
-enum { KIND_MASK = 7, HAS_DETAIL = 8, THREAD_SHIFT = 4 };
+/* A series opens with one number for its thread and a code. The code is a position in short_kinds,
+ * with a bit for whether a detail follows. No note has a detail, so that code is free to say that
+ * the kind follows in full, and a detail too. */
+enum { KIND_MASK = 7, HAS_DETAIL = 8, LONG_KIND = 15, THREAD_SHIFT = 4 };
+
+static const uint8_t short_kinds[KIND_MASK + 1] = {
+    METRIC_CPU,  METRIC_WALL, METRIC_CALLS,    METRIC_EXECUTIONS,
+    SERIES_TIME, SERIES_LOST, SERIES_COUNTING, SERIES_NOTE,
+};
+
+static unsigned code_of(struct series_key key)
+{
+    for (unsigned code = 0; code < LENGTH_OF(short_kinds); code++)
+        if (short_kinds[code] == key.kind)
+            return code | (key.detail ? HAS_DETAIL : 0);
+    return LONG_KIND;
+}
 
 static void encode_series(const struct catalog *catalog, struct buffer *out)
 {
@@ -82,10 +99,12 @@ static void encode_series(const struct catalog *catalog, struct buffer *out)
     uint32_t subject = 0;
     for (size_t i = catalog->written.series; i < catalog->series.count; i++) {
         struct series_key key = catalog->series.items[i].key;
-        buffer_varint(out, (uint64_t)key.thread << THREAD_SHIFT | (key.detail ? HAS_DETAIL : 0) |
-                               key.kind);
+        unsigned code = code_of(key);
+        buffer_varint(out, (uint64_t)key.thread << THREAD_SHIFT | code);
+        if (code == LONG_KIND)
+            buffer_varint(out, key.kind);
         buffer_varint(out, step_between(subject, key.subject));
-        if (key.detail)
+        if (code & HAS_DETAIL)
             buffer_varint(out, key.detail);
         subject = key.subject;
     }
@@ -128,7 +147,9 @@ static bool decode_modules(struct catalog_copy *copy, struct reader *in)
         reader_copy(in, &module.key.file, sizeof module.key.file);
         module.key.path = read_below(in, copy->texts.entries.count);
         module.key.build_id = read_below(in, copy->texts.entries.count);
-        module.key.flags = read_below(in, UINT32_MAX);
+        uint32_t kind_and_flags = read_below(in, UINT32_MAX);
+        module.key.flags = (uint16_t)kind_and_flags;
+        module.key.kind = (uint16_t)(kind_and_flags >> MODULE_KIND_SHIFT);
         if (!ARRAY_PUSH(&copy->modules, module))
             return false;
     }
@@ -157,15 +178,19 @@ static bool decode_stacks(struct catalog_copy *copy, struct reader *in)
     return true;
 }
 
+/* A kind that is not known is never imported, so its references need no check. */
 static bool series_fits(const struct catalog_copy *copy, struct series_key key)
 {
+    const struct metric *metric = series_metric(key);
     if (key.thread >= copy->threads.count)
         return false;
-    if (key.kind == SERIES_CPU || key.kind == SERIES_WALL)
+    if (key.kind == SERIES_COUNTING || key.kind == SERIES_NOTE)
+        return key.subject < copy->texts.entries.count;
+    if (!metric || metric->subject == SUBJECT_THREAD)
+        return true;
+    if (metric->subject == SUBJECT_STACK)
         return key.subject < copy->nodes.count && key.detail < copy->texts.entries.count;
-    if (key.kind == SERIES_ARC || key.kind == SERIES_BLOCK)
-        return key.subject < copy->locations.count && key.detail < copy->locations.count;
-    return key.kind < SERIES_COUNTING || key.subject < copy->texts.entries.count;
+    return key.subject < copy->locations.count && key.detail < copy->locations.count;
 }
 
 static bool decode_series(struct catalog_copy *copy, struct reader *in)
@@ -181,7 +206,8 @@ static bool decode_series(struct catalog_copy *copy, struct reader *in)
         return false;
     for (struct series_key key = {0}; left; left--) {
         uint64_t head = reader_varint(in);
-        key.kind = head & KIND_MASK;
+        key.kind = (head & LONG_KIND) == LONG_KIND ? read_below(in, UINT32_MAX)
+                                                   : short_kinds[head & KIND_MASK];
         key.thread = (uint32_t)(head >> THREAD_SHIFT);
         key.subject = after_step(key.subject, reader_varint(in));
         key.detail = head & HAS_DETAIL ? (uint32_t)reader_varint(in) : 0;

@@ -1,5 +1,5 @@
-/* Remembers which series a sample or an arc added to, so that the next like it costs one look
- * at memory.
+/* Remembers which series an amount at some addresses added to, so that the next like it costs one
+ * look at memory.
  *
  * Each is known by 96 bits of hash, and is not kept. Among a million different ones, the
  * chance that any two are confused is below one in 10^17. One thread uses a memo at a time. */

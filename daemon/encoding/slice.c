@@ -2,7 +2,10 @@
  *
  * Encoded, a slice is varints: its conditions, the number of series that it needs room for, then an
  * entry for each series in order. An entry is the step from the series before and a form, then what
- * the form leaves unsaid. The usual entry, a single sample, takes one or two bytes. */
+ * the form leaves unsaid. The usual entry, a single sample, takes one or two bytes.
+ *
+ * With CONDITION_HAS_MERGES, each entry's way of merging lies between its step and its form, so
+ * slices can be rolled up without their catalog. */
 #include "daemon/encoding/slice.h"
 
 #include "lib/base/clock.h"
@@ -15,6 +18,8 @@ enum form {
     BOTH,
     FORMS
 };
+
+enum { MERGE_BITS = 3 };
 
 /* Sorting one series takes about as long as looking at this many. */
 enum { SORTING_COST = 64 };
@@ -36,11 +41,12 @@ bool slice_reserve(struct slice *slice, size_t series_count)
     if (series_count <= slice->amounts.count)
         return true;
     size_t more = series_count - slice->amounts.count;
-    if (!ARRAY_RESERVE(&slice->amounts, more) ||
+    if (!ARRAY_RESERVE(&slice->amounts, more) || !ARRAY_RESERVE(&slice->merges, more) ||
         !ARRAY_RESERVE(&slice->touched, series_count - slice->touched.count))
         return false;
     memset(slice->amounts.items + slice->amounts.count, 0, more * sizeof(struct amounts));
-    slice->amounts.count = series_count;
+    memset(slice->merges.items + slice->merges.count, MERGE_SUM, more);
+    slice->amounts.count = slice->merges.count = series_count;
     return true;
 }
 
@@ -89,7 +95,10 @@ void slice_encode(struct slice *slice, struct buffer *out)
     ARRAY_EACH (series, &slice->touched) {
         struct amounts amounts = slice->amounts.items[*series];
         enum form form = form_of(amounts, period);
-        buffer_varint(out, (*series - previous) * FORMS + form);
+        uint64_t step = *series - previous;
+        if (slice->conditions.flags & CONDITION_HAS_MERGES)
+            step = step << MERGE_BITS | slice->merges.items[*series];
+        buffer_varint(out, step * FORMS + form);
         if (form == FIRST_ONLY || form == BOTH)
             buffer_varint(out, amounts.first);
         if (form == WHOLE_SAMPLES || form == BOTH)
@@ -122,13 +131,14 @@ bool slice_add_encoded(struct slice *slice, const void *bytes, size_t size, size
         return error_no_memory(error);
 
     uint64_t period = period_of(conditions), series = 0;
+    unsigned merge_bits = conditions.flags & CONDITION_HAS_MERGES ? MERGE_BITS : 0;
     while (in.left && !in.failed) {
         uint64_t head = reader_varint(&in);
         struct amounts amounts = read_amounts(&in, head % FORMS, period);
-        series += head / FORMS;
+        series += head / FORMS >> merge_bits;
         in.failed |= series >= series_count;
         if (!in.failed)
-            slice_add(slice, (uint32_t)series, amounts);
+            slice_add(slice, (uint32_t)series, amounts, head / FORMS & ((1U << merge_bits) - 1));
     }
     if (in.failed)
         return error_set(error, ERROR_BAD_FILE, "a slice is damaged");
@@ -144,9 +154,16 @@ void slice_clear(struct slice *slice)
     slice->conditions = (struct conditions){0};
 }
 
+void slice_reset(struct slice *slice)
+{
+    slice_clear(slice);
+    slice->amounts.count = slice->merges.count = 0;
+}
+
 void slice_free(struct slice *slice)
 {
     ARRAY_FREE(&slice->amounts);
+    ARRAY_FREE(&slice->merges);
     ARRAY_FREE(&slice->touched);
     slice->conditions = (struct conditions){0};
 }

@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 
+#include "common/metrics.h"
 #include "lib/base/array.h"
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
@@ -16,9 +17,12 @@ struct amounts {
     uint64_t second;
 };
 
-/* Beside the wire's flags, in older history: counting was limited to functions that it does not
- * name. */
-enum { CONDITION_COUNTED_SOME = 1 << 8 };
+/* Flags beside the wire's. */
+enum {
+    /* Only the first release wrote it: counting was limited to functions that it did not record. */
+    CONDITION_COUNTED_SOME = 1 << 8,
+    CONDITION_HAS_MERGES = 1 << 9, /* some series is not merged by summing */
+};
 
 /* How the data was taken. In a sum, each is the highest, or all the flags. */
 struct conditions {
@@ -31,6 +35,7 @@ struct conditions {
 struct slice {
     struct conditions conditions;
     ARRAY(struct amounts) amounts; /* by series */
+    ARRAY(uint8_t) merges;         /* by series: enum metric_merge */
     ARRAY(uint32_t) touched;       /* the series whose amounts are not zero */
 };
 
@@ -41,15 +46,21 @@ bool slice_reserve(struct slice *slice, size_t series_count);
 
 static inline uint64_t saturating_sum(uint64_t a, uint64_t b)
 {
-    return a + b < a ? UINT64_MAX : a + b;
+    return amounts_merged(MERGE_SUM, a, b);
 }
 
-static inline void slice_add(struct slice *slice, uint32_t series, struct amounts more)
+/* `merge` is for the first amount. The second is always summed. */
+static inline void slice_add(struct slice *slice, uint32_t series, struct amounts more,
+                             enum metric_merge merge)
 {
     struct amounts *sum = &slice->amounts.items[series];
     if (!(sum->first | sum->second) && (more.first | more.second))
         slice->touched.items[slice->touched.count++] = series;
-    sum->first = saturating_sum(sum->first, more.first);
+    if (merge != MERGE_SUM) {
+        slice->merges.items[series] = (uint8_t)merge;
+        slice->conditions.flags |= CONDITION_HAS_MERGES;
+    }
+    sum->first = amounts_merged(merge, sum->first, more.first);
     sum->second = saturating_sum(sum->second, more.second);
 }
 
@@ -60,7 +71,10 @@ void slice_encode(struct slice *slice, struct buffer *out);
 bool slice_add_encoded(struct slice *slice, const void *bytes, size_t size, size_t series_limit,
                        struct error *error);
 
+/* The first keeps the room for series, and the second readies it for another catalog. */
 void slice_clear(struct slice *slice);
+void slice_reset(struct slice *slice);
+
 void slice_free(struct slice *slice);
 
 #endif

@@ -5,7 +5,7 @@
 #include "lib/base/array.h"
 #include "lib/base/text.h"
 
-struct metric {
+struct figure {
     const char *name;
     const char *section; /* of the status, or NULL for its top */
     const char *key;
@@ -13,7 +13,7 @@ struct metric {
 };
 
 /* A name that ends in _total is a counter. */
-static const struct metric metrics[] = {
+static const struct figure figures[] = {
     {"agents", NULL, "agents", "Profiled processes that are connected."},
     {"live_runs", NULL, "live_runs", "Runs that have a live process."},
     {"runs", NULL, "runs", "Runs in the history, live or ended."},
@@ -84,13 +84,13 @@ bool prometheus_render_metrics(struct buffer *body, const char *status, const ch
     buffer_add(body, "gprofd_build_info{version=");
     add_label_value(body, json_object_get(answer, "version"));
     buffer_add(body, "} 1\n");
-    for (const struct metric *metric = metrics; metric < metrics + LENGTH_OF(metrics); metric++) {
-        const json_t *section = metric->section ? json_object_get(answer, metric->section) : answer;
-        const json_t *value = json_object_get(section, metric->key);
+    for (const struct figure *figure = figures; figure < figures + LENGTH_OF(figures); figure++) {
+        const json_t *section = figure->section ? json_object_get(answer, figure->section) : answer;
+        const json_t *value = json_object_get(section, figure->key);
         if (!value)
             continue;
-        add_heading(body, metric->name, metric->help);
-        buffer_printf(body, "gprofd_%s", metric->name);
+        add_heading(body, figure->name, figure->help);
+        buffer_printf(body, "gprofd_%s", figure->name);
         add_value(body, value);
     }
     add_names(body, json_object_get(answer, "names"));

@@ -38,16 +38,27 @@ bool frame_read_module(struct frame frame, struct module_frame *module, struct e
                      WIRE_MAX_TEXT, WIRE_MAX_BUILD_ID);
 }
 
+/* One of a metric that is not known may have any tail. */
 static bool check_sample(const struct frame *frame, struct error *error)
 {
     struct wire_sample sample;
     frame_structure(frame, &sample, sizeof sample);
-    size_t depth = frame->tail.left / sizeof(uint64_t);
-    if (!depth || depth > WIRE_MAX_DEPTH || frame->tail.left % sizeof(uint64_t))
-        return malformed(error, "a stack has %zu bytes, and must have 1 to %d whole frames",
-                         frame->tail.left, WIRE_MAX_DEPTH);
-    return sample.metric <= WIRE_METRIC_WALL ||
-           malformed(error, "a sample has the unknown metric %u", sample.metric);
+    const struct metric *metric = metric_with_id(sample.metric);
+    if (!metric)
+        return true;
+    size_t count = frame->tail.left / sizeof(uint64_t), fewest = fewest_addresses(metric);
+    size_t most = metric->subject == SUBJECT_STACK ? WIRE_MAX_DEPTH : fewest;
+    return (count >= fewest && count <= most && frame->tail.left % sizeof(uint64_t) == 0) ||
+           malformed(error,
+                     "a sample of %s has %zu bytes, and must have %zu to %zu whole addresses",
+                     metric->title, frame->tail.left, fewest, most);
+}
+
+static bool check_counts(const struct frame *frame, struct error *error)
+{
+    const struct metric *metric = frame_counts_metric(frame);
+    return frame->tail.left % ((fewest_addresses(metric) + 1) * sizeof(uint64_t)) == 0 ||
+           malformed(error, "a count of %s is cut short", metric->title);
 }
 
 static bool check_labels(struct frame frame, struct error *error)
@@ -65,6 +76,7 @@ static bool check_part(struct frame frame, struct error *error)
     struct wire_thread thread;
     switch (frame.type) {
     case WIRE_SAMPLE:
+    case WIRE_AMOUNT:
         return check_sample(&frame, error);
     case WIRE_LABELS:
         return check_labels(frame, error);
@@ -72,11 +84,8 @@ static bool check_part(struct frame frame, struct error *error)
         frame_structure(&frame, &thread, sizeof thread);
         return thread.id || malformed(error, "a thread has id 0");
     case WIRE_ARCS:
-        return frame.tail.left % sizeof(struct wire_arc) == 0 ||
-               malformed(error, "an arc is cut short");
     case WIRE_BLOCKS:
-        return frame.tail.left % sizeof(struct wire_block) == 0 ||
-               malformed(error, "a block is cut short");
+        return check_counts(&frame, error);
     case WIRE_NOTE:
         return (strlen(reader_text(&frame.tail)) <= WIRE_MAX_TEXT && !frame.tail.failed) ||
                malformed(error, "a note has no end within %d bytes", WIRE_MAX_TEXT);

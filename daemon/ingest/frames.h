@@ -2,6 +2,7 @@
 #ifndef DAEMON_INGEST_FRAMES_H
 #define DAEMON_INGEST_FRAMES_H
 
+#include "common/metrics.h"
 #include "lib/base/error.h"
 #include "lib/base/reader.h"
 #include "wire.h"
@@ -45,6 +46,18 @@ static inline void frame_structure(const struct frame *frame, void *out, size_t 
         memset(out, 0, size);
         memcpy(out, frame->fixed, frame->fixed_size);
     }
+}
+
+/* Only a stack may have more. */
+static inline size_t fewest_addresses(const struct metric *metric)
+{
+    return metric->subject == SUBJECT_ARC ? 2 : metric->subject != SUBJECT_THREAD;
+}
+
+/* For WIRE_ARCS and WIRE_BLOCKS, whose records are each a subject's addresses and then a count. */
+static inline const struct metric *frame_counts_metric(const struct frame *frame)
+{
+    return &metrics[frame->type == WIRE_ARCS ? METRIC_CALLS : METRIC_EXECUTIONS];
 }
 
 struct hello {

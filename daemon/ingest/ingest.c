@@ -2,13 +2,15 @@
  * and changes no total. The second adds, and cannot fail. */
 #include "daemon/ingest/ingest.h"
 
+#include "daemon/modules/module_store.h"
 #include "daemon/runs/counted.h"
 #include "daemon/runs/recording.h"
 #include "daemon/runs/threads.h"
+#include "lib/base/cleanup.h"
 
 enum {
     KEPT_FLAGS = WIRE_BATCH_PAUSED | WIRE_BATCH_WALL | WIRE_BATCH_COUNTING | WIRE_BATCH_WALL_DENIED,
-    ARCS_AHEAD = 16,
+    COUNTS_AHEAD = 16,
     MAX_KEPT_ADDITIONS = 1 << 16,
 };
 
@@ -30,6 +32,7 @@ struct ingest {
     uint32_t last_wire_thread;
     uint32_t last_thread; /* the same in the catalog, or NO_ID */
 
+    bool has_unknown_parts;
     uint64_t cpu_ns;
     struct user_totals totals;
 };
@@ -60,24 +63,24 @@ static uint32_t location_of(struct ingest *ingest, uint64_t address)
     return catalog_location(ingest->catalog, module_map_translate(ingest->modules, address));
 }
 
-static bool plan_addition(struct ingest *ingest, uint32_t series, uint64_t first, uint64_t second)
+static bool plan_addition(struct ingest *ingest, struct addition addition)
 {
-    return series != NO_ID &&
-           ARRAY_PUSH(&ingest->scratch->additions, (struct addition){series, {first, second}});
+    return addition.series != NO_ID && ARRAY_PUSH(&ingest->scratch->additions, addition);
 }
 
-static bool plan(struct ingest *ingest, struct series_key key, uint64_t first, uint64_t second)
+/* For a series that is not a metric's. */
+static bool plan(struct ingest *ingest, struct series_key key, struct amounts amounts)
 {
-    return !(first | second) ||
-           plan_addition(ingest, catalog_series(ingest->catalog, key), first, second);
+    return !(amounts.first | amounts.second) ||
+           plan_addition(
+               ingest, (struct addition){catalog_series(ingest->catalog, key), MERGE_SUM, amounts});
 }
 
 static bool plan_for_process(struct ingest *ingest, enum series_kind kind, uint32_t subject,
                              struct amounts amounts)
 {
     return !(amounts.first | amounts.second) ||
-           plan(ingest, (struct series_key){kind, thread_of(ingest, 0), subject, 0}, amounts.first,
-                amounts.second);
+           plan(ingest, (struct series_key){kind, thread_of(ingest, 0), subject, 0}, amounts);
 }
 
 /* The parts of a key that are known before its addresses are translated. */
@@ -87,35 +90,72 @@ static struct memo_context context_of(const struct ingest *ingest, struct series
         {ingest->modules->fingerprint + key.kind, (uint64_t)key.thread << 32 | key.detail}};
 }
 
-static uint32_t series_of_sample(struct ingest *ingest, struct series_key key,
-                                 const uint64_t *addresses, size_t depth)
+/* `key` is a metric's, and lacks only what the addresses give. */
+static uint32_t series_of(struct ingest *ingest, struct series_key key, const uint64_t *addresses,
+                          size_t count)
+{
+    if (metrics[key.kind].subject == SUBJECT_STACK) {
+        for (size_t i = 0; i < count; i++)
+            ingest->scratch->stack[i] = module_map_translate(ingest->modules, addresses[i]);
+        key.subject = catalog_stack(ingest->catalog, ingest->scratch->stack, count);
+    } else {
+        key.subject = count > 0 ? location_of(ingest, addresses[0]) : 0;
+        key.detail = count > 1 ? location_of(ingest, addresses[1]) : 0;
+    }
+    return catalog_series(ingest->catalog, key);
+}
+
+static bool plan_measurement(struct ingest *ingest, struct series_key key,
+                             const uint64_t *addresses, size_t count, struct amounts amounts)
 {
     struct memo_entry *entry =
-        memo_find(&ingest->catalog->memo, context_of(ingest, key), addresses, depth);
-    if (entry && !entry->series_plus_one) {
-        for (size_t i = 0; i < depth; i++)
-            ingest->scratch->stack[i] = module_map_translate(ingest->modules, addresses[i]);
-        key.subject = catalog_stack(ingest->catalog, ingest->scratch->stack, depth);
-        entry->series_plus_one = catalog_series(ingest->catalog, key) + 1;
-    }
-    return entry ? entry->series_plus_one - 1 : NO_ID;
+        memo_find(&ingest->catalog->memo, context_of(ingest, key), addresses, count);
+    if (!entry)
+        return false;
+    if (!entry->series_plus_one)
+        entry->series_plus_one = series_of(ingest, key, addresses, count) + 1;
+    return plan_addition(
+        ingest, (struct addition){entry->series_plus_one - 1, metrics[key.kind].merge, amounts});
 }
 
 static bool plan_sample(struct ingest *ingest, const struct frame *frame)
 {
     struct wire_sample sample;
     frame_structure(frame, &sample, sizeof sample);
-    const struct label_set *labels =
-        sample.labels ? TABLE_FIND(&ingest->labels, &sample.labels) : NULL;
-    struct series_key key = {.kind = sample.metric == WIRE_METRIC_CPU ? SERIES_CPU : SERIES_WALL,
-                             .thread = thread_of(ingest, sample.thread),
-                             .detail = labels ? labels->text : 0};
-    if (sample.metric == WIRE_METRIC_CPU)
-        ingest->cpu_ns += sample.amount;
+    const struct metric *metric = metric_with_id(sample.metric);
+    if (!metric) {
+        ingest->has_unknown_parts = true;
+        return true;
+    }
+    const struct label_set *labels = sample.labels && metric->subject == SUBJECT_STACK
+                                         ? TABLE_FIND(&ingest->labels, &sample.labels)
+                                         : NULL;
+    struct series_key key = {sample.metric, thread_of(ingest, sample.thread), 0,
+                             labels ? labels->text : 0};
+    ingest->cpu_ns += metric->is_cpu_time ? sample.amount : 0;
     ingest->totals.samples += sample.count;
-    uint32_t series = series_of_sample(ingest, key, (const void *)frame->tail.next,
-                                       frame->tail.left / sizeof(uint64_t));
-    return plan_addition(ingest, series, sample.amount, sample.count);
+    return plan_measurement(ingest, key, (const void *)frame->tail.next,
+                            frame->tail.left / sizeof(uint64_t),
+                            (struct amounts){sample.amount, sample.count});
+}
+
+static bool plan_counts(struct ingest *ingest, const struct frame *frame)
+{
+    struct wire_counts counts;
+    frame_structure(frame, &counts, sizeof counts);
+    const struct metric *metric = frame_counts_metric(frame);
+    struct series_key key = {metric_id_of(metric), thread_of(ingest, counts.thread), 0, 0};
+    const uint64_t *words = (const void *)frame->tail.next;
+    size_t end = frame->tail.left / sizeof *words, addresses = fewest_addresses(metric);
+    for (size_t at = 0, width = addresses + 1; at < end; at += width) {
+        size_t ahead = at + COUNTS_AHEAD * width;
+        if (ahead < end)
+            memo_expect(&ingest->catalog->memo, context_of(ingest, key), words + ahead, addresses);
+        struct amounts amounts = {words[at + addresses], 0};
+        if (amounts.first && !plan_measurement(ingest, key, words + at, addresses, amounts))
+            return false;
+    }
+    return true;
 }
 
 static bool plan_thread(struct ingest *ingest, const struct frame *frame)
@@ -129,8 +169,8 @@ static bool plan_thread(struct ingest *ingest, const struct frame *frame)
     ingest->last_wire_thread = thread.id;
     ingest->last_thread = threads_update(ingest->stream, &thread, life, is_brief);
     return ingest->last_thread != NO_ID && ARRAY_PUSH(&ingest->scratch->threads, thread.id) &&
-           plan(ingest, (struct series_key){SERIES_TIME, ingest->last_thread, 0, 0}, thread.user_ns,
-                thread.system_ns);
+           plan(ingest, (struct series_key){SERIES_TIME, ingest->last_thread, 0, 0},
+                (struct amounts){thread.user_ns, thread.system_ns});
 }
 
 static bool plan_labels(struct ingest *ingest, const struct frame *frame)
@@ -144,76 +184,49 @@ static bool plan_labels(struct ingest *ingest, const struct frame *frame)
     return set && set->text != NO_ID;
 }
 
-static uint32_t thread_of_counts(struct ingest *ingest, const struct frame *frame)
+static bool plan_sentence(struct ingest *ingest, const char *text)
 {
-    struct wire_counts counts;
-    frame_structure(frame, &counts, sizeof counts);
-    return thread_of(ingest, counts.thread);
-}
-
-static uint32_t series_of_arc(struct ingest *ingest, struct series_key key,
-                              const struct wire_arc *arc)
-{
-    struct memo_entry *entry = memo_find(&ingest->catalog->memo, context_of(ingest, key),
-                                         (uint64_t[]){arc->caller, arc->callee}, 2);
-    if (entry && !entry->series_plus_one) {
-        key.subject = location_of(ingest, arc->caller);
-        key.detail = location_of(ingest, arc->callee);
-        entry->series_plus_one = catalog_series(ingest->catalog, key) + 1;
-    }
-    return entry ? entry->series_plus_one - 1 : NO_ID;
-}
-
-static bool plan_arcs(struct ingest *ingest, struct frame frame)
-{
-    struct series_key key = {.kind = SERIES_ARC, .thread = thread_of_counts(ingest, &frame)};
-    for (const struct wire_arc *arc; (arc = reader_take(&frame.tail, sizeof *arc));) {
-        if (frame.tail.left >= ARCS_AHEAD * sizeof *arc)
-            memo_expect(&ingest->catalog->memo, context_of(ingest, key),
-                        (uint64_t[]){arc[ARCS_AHEAD].caller, arc[ARCS_AHEAD].callee}, 2);
-        if (arc->count && !plan_addition(ingest, series_of_arc(ingest, key, arc), arc->count, 0))
-            return false;
-    }
-    return true;
-}
-
-static bool plan_blocks(struct ingest *ingest, struct frame frame)
-{
-    uint32_t thread = thread_of_counts(ingest, &frame);
-    for (const struct wire_block *block; (block = reader_take(&frame.tail, sizeof *block));) {
-        struct series_key key = {SERIES_BLOCK, thread, location_of(ingest, block->address), 0};
-        if (!plan(ingest, key, block->count, 0))
-            return false;
-    }
-    return true;
+    return plan_for_process(ingest, SERIES_NOTE, catalog_text(ingest->catalog, text, strlen(text)),
+                            (struct amounts){1, 0});
 }
 
 static bool plan_note(struct ingest *ingest, struct frame frame)
 {
-    const char *note = reader_text(&frame.tail);
-    if (pool_find(&ingest->catalog->texts, note, strlen(note)) == NO_ID &&
+    struct wire_note note;
+    frame_structure(&frame, &note, sizeof note);
+    const char *text = reader_text(&frame.tail);
+    if (note.unless_metric && metric_with_id(note.unless_metric))
+        return true;
+    if (pool_find(&ingest->catalog->texts, text, strlen(text)) == NO_ID &&
         ingest->recording->notes++ >= MAX_NOTES)
         return true;
-    return plan_for_process(ingest, SERIES_NOTE, catalog_text(ingest->catalog, note, strlen(note)),
-                            (struct amounts){1, 0});
+    return plan_sentence(ingest, text);
+}
+
+static bool plan_unknown_parts(struct ingest *ingest)
+{
+    return !(ingest->has_unknown_parts || ingest->stream->sends_unknown_frames) ||
+           plan_sentence(ingest, "Its agent is newer than gprofd, and sent data that gprofd does "
+                                 "not know and leaves out. Upgrade gprofd and restart it.");
 }
 
 static bool plan_part(struct ingest *ingest, const struct frame *part)
 {
     switch (part->type) {
     case WIRE_SAMPLE:
+    case WIRE_AMOUNT:
         return plan_sample(ingest, part);
+    case WIRE_ARCS:
+    case WIRE_BLOCKS:
+        return plan_counts(ingest, part);
     case WIRE_THREAD:
         return plan_thread(ingest, part);
     case WIRE_LABELS:
         return plan_labels(ingest, part);
-    case WIRE_ARCS:
-        return plan_arcs(ingest, *part);
-    case WIRE_BLOCKS:
-        return plan_blocks(ingest, *part);
     case WIRE_NOTE:
         return plan_note(ingest, *part);
     default:
+        ingest->has_unknown_parts = true;
         return true;
     }
 }
@@ -225,12 +238,13 @@ static uint32_t choice_of(struct ingest *ingest)
     AUTO_BUFFER struct buffer wanted = {0};
     const char *choice = stream->choice;
     if (!choice)
-        choice =
-            counted_choice(stream, &wanted) ? buffer_text(&wanted) : stream->run->row.functions;
+        choice = counted_choice(stream, &wanted)
+                     ? buffer_text(&wanted)
+                     : setting_text(&stream->run->row.settings[SETTING_COUNTING]);
     return wanted.failed ? NO_ID : catalog_text(ingest->catalog, choice, strlen(choice));
 }
 
-/* While paused it records neither calls nor time, so that has no bearing on a time per call. */
+/* Adds to the time with counting on or off. Paused time is neither, since it has no samples. */
 static bool plan_counting(struct ingest *ingest)
 {
     uint64_t ns = interval(ingest->batch.start_ns, ingest->batch.end_ns);
@@ -263,7 +277,7 @@ static bool plan_batch(struct ingest *ingest, struct reader parts)
     for (struct frame part; frame_next(&parts, &part);)
         if (!plan_part(ingest, &part))
             return false;
-    return plan_counting(ingest) && plan_losses(ingest);
+    return plan_counting(ingest) && plan_losses(ingest) && plan_unknown_parts(ingest);
 }
 
 /* With no room for a batch, only its size is kept, in one series that the whole run shares. */
@@ -272,7 +286,7 @@ static bool plan_dropping(struct ingest *ingest, struct reader parts)
     for (struct frame part; frame_next(&parts, &part);) {
         struct wire_sample sample;
         frame_structure(&part, &sample, sizeof sample);
-        if (part.type == WIRE_SAMPLE)
+        if (part.type == WIRE_SAMPLE || part.type == WIRE_AMOUNT)
             ingest->totals.lost_samples += sample.count;
         for (const struct wire_arc *arc;
              part.type == WIRE_ARCS && (arc = reader_take(&part.tail, sizeof *arc));)
@@ -315,7 +329,7 @@ static void apply(const struct ingest *ingest)
     struct stream *stream = ingest->stream;
     struct slice *slice = &ingest->recording->slice;
     ARRAY_EACH (addition, &ingest->scratch->additions)
-        slice_add(slice, addition->series, addition->amounts);
+        slice_add(slice, addition->series, addition->amounts, addition->merge);
     conditions_merge(&slice->conditions, conditions_of(ingest));
     threads_release(stream, ingest->scratch->threads.items, ingest->scratch->threads.count);
 
@@ -358,6 +372,25 @@ bool ingest_batch(struct stream *stream, struct module_map *modules, struct fram
     if (scratch->additions.capacity > MAX_KEPT_ADDITIONS)
         ingest_scratch_free(scratch);
     return is_planned || error_no_memory(error);
+}
+
+bool ingest_module(struct stream *stream, struct module_map *modules, struct module_store *store,
+                   const struct module_frame *module, int file, int debug_file, struct error *error)
+{
+    if (module->fixed.kind >= MODULE_KIND_COUNT) {
+        stream->sends_unknown_frames = true;
+        cleanup_close(&file);
+        cleanup_close(&debug_file);
+        return true;
+    }
+    struct module_offer offer = {.owner = stream->run->row.owner,
+                                 .identity = &module->fixed,
+                                 .path = module->path,
+                                 .image = module->image,
+                                 .file = file,
+                                 .debug_file = debug_file};
+    struct module_key key = module_store_add(store, &offer);
+    return module_map_define(modules, &module->fixed, module->path, &key) || error_no_memory(error);
 }
 
 void ingest_scratch_free(struct ingest_scratch *scratch)

@@ -34,6 +34,7 @@ bool module_map_define(struct module_map *map, const struct wire_module *module,
     *mapped = (struct mapped_module){.key = module->id,
                                      .file = *file,
                                      .flags = module->flags & KEPT_FLAGS,
+                                     .kind = (uint16_t)module->kind,
                                      .is_fresh = true,
                                      .path = copy};
     for (size_t i = 0; i < module->build_id_size; i++)
@@ -51,8 +52,8 @@ static uint64_t fingerprint_of(const struct module_map *map, uint32_t id)
 static bool bind_module(struct module_map *map, struct catalog *catalog,
                         struct mapped_module *module)
 {
-    uint32_t id =
-        catalog_module(catalog, &module->file, module->path, module->build_id, module->flags);
+    uint32_t id = catalog_module(catalog, &module->file, module->path, module->build_id,
+                                 module->flags, module->kind);
     if (id == NO_ID)
         return false;
     map->fingerprint ^= fingerprint_of(map, module->key);

@@ -8,7 +8,8 @@
 struct mapped_module {
     uint32_t key; /* its id on the wire */
     struct module_key file;
-    uint32_t flags;
+    uint16_t flags;
+    uint16_t kind;
     bool is_fresh; /* it is in the map's list of that name */
     char *path;
     char build_id[2 * WIRE_MAX_BUILD_ID + 1];

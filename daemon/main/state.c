@@ -78,7 +78,7 @@ static bool open_contents(struct daemon *daemon, bool sets_store_aside,
     return daemon->modules && archive_open(&daemon->archive, sets_store_aside, carried, error);
 }
 
-/* It comes first, in case a slow query keeps us until we are killed. */
+/* Done before waiting for the workers, since a slow query may last until the daemon is killed. */
 static bool store_the_rest(struct daemon *daemon, struct error *error)
 {
     bool is_stored = archive_finish(&daemon->archive, error);

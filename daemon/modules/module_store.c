@@ -44,6 +44,8 @@ static struct module_key key_of(const struct module_offer *offer)
         digest_add(&digest, offer->image, identity->image_size);
     if (!identity->inode)
         digest_add(&digest, offer->path, strlen(offer->path));
+    if (identity->kind != MODULE_KIND_ELF)
+        digest_add(&digest, &identity->kind, sizeof identity->kind);
 
     struct module_key key;
     uint32_t words[] = {offer->owner, digest.crc, (uint32_t)digest.fnv, digest.fnv >> 32};

@@ -89,8 +89,7 @@ static bool add_catalog(struct gather *gather, const struct scope_run *run, bool
     }
     gather->is_loaded = false;
     catalog_copy_free(&gather->copy);
-    slice_clear(&gather->sum);
-    gather->sum.amounts.count = 0;
+    slice_reset(&gather->sum);
     if (!is_read && strcmp(gather->error->code, ERROR_BAD_FILE) != 0)
         return false;
     if (!is_read)

@@ -88,6 +88,7 @@ static uint32_t module_of(struct import *import, uint32_t module)
     if (id != NO_ID) {
         struct profile_module *added = &import->profile->modules.items[id];
         added->build_id = profile_string(import->profile, text_of(import, key->build_id));
+        added->kind = key->kind;
         added->executable |= (key->flags & WIRE_MODULE_EXECUTABLE) != 0;
         added->hooked |= (key->flags & WIRE_MODULE_HOOKED) != 0;
         added->patchable |= (key->flags & WIRE_MODULE_PATCHABLE) != 0;
@@ -140,6 +141,12 @@ static uint32_t labels_of(struct import *import, uint32_t text)
     return import->label_sets[text] - 1;
 }
 
+static bool is_by_stack(struct series_key key)
+{
+    const struct metric *metric = series_metric(key);
+    return metric && metric->subject == SUBJECT_STACK;
+}
+
 static bool is_wanted(const struct import *import, const struct slice *sum, size_t series)
 {
     struct series_key key = import->catalog->series.items[series].key;
@@ -156,7 +163,7 @@ static void mark_wanted_nodes(struct import *import, const struct slice *sum)
     size_t samples = 0, nodes = 0;
     for (size_t i = 0; i < sum->amounts.count; i++) {
         struct series_key key = catalog->series.items[i].key;
-        if (key.kind <= SERIES_WALL && is_wanted(import, sum, i)) {
+        if (is_by_stack(key) && is_wanted(import, sum, i)) {
             import->nodes[key.subject] = 1;
             samples++;
         }
@@ -221,7 +228,7 @@ static void add_sample(struct importer *importer, struct sample_key key, struct 
     struct profile_sample *sample = sample_for(importer, key);
     importer->profile->failed |= !sample;
     if (sample) {
-        sample->amount += amounts.first;
+        sample->amount = amounts_merged(metrics[key.metric].merge, sample->amount, amounts.first);
         sample->count += amounts.second;
     }
 }
@@ -256,21 +263,22 @@ static void add_note(struct import *import, uint64_t pid, const char *text)
     profile_note(import->profile, "Process %llu: %s", (unsigned long long)pid, text);
 }
 
+/* A profile has samples for every metric that is kept by stack, and a table for each of the others
+ * that is named here. */
 static void add_series(struct import *import, struct series_key key, struct amounts amounts)
 {
     struct profile *profile = import->profile;
     uint32_t thread = thread_of(import, key.thread);
     uint64_t pid = import->catalog->threads.items[key.thread].key.pid;
-    if (key.kind <= SERIES_WALL) {
+    if (is_by_stack(key)) {
         struct sample_key sample = {import->nodes[key.subject] - 1, thread,
-                                    labels_of(import, key.detail),
-                                    key.kind == SERIES_CPU ? WIRE_METRIC_CPU : WIRE_METRIC_WALL};
+                                    labels_of(import, key.detail), key.kind};
         add_sample(import->importer, sample, amounts);
-    } else if (key.kind == SERIES_ARC) {
+    } else if (key.kind == METRIC_CALLS) {
         struct arc_key arc = {location_of(import, key.subject), 0, thread, labels_of(import, 0)};
         arc.callee = location_of(import, key.detail);
         profile_add_arc(profile, arc, amounts.first);
-    } else if (key.kind == SERIES_BLOCK) {
+    } else if (key.kind == METRIC_EXECUTIONS) {
         struct block_key block = {location_of(import, key.subject), thread, labels_of(import, 0)};
         profile_add_block(profile, block, amounts.first);
     } else if (key.kind == SERIES_TIME) {
@@ -280,8 +288,12 @@ static void add_series(struct import *import, struct series_key key, struct amou
         profile->lost_calls += amounts.second;
     } else if (key.kind == SERIES_COUNTING) {
         add_counting(import, pid, text_of(import, key.subject), amounts);
-    } else {
+    } else if (key.kind == SERIES_NOTE) {
         add_note(import, pid, text_of(import, key.subject));
+    } else if (!series_metric(key)) {
+        add_note(import, pid,
+                 "A newer gprofd stored measurements that this one does not know and leaves out. "
+                 "Upgrade gprofd to see them.");
     }
 }
 

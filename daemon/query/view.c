@@ -1,8 +1,6 @@
 /* Reads each kind of row from the store, and then from the parcels. */
 #include "daemon/query/view.h"
 
-#include "daemon/store/load.h"
-
 bool view_open(struct view *view, struct store *store, const struct parcels *parcels,
                struct error *error)
 {
@@ -55,31 +53,11 @@ bool view_chunks(struct view *view, int64_t catalog, chunk_visitor *visit, void 
     return true;
 }
 
-static sqlite3_stmt *stored_slices(struct db *db, int64_t catalog, struct window window,
-                                   bool with_data)
-{
-    const char *sql = with_data ? "SELECT from_ns, to_ns, cpu_ns, data FROM slices"
-                                  " WHERE catalog = ? AND to_ns > ? AND to_ns <= ?"
-                                : "SELECT from_ns, to_ns, cpu_ns FROM slices"
-                                  " WHERE catalog = ? AND to_ns > ? AND to_ns <= ? ORDER BY to_ns";
-    return db ? DB_QUERY(db, sql, DB_INT(catalog), DB_INT(window.from_ns), DB_INT(window.to_ns))
-              : NULL;
-}
-
 bool view_slices(struct view *view, int64_t catalog, struct window window, bool with_data,
                  slice_visitor *visit, void *context)
 {
-    sqlite3_stmt *rows = stored_slices(view->db, catalog, window, with_data);
-    while (rows && db_next(view->db, rows)) {
-        struct slice_row row = {.catalog = catalog,
-                                .from_ns = sqlite3_column_int64(rows, 0),
-                                .to_ns = sqlite3_column_int64(rows, 1),
-                                .cpu_ns = (uint64_t)sqlite3_column_int64(rows, 2)};
-        if (with_data)
-            row.data = db_bytes(view->db, rows, 3);
-        if (!visit(context, &row))
-            return false;
-    }
+    if (view->db && !store_slices(view->db, catalog, window, with_data, visit, context))
+        return false;
     for (size_t i = 0; i < view->parcel_count; i++)
         ARRAY_EACH (row, &view->parcels[i]->slices)
             if (row->catalog == catalog && window_holds(window, row->to_ns) && !visit(context, row))
@@ -108,12 +86,17 @@ bool view_threads(struct view *view, int64_t run, struct window window, thread_v
     return true;
 }
 
+static bool take_start(void *context, const struct slice_row *row)
+{
+    *(int64_t *)context = row->from_ns;
+    return false;
+}
+
 int64_t view_next_slice_ns(struct view *view, int64_t catalog, int64_t ns)
 {
     int64_t next_ns = FOREVER;
-    sqlite3_stmt *rows = stored_slices(view->db, catalog, (struct window){ns, FOREVER}, false);
-    if (rows && db_next(view->db, rows))
-        next_ns = sqlite3_column_int64(rows, 0);
+    if (view->db)
+        store_slices(view->db, catalog, (struct window){ns, FOREVER}, false, take_start, &next_ns);
     for (size_t i = 0; i < view->parcel_count; i++)
         ARRAY_EACH (row, &view->parcels[i]->slices)
             if (row->catalog == catalog && row->to_ns > ns)

@@ -3,7 +3,7 @@
 #ifndef DAEMON_QUERY_VIEW_H
 #define DAEMON_QUERY_VIEW_H
 
-#include "daemon/store/parcel.h"
+#include "daemon/store/load.h"
 #include "daemon/store/store.h"
 
 struct view {
@@ -33,7 +33,6 @@ bool view_catalogs(struct view *view, int64_t run, struct ids *catalogs);
 
 /* Visitors stop the walk by returning false, and then the walk does too. */
 typedef bool chunk_visitor(void *context, struct bytes data);
-typedef bool slice_visitor(void *context, const struct slice_row *row);
 typedef bool thread_visitor(void *context, const struct thread_row *row);
 
 bool view_chunks(struct view *view, int64_t catalog, chunk_visitor *visit, void *context);

@@ -5,14 +5,15 @@
 
 static bool run_counts(const struct run *run)
 {
-    struct run_setting setting = run->row.settings[WIRE_OP_COUNT - FIRST_SETTING];
+    struct run_setting setting = run->row.settings[SETTING_COUNTING];
     return setting.generation ? setting.value : run->counts_from_launch;
 }
 
 bool counted_choice(const struct stream *stream, struct buffer *choice)
 {
     const struct run *run = stream->run;
-    const char *lasting = run_counts(run) ? run->row.functions : NULL;
+    const char *lasting =
+        run_counts(run) ? setting_text(&run->row.settings[SETTING_COUNTING]) : NULL;
     if (stream->has_own_choice)
         lasting = stream->own_choice;
     bool is_on = lasting, is_all = lasting && !*lasting;
@@ -42,5 +43,5 @@ bool counted_choose_for(struct stream *stream, const char *functions)
 
 uint32_t counted_renew(struct run *run)
 {
-    return run_set(run, WIRE_OP_COUNT, run_counts(run), NULL);
+    return run_set(run, SETTING_COUNTING, run_counts(run), NULL);
 }

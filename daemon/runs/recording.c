@@ -156,7 +156,8 @@ void recording_extend(struct run *run, struct window batch, uint64_t cpu_ns)
     row->cpu_ns = saturating_sum(row->cpu_ns, cpu_ns);
 
     charge(run, catalog_size(&recording->catalog) +
-                    recording->slice.amounts.count * (sizeof(struct amounts) + sizeof(uint32_t)));
+                    recording->slice.amounts.count *
+                        (sizeof(struct amounts) + sizeof(uint8_t) + sizeof(uint32_t)));
     if (run->owner->catalogs_size > MAX_USER_CATALOGS_SIZE)
         close_largest_catalog(run);
 }

@@ -28,8 +28,9 @@ struct run *run_with_token(const struct runs *runs, const struct random_id *toke
 /* Call when a text of the row has changed. */
 static void charge(struct run *run)
 {
-    size_t size =
-        sizeof *run + strlen(run->row.name) + run->row.labels.size + strlen(run->row.functions);
+    size_t size = sizeof *run + strlen(run->row.name) + run->row.labels.size;
+    for (enum setting_id id = 0; id < SETTING_LIMIT; id++)
+        size += strlen(setting_text(&run->row.settings[id]));
     run->owner->runs_size = run->owner->runs_size - run->charged_size + size;
     run->charged_size = size;
 }
@@ -53,7 +54,8 @@ static void free_run(struct run *run)
     ARRAY_FREE(&run->leases);
     free((char *)run->row.name);
     free((char *)run->row.labels.data);
-    free((char *)run->row.functions);
+    for (enum setting_id id = 0; id < SETTING_LIMIT; id++)
+        free((char *)run->row.settings[id].text);
     free(run);
 }
 
@@ -67,6 +69,17 @@ bool run_set_labels(struct run *run, struct buffer *labels)
     *labels = (struct buffer){0};
     charge(run);
     return true;
+}
+
+static bool copy_setting_texts(struct run *run)
+{
+    bool has_all = true;
+    for (enum setting_id id = 0; id < SETTING_LIMIT; id++) {
+        const char **text = &run->row.settings[id].text;
+        if (*text && !(*text = strdup(*text)))
+            has_all = false;
+    }
+    return has_all;
 }
 
 static struct run *add_run(struct runs *runs, const struct run_row *row)
@@ -85,11 +98,10 @@ static struct run *add_run(struct runs *runs, const struct run_row *row)
     buffer_append(&labels, row->labels.data, row->labels.size);
     run->row.labels = (struct bytes){0};
     run->row.name = strdup(row->name);
-    run->row.functions = strdup(row->functions);
+    bool has_texts = copy_setting_texts(run);
     struct run_by_id *by_id = TABLE_INTERN(&runs->by_id, &row->id);
     struct run_by_token *by_token = TABLE_INTERN(&runs->by_token, &row->token);
-    if (!by_id || !by_token || !run->row.name || !run->row.functions ||
-        !run_set_labels(run, &labels)) {
+    if (!by_id || !by_token || !run->row.name || !has_texts || !run_set_labels(run, &labels)) {
         free_run(run);
         return NULL;
     }
@@ -128,11 +140,8 @@ struct run *run_begin(struct runs *runs, uid_t owner, const struct random_id *to
     strncat(short_name, *name ? name : "unnamed", MAX_NAME_SIZE);
     AUTO_BUFFER struct buffer text = {0};
     text_add_utf8(&text, short_name);
-    struct run_row row = {.id = runs->outbox->progress.run + 1,
-                          .token = *token,
-                          .owner = owner,
-                          .name = text.data,
-                          .functions = ""};
+    struct run_row row = {
+        .id = runs->outbox->progress.run + 1, .token = *token, .owner = owner, .name = text.data};
     row.started_ns = row.seen_ns = realtime_ns();
     struct run *run = text.failed ? NULL : add_run(runs, &row);
     if (!run) {
@@ -146,24 +155,25 @@ struct run *run_begin(struct runs *runs, uid_t owner, const struct random_id *to
     return run;
 }
 
-uint32_t run_set(struct run *run, enum wire_operation operation, uint32_t value,
-                 const char *functions)
+uint32_t run_set(struct run *run, enum setting_id id, uint32_t value, const char *text)
 {
-    if (functions) {
-        char *copy = strdup(functions);
+    struct run_setting *setting = &run->row.settings[id];
+    if (text) {
+        char *copy = strdup(text);
         if (!copy)
             return 0;
-        free((char *)run->row.functions);
-        run->row.functions = copy;
+        free((char *)setting->text);
+        setting->text = copy;
         charge(run);
     }
     uint32_t latest = 0;
-    for (int i = 0; i < SETTING_COUNT; i++)
-        if (run->row.settings[i].generation > latest)
-            latest = run->row.settings[i].generation;
-    run->row.settings[operation - FIRST_SETTING] = (struct run_setting){value, latest + 1};
+    for (enum setting_id other = 0; other < SETTING_LIMIT; other++)
+        if (run->row.settings[other].generation > latest)
+            latest = run->row.settings[other].generation;
+    setting->value = value;
+    setting->generation = latest + 1;
     run_changed(run);
-    return latest + 1;
+    return setting->generation;
 }
 
 bool run_is_paused(const struct run *run, uint32_t pid)

@@ -41,7 +41,7 @@ struct run {
     struct recording *recording;         /* or NULL */
 
     ARRAY(struct run_lease) leases;
-    bool counts_from_launch; /* a process was seen to count; heeded until one is told to */
+    bool counts_from_launch; /* a process was seen to count; used until `count` is first given */
     bool has_had_patchable;
 
     /* What the next parcel must carry. */
@@ -108,10 +108,9 @@ struct run *run_begin(struct runs *runs, uid_t owner, const struct random_id *to
 /* Takes the buffer's bytes. False if it has failed. */
 bool run_set_labels(struct run *run, struct buffer *labels);
 
-/* Leaves a setting for the streams that join later, and returns its generation. `functions` is for
- * counting, and NULL otherwise. 0 when out of memory. */
-uint32_t run_set(struct run *run, enum wire_operation operation, uint32_t value,
-                 const char *functions);
+/* Leaves a setting for the streams that join later, and returns its generation, or 0 when out of
+ * memory. A NULL `text` keeps the one that it has. */
+uint32_t run_set(struct run *run, enum setting_id id, uint32_t value, const char *text);
 
 /* Call after changing the row or the recording. */
 void run_changed(struct run *run);

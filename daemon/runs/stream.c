@@ -298,7 +298,7 @@ bool streams_restore(struct runs *runs, const struct parcel *loaded)
         run->was_live |= !row->ended;
         /* After a reboot its pid is another's. */
         stream->row.finished |= row->seen_ns < boot_ns;
-        stream->is_paused = run->row.settings[WIRE_OP_PAUSE - FIRST_SETTING].value;
+        stream->is_paused = run->row.settings[SETTING_PAUSE].value;
         set_absent(stream, true);
     }
     ARRAY_EACH (row, &loaded->threads) {

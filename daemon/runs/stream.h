@@ -28,6 +28,7 @@ struct stream {
     uint32_t last_flags; /* of its latest batch */
     uint32_t tick_hz;
     bool is_paused;
+    bool sends_unknown_frames; /* or kinds of module, which each later batch then notes */
 
     /* What `count` chose for this process alone, and what it was last told. Each is NULL for off.
      */

@@ -14,7 +14,8 @@ static int64_t new_row_id(struct run *run, const struct thread_row *row)
     return ++run->runs->outbox->progress.row;
 }
 
-/* As sums run short they stop telling processes apart, and then names. */
+/* Past half of MAX_THREAD_SUMS, a new sum is for all processes. Past the whole, for all names too.
+ */
 static struct thread_sum *find_sum(struct recording *recording, struct thread_row *row)
 {
     struct thread_sum_key key = {.pid = row->pid};

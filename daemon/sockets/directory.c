@@ -76,7 +76,7 @@ bool directory_claim(struct directory_lock *lock, const struct socket_dir *dir, 
     return true;
 }
 
-/* A length takes no room, so this works on a full disk. */
+/* The flag is the lock file's length, which can be changed even on a full disk. */
 void directory_set_busy(const struct directory_lock *lock, bool is_busy)
 {
     while (lock->file.inode && ftruncate(lock->fd, is_busy) != 0 && errno == EINTR)

@@ -8,7 +8,6 @@
 #include "daemon/agents/dispatch.h"
 #include "daemon/agents/order.h"
 #include "daemon/ingest/lost_batches.h"
-#include "daemon/modules/module_store.h"
 #include "daemon/runs/stream.h"
 #include "lib/base/cleanup.h"
 #include "spool_format.h"
@@ -87,20 +86,24 @@ static int open_module(const struct module_frame *module, uid_t user)
     return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
-static bool define_module(struct replay *replay, struct frame frame, struct error *error)
+static bool apply_frame(struct replay *replay, struct stream *stream, struct frame frame,
+                        struct error *error)
 {
+    struct agents *agents = replay->agents;
     struct module_frame module;
-    if (!frame_read_module(frame, &module, error))
-        return false;
-    struct module_offer offer = {.owner = replay->run->row.owner,
-                                 .identity = &module.fixed,
-                                 .path = module.path,
-                                 .image = module.image,
-                                 .file = open_module(&module, replay->owner),
-                                 .debug_file = -1};
-    struct module_key key = module_store_add(replay->agents->modules, &offer);
-    return module_map_define(&replay->modules, &module.fixed, module.path, &key) ||
-           error_no_memory(error);
+    switch (frame.type) {
+    case WIRE_MODULE:
+        return frame_read_module(frame, &module, error) &&
+               ingest_module(stream, &replay->modules, agents->modules, &module,
+                             open_module(&module, replay->owner), -1, error);
+    case WIRE_STORED:
+        return lost_batches_take(stream, &replay->modules, frame, &agents->scratch, error);
+    case WIRE_BATCH:
+        return ingest_batch(stream, &replay->modules, frame, &agents->scratch, error);
+    default:
+        stream->sends_unknown_frames = true;
+        return true;
+    }
 }
 
 static bool apply_frames(struct replay *replay, struct stream *stream, struct error *error)
@@ -108,13 +111,7 @@ static bool apply_frames(struct replay *replay, struct stream *stream, struct er
     for (struct frame frame; frame_next(&replay->frames, &frame);) {
         if (frame.fixed_size + frame.tail.left > WIRE_MAX_FRAME_SIZE)
             return error_set(error, ERROR_LIMIT, "a frame is over %d bytes", WIRE_MAX_FRAME_SIZE);
-        if (frame.type == WIRE_MODULE && !define_module(replay, frame, error))
-            return false;
-        if (frame.type == WIRE_STORED &&
-            !lost_batches_take(stream, &replay->modules, frame, &replay->agents->scratch, error))
-            return false;
-        if (frame.type == WIRE_BATCH &&
-            !ingest_batch(stream, &replay->modules, frame, &replay->agents->scratch, error))
+        if (!apply_frame(replay, stream, frame, error))
             return false;
     }
     return !replay->frames.failed || error_set(error, ERROR_BAD_FILE, "it is cut short");

@@ -1,17 +1,23 @@
-/* Turns SQL rows back into a parcel. */
+/* Turns SQL's rows back into ours. */
 #include "daemon/store/load.h"
 
 #include <stdio.h>
 
-static void load_settings(struct db *db, struct run_row *run)
+/* One that a later release stored is left where it is. */
+static void load_settings(struct db *db, struct parcel *parcel, struct run_row *run)
 {
-    sqlite3_stmt *rows = DB_QUERY(
-        db, "SELECT operation, value, generation FROM settings WHERE run = ?", DB_INT(run->id));
+    sqlite3_stmt *rows =
+        DB_QUERY(db, "SELECT name, value, generation, text FROM run_settings WHERE run = ?",
+                 DB_INT(run->id));
     while (db_next(db, rows)) {
-        uint32_t index = (uint32_t)sqlite3_column_int64(rows, 0) - FIRST_SETTING;
-        if (index < SETTING_COUNT)
-            run->settings[index] = (struct run_setting){(uint32_t)sqlite3_column_int64(rows, 1),
-                                                        (uint32_t)sqlite3_column_int64(rows, 2)};
+        enum setting_id id = setting_with_name(db_text(db, rows, 0));
+        if (id == SETTING_LIMIT)
+            continue;
+        run->settings[id] =
+            (struct run_setting){(uint32_t)sqlite3_column_int64(rows, 1),
+                                 (uint32_t)sqlite3_column_int64(rows, 2), db_text(db, rows, 3)};
+        if (!parcel_keep_text(parcel, &run->settings[id].text))
+            db_fail(db, SQLITE_NOMEM);
     }
 }
 
@@ -29,11 +35,10 @@ static void load_runs(struct db *db, struct parcel *parcel)
             .seen_ns = sqlite3_column_int64(rows, 7),
             .reset_ns = sqlite3_column_int64(rows, 8),
             .cpu_ns = (uint64_t)sqlite3_column_int64(rows, 9),
-            .functions = db_text(db, rows, 10),
             .lost_ns = sqlite3_column_int64(rows, 12),
         };
         db_copy(db, rows, 1, &row.token, sizeof row.token);
-        load_settings(db, &row);
+        load_settings(db, parcel, &row);
         if (!parcel_add_run(parcel, row))
             db_fail(db, SQLITE_NOMEM);
     }
@@ -77,6 +82,28 @@ struct thread_row store_thread_row(struct db *db, sqlite3_stmt *rows)
     };
     snprintf(row.name, sizeof row.name, "%s", db_text(db, rows, 6));
     return row;
+}
+
+bool store_slices(struct db *db, int64_t catalog, struct window window, bool with_data,
+                  slice_visitor *visit, void *context)
+{
+    const char *sql = with_data ? "SELECT from_ns, to_ns, cpu_ns, data FROM slices"
+                                  " WHERE catalog = ? AND to_ns > ? AND to_ns <= ?"
+                                : "SELECT from_ns, to_ns, cpu_ns FROM slices"
+                                  " WHERE catalog = ? AND to_ns > ? AND to_ns <= ? ORDER BY to_ns";
+    sqlite3_stmt *rows =
+        DB_QUERY(db, sql, DB_INT(catalog), DB_INT(window.from_ns), DB_INT(window.to_ns));
+    while (db_next(db, rows)) {
+        struct slice_row row = {.catalog = catalog,
+                                .from_ns = sqlite3_column_int64(rows, 0),
+                                .to_ns = sqlite3_column_int64(rows, 1),
+                                .cpu_ns = (uint64_t)sqlite3_column_int64(rows, 2)};
+        if (with_data)
+            row.data = db_bytes(db, rows, 3);
+        if (!visit(context, &row))
+            return false;
+    }
+    return true;
 }
 
 static void load_threads(struct db *db, struct parcel *parcel)

@@ -42,25 +42,28 @@ static bool keep_bytes(struct parcel *parcel, const char **data, size_t size)
     return true;
 }
 
-static bool keep_text(struct parcel *parcel, const char **text)
+bool parcel_keep_text(struct parcel *parcel, const char **text)
 {
     return keep_bytes(parcel, text, strlen(*text));
 }
 
 bool parcel_add_run(struct parcel *parcel, struct run_row row)
 {
-    return keep_text(parcel, &row.name) && keep_text(parcel, &row.functions) &&
+    for (enum setting_id id = 0; id < SETTING_LIMIT; id++)
+        if (row.settings[id].text && !parcel_keep_text(parcel, &row.settings[id].text))
+            return false;
+    return parcel_keep_text(parcel, &row.name) &&
            keep_bytes(parcel, &row.labels.data, row.labels.size) && ARRAY_PUSH(&parcel->runs, row);
 }
 
 bool parcel_add_stream(struct parcel *parcel, struct stream_row row)
 {
-    return keep_text(parcel, &row.executable) && ARRAY_PUSH(&parcel->streams, row);
+    return parcel_keep_text(parcel, &row.executable) && ARRAY_PUSH(&parcel->streams, row);
 }
 
 bool parcel_add_thread(struct parcel *parcel, struct thread_row row)
 {
-    return keep_text(parcel, &row.executable) && ARRAY_PUSH(&parcel->threads, row);
+    return parcel_keep_text(parcel, &row.executable) && ARRAY_PUSH(&parcel->threads, row);
 }
 
 bool parcel_add_chunk(struct parcel *parcel, struct chunk_row row)

@@ -42,6 +42,9 @@ struct parcels {
 struct parcel *parcel_new(void);
 void parcel_release(struct parcel *parcel);
 
+/* Points `text` at the parcel's own copy. False when out of memory. */
+bool parcel_keep_text(struct parcel *parcel, const char **text);
+
 /* These copy the row. They are false when out of memory, or when `parcel` is NULL. */
 bool parcel_add_run(struct parcel *parcel, struct run_row row);
 bool parcel_add_stream(struct parcel *parcel, struct stream_row row);

@@ -3,8 +3,8 @@
 
 #include "daemon/base/limits.h"
 #include "daemon/encoding/slice.h"
+#include "daemon/store/load.h"
 #include "daemon/store/write.h"
-#include "lib/base/cleanup.h"
 
 /* A step enters a tier once the whole of it is this old. Each width divides the next. */
 static const struct {
@@ -25,48 +25,50 @@ int64_t rollup_width_ns(int64_t age_ns)
     return tiers[tier].width_ns;
 }
 
-/* False if a slice is damaged: those are left as they are, for a query to speak of. */
-static bool sum_slices(struct db *db, struct window step, struct slice *sum, struct slice_row *row)
+struct rollup {
+    struct slice sum;
+    struct slice_row row; /* the size of its data is that of the slices so far */
+    struct error error;
+};
+
+static bool add_slice(void *context, const struct slice_row *more)
 {
-    sqlite3_stmt *rows = DB_QUERY(db,
-                                  "SELECT from_ns, to_ns, cpu_ns, data FROM slices"
-                                  " WHERE catalog = ? AND to_ns > ? AND to_ns <= ?",
-                                  DB_INT(row->catalog), DB_INT(step.from_ns), DB_INT(step.to_ns));
-    while (db_next(db, rows)) {
-        struct error error;
-        struct bytes data = db_bytes(db, rows, 3);
-        if (!slice_add_encoded(sum, data.data, data.size, MAX_ANSWER_ENTRIES, &error)) {
-            if (!strcmp(error.code, ERROR_NO_MEMORY))
-                db_fail(db, SQLITE_NOMEM);
-            return false;
-        }
-        row->from_ns = earlier(row->from_ns, sqlite3_column_int64(rows, 0));
-        row->to_ns = later(row->to_ns, sqlite3_column_int64(rows, 1));
-        row->cpu_ns += (uint64_t)sqlite3_column_int64(rows, 2);
-        row->data.size += data.size;
-    }
-    return true;
+    struct rollup *rollup = context;
+    rollup->row.from_ns = earlier(rollup->row.from_ns, more->from_ns);
+    rollup->row.to_ns = later(rollup->row.to_ns, more->to_ns);
+    rollup->row.cpu_ns += more->cpu_ns;
+    rollup->row.data.size += more->data.size;
+    return slice_add_encoded(&rollup->sum, more->data.data, more->data.size, MAX_ANSWER_ENTRIES,
+                             &rollup->error);
 }
 
-static void merge(struct db *db, int64_t catalog, struct window step, int tier)
+static void replace_slices(struct db *db, struct rollup *rollup, struct window step, int tier)
 {
-    CLEANUP(slice_free) struct slice sum = {0};
-    struct slice_row row = {.catalog = catalog, .from_ns = FOREVER};
-    if (!sum_slices(db, step, &sum, &row)) {
-        DB_RUN(db, "UPDATE slices SET tier = ? WHERE catalog = ? AND to_ns > ? AND to_ns <= ?",
-               DB_INT(tier), DB_INT(catalog), DB_INT(step.from_ns), DB_INT(step.to_ns));
-        return;
-    }
+    struct slice_row row = rollup->row;
     AUTO_BUFFER struct buffer data = {0};
-    slice_encode(&sum, &data);
+    slice_encode(&rollup->sum, &data);
     if (data.failed)
         db_fail(db, SQLITE_NOMEM);
-    DB_RUN(db, "DELETE FROM slices WHERE catalog = ? AND to_ns > ? AND to_ns <= ?", DB_INT(catalog),
-           DB_INT(step.from_ns), DB_INT(step.to_ns));
+    DB_RUN(db, "DELETE FROM slices WHERE catalog = ? AND to_ns > ? AND to_ns <= ?",
+           DB_INT(row.catalog), DB_INT(step.from_ns), DB_INT(step.to_ns));
     DB_RUN(db, "UPDATE catalogs SET bytes = bytes - ? WHERE id = ?", DB_INT(row.data.size),
-           DB_INT(catalog));
+           DB_INT(row.catalog));
     row.data = (struct bytes){data.data, data.size};
     store_insert_slice(db, &row, tier);
+}
+
+/* If one is damaged, they all move up a tier unmerged, and queries report the damage. */
+static void merge(struct db *db, int64_t catalog, struct window step, int tier)
+{
+    struct rollup rollup = {.row = {.catalog = catalog, .from_ns = FOREVER}};
+    if (store_slices(db, catalog, step, true, add_slice, &rollup))
+        replace_slices(db, &rollup, step, tier);
+    else if (!strcmp(rollup.error.code, ERROR_NO_MEMORY))
+        db_fail(db, SQLITE_NOMEM);
+    else
+        DB_RUN(db, "UPDATE slices SET tier = ? WHERE catalog = ? AND to_ns > ? AND to_ns <= ?",
+               DB_INT(tier), DB_INT(catalog), DB_INT(step.from_ns), DB_INT(step.to_ns));
+    slice_free(&rollup.sum);
 }
 
 /* The step of the next tier that holds a tier's oldest slice. False if the tier is empty. */

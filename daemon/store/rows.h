@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "daemon/store/run_settings.h"
 #include "lib/base/clock.h"
 #include "lib/profile/profile.h"
 
@@ -15,14 +16,6 @@ struct bytes {
 
 struct random_id {
     uint8_t bytes[WIRE_ID_SIZE];
-};
-
-/* The operations from WIRE_OP_PAUSE to WIRE_OP_DETACH each leave a setting on a run. */
-enum { FIRST_SETTING = WIRE_OP_PAUSE, SETTING_COUNT = WIRE_OP_DETACH - WIRE_OP_PAUSE + 1 };
-
-struct run_setting {
-    uint32_t value;
-    uint32_t generation; /* counts the run's changes; 0 if this was never set */
 };
 
 struct run_row {
@@ -37,8 +30,7 @@ struct run_row {
     int64_t reset_ns;
     int64_t lost_ns; /* some of its history before this went with a store; or 0 */
     uint64_t cpu_ns;
-    struct run_setting settings[SETTING_COUNT];
-    const char *functions; /* the glob that counting is limited to, or "" */
+    struct run_setting settings[SETTING_LIMIT];
 };
 
 struct stream_row {

@@ -38,7 +38,16 @@ static const char *const migrations[] = {
     "CREATE INDEX slices_by_tier ON slices (tier, to_ns);",
 
     "ALTER TABLE progress ADD lost_ns INTEGER DEFAULT 0;"
-    "ALTER TABLE runs ADD lost_ns INTEGER DEFAULT 0;",
+    "ALTER TABLE runs ADD lost_ns INTEGER DEFAULT 0;"
+
+    /* This leaves runs.functions unused. Older releases of SQLite cannot drop a column. */
+    "CREATE TABLE run_settings (run INTEGER, name BLOB, value INTEGER, generation INTEGER,"
+    "  text BLOB, PRIMARY KEY (run, name)) WITHOUT ROWID;"
+    "INSERT INTO run_settings SELECT run, CAST(CASE operation WHEN 2 THEN 'pause'"
+    "  WHEN 3 THEN 'rate' WHEN 4 THEN 'wall' WHEN 5 THEN 'count' ELSE 'detach' END AS BLOB),"
+    "  value, generation, CASE operation WHEN 5 THEN functions END"
+    "  FROM settings JOIN runs ON id = run WHERE operation BETWEEN 2 AND 6;"
+    "DROP TABLE settings;",
 };
 
 int64_t schema_version(void)

@@ -142,7 +142,8 @@ static int64_t owner_to_evict(const struct piece *piece)
            1;
 }
 
-/* Deleting these would free no module, which is all that could help a small database. */
+/* Whether its catalog is open or the newest. When the database is small, only deleting modules can
+ * make room, and such a catalog's modules must stay. */
 static bool is_in_use(struct db *db, struct old_slice slice)
 {
     return DB_NUMBER(db,

@@ -5,22 +5,20 @@ static void write_run(struct db *db, const struct run_row *row)
 {
     DB_RUN(db,
            "INSERT INTO runs (id, token, owner, name, labels, joined, started_ns, seen_ns,"
-           "  reset_ns, cpu_ns, functions, lost_ns)"
-           " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+           "  reset_ns, cpu_ns, lost_ns) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
            " ON CONFLICT (id) DO UPDATE SET labels = ?5, joined = ?6, started_ns = ?7,"
-           "  seen_ns = ?8, reset_ns = ?9, cpu_ns = ?10, functions = ?11, lost_ns = ?12",
+           "  seen_ns = ?8, reset_ns = ?9, cpu_ns = ?10, lost_ns = ?11",
            DB_INT(row->id), DB_BLOB(&row->token, sizeof row->token), DB_INT(row->owner),
            DB_TEXT(row->name), DB_BLOB(row->labels.data, row->labels.size), DB_INT(row->joined),
            DB_INT(row->started_ns), DB_INT(row->seen_ns), DB_INT(row->reset_ns),
-           DB_INT(row->cpu_ns), DB_TEXT(row->functions), DB_INT(row->lost_ns));
-    for (int i = 0; i < SETTING_COUNT; i++)
-        if (!row->settings[i].generation && FIRST_SETTING + i == WIRE_OP_COUNT)
-            DB_RUN(db, "DELETE FROM settings WHERE run = ? AND operation = ?", DB_INT(row->id),
-                   DB_INT(WIRE_OP_COUNT));
-        else if (row->settings[i].generation)
-            DB_RUN(db, "REPLACE INTO settings VALUES (?, ?, ?, ?)", DB_INT(row->id),
-                   DB_INT(FIRST_SETTING + i), DB_INT(row->settings[i].value),
-                   DB_INT(row->settings[i].generation));
+           DB_INT(row->cpu_ns), DB_INT(row->lost_ns));
+    for (enum setting_id id = 0; id < SETTING_LIMIT; id++) {
+        const struct run_setting *setting = &row->settings[id];
+        if (setting->generation)
+            DB_RUN(db, "REPLACE INTO run_settings VALUES (?, ?, ?, ?, ?)", DB_INT(row->id),
+                   DB_TEXT(setting_types[id].name), DB_INT(setting->value),
+                   DB_INT(setting->generation), DB_TEXT(setting_text(setting)));
+    }
 }
 
 static void write_stream(struct db *db, const struct stream_row *row)
@@ -77,7 +75,7 @@ static void delete_run(struct db *db, int64_t run)
         store_delete_catalog(db, catalog);
     DB_RUN(db, "DELETE FROM threads WHERE run = ?", DB_INT(run));
     DB_RUN(db, "DELETE FROM streams WHERE run = ?", DB_INT(run));
-    DB_RUN(db, "DELETE FROM settings WHERE run = ?", DB_INT(run));
+    DB_RUN(db, "DELETE FROM run_settings WHERE run = ?", DB_INT(run));
     DB_RUN(db, "DELETE FROM runs WHERE id = ?", DB_INT(run));
 }
 

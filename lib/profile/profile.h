@@ -24,6 +24,7 @@ struct profile_module {
     struct module_key key;
     uint32_t path;
     uint32_t build_id; /* in hex */
+    uint32_t kind;     /* enum module_kind, or a later release's */
     bool executable;
     bool hooked;    /* built with -pg */
     bool patchable; /* built with count_cflags */

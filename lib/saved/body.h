@@ -32,7 +32,13 @@ enum saved_section {
     SAVED_SECTION_END
 };
 
-enum { SAVED_EXECUTABLE = 1 << 0, SAVED_HOOKED = 1 << 1, SAVED_PATCHABLE = 1 << 2 };
+/* Above a module's flags is its kind. */
+enum {
+    SAVED_EXECUTABLE = 1 << 0,
+    SAVED_HOOKED = 1 << 1,
+    SAVED_PATCHABLE = 1 << 2,
+    SAVED_KIND_SHIFT = 8
+};
 
 /* Above a function's flags are its `counted_parts`. */
 enum { SAVED_LOCAL = 1 << 0, SAVED_COUNTED = 1 << 1, SAVED_PARTS_SHIFT = 8 };

@@ -146,6 +146,7 @@ static void read_module(struct decoder *decoder)
     module->executable = flags & SAVED_EXECUTABLE;
     module->hooked = flags & SAVED_HOOKED;
     module->patchable = flags & SAVED_PATCHABLE;
+    module->kind = (uint16_t)(flags >> SAVED_KIND_SHIFT);
     module->text_start = number(decoder);
     module->text_end = number(decoder);
     module->text_file_offset = number(decoder);

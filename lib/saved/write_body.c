@@ -49,9 +49,9 @@ static void write_label_sets(struct buffer *out, const struct profile *profile)
 static void write_modules(struct buffer *out, const struct profile *profile)
 {
     ARRAY_EACH (module, &profile->modules) {
-        unsigned flags = (module->executable ? SAVED_EXECUTABLE : 0) |
-                         (module->hooked ? SAVED_HOOKED : 0) |
-                         (module->patchable ? SAVED_PATCHABLE : 0);
+        unsigned flags =
+            (module->executable ? SAVED_EXECUTABLE : 0) | (module->hooked ? SAVED_HOOKED : 0) |
+            (module->patchable ? SAVED_PATCHABLE : 0) | module->kind << SAVED_KIND_SHIFT;
         buffer_append(out, &module->key, sizeof module->key);
         PUT(out, module->path, module->build_id, flags, module->text_start, module->text_end,
             module->text_file_offset, module->entry);

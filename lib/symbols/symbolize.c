@@ -205,7 +205,7 @@ static void name_without_table(struct module_namer *namer, const struct error *e
                  module_path(namer), label.text, error->message);
 }
 
-static void name_module(struct module_namer *namer, unsigned detail)
+static void name_elf_module(struct module_namer *namer, unsigned detail)
 {
     struct profile *profile = namer->profile;
     const struct profile_module *module = &profile->modules.items[namer->module];
@@ -224,6 +224,23 @@ static void name_module(struct module_namer *namer, unsigned detail)
         profile->failed = true;
     namer->functions = NULL;
     namer->source->close(namer->source->context);
+}
+
+/* How each kind of module turns its offsets into names. */
+static void (*const name_by_kind[MODULE_KIND_COUNT])(struct module_namer *, unsigned detail) = {
+    [MODULE_KIND_ELF] = name_elf_module,
+};
+
+static void name_module(struct module_namer *namer, unsigned detail)
+{
+    uint32_t kind = namer->profile->modules.items[namer->module].kind;
+    if (kind < MODULE_KIND_COUNT) {
+        name_by_kind[kind](namer, detail);
+        return;
+    }
+    struct error error;
+    error_format(&error, ERROR_BAD_FILE, "it is of a kind that only a newer gprofd knows");
+    name_without_table(namer, &error);
 }
 
 static void name_markers(struct profile *profile, const uint32_t *locations, size_t count)

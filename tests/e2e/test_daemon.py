@@ -4,6 +4,7 @@ import contextlib
 import grp
 import json
 import os
+import re
 import signal
 import socket
 import struct
@@ -34,6 +35,7 @@ BAD_FRAMES = {
     "sizes disagree": struct.pack("IHH", 8, wire.BATCH, 16) + bytes(8),
     "whole frames": wire.batch(2, wire.sample(), b"\xff" * 8),
     "1 to 1024": wire.batch(2, wire.sample(), wire.sample(*range(1025))),
+    "2 to 2": wire.batch(2, wire.sample(), wire.amount(wire.CALLS, 1, 1 << 48)),
     "rate is 0": wire.batch(2, wire.sample(), rate=0),
     "1 to 65535": wire.module(number=65536),
     "over 4096": wire.module("x" * 4097),
@@ -164,6 +166,52 @@ def test_thousands_of_short_children_keep_their_time_and_flood_nothing(rig):
     assert descriptors(daemon.pid) <= before + 6
 
 
+IN_MODULE_1, IN_MODULE_2, LATER = 1 << 48 | 16, 2 << 48 | 16, 63
+FROM_A_LATER_AGENT = {
+    "metric": (b"", wire.amount(LATER, 10**9, *range(2000))),
+    "metric in a sample": (b"", wire.amount(LATER, 10**9, IN_MODULE_1, kind=wire.SAMPLE)),
+    "part of a batch": (b"", wire.frame(999, tail=b"later")),
+    "frame": (wire.frame(31, tail=b"later"), b""),
+    "kind of module": (wire.module("/later", number=2, flags=0, kind=LATER), b""),
+    "nothing": (b"", b""),
+}
+
+
+def test_what_a_later_agent_sends_is_skipped_with_a_note(rig):
+    rig.start_daemon()
+    for name, (frames, parts) in FROM_A_LATER_AGENT.items():
+        with FakeAgent(rig, name) as agent:
+            agent.peer.sendall(frames)
+            agent.send(wire.sample(), parts, wire.amount(wire.CPU, 10**7, IN_MODULE_2))
+        answer = rig.request(command="flat", target=name)
+        assert answer["total_seconds"] == 0.02, name
+        assert {function["name"] for function in answer["functions"]} == {"[made-up]", "[unknown]"}
+        assert any("newer than gprofd" in note for note in answer["notes"]) == (name != "nothing"), name
+
+
+def test_an_amount_counts_by_its_metric_s_subject(rig):
+    rig.start_daemon()
+    with FakeAgent(rig) as agent:
+        agent.send(wire.arc(5), wire.amount(wire.CALLS, 7, IN_MODULE_1 + 16, IN_MODULE_1),
+                   wire.amount(wire.WALL, 3 * 10**9, IN_MODULE_1))
+    (function,) = rig.request(command="flat", metric="wall")["functions"]
+    assert (function["self_seconds"], function["calls"] + function["recursive_calls"]) == (3, 12)
+    assert rig.request(command="list")["runs"][0]["cpu_seconds"] == 0
+
+
+def test_the_daemon_says_what_it_knows_and_shows_notes_on_the_rest(rig):
+    rig.start_daemon()
+    with rig.connect("agent.sock") as peer:
+        peer.sendall(wire.hello("asks", os.urandom(16), os.urandom(16), flags=3))
+        metrics, operations, kinds = struct.unpack("32x3Q", peer.recv(56, socket.MSG_WAITALL))
+    assert (metrics & 0b1111, operations & 0x1ff, kinds & 1) == (0b1111, 0x1fe, 1)
+    first_unknown = metrics.bit_length()
+    with FakeAgent(rig) as agent:
+        agent.send(wire.note("Known.", first_unknown - 1), wire.note("Unknown.", first_unknown))
+    notes = " ".join(rig.request(command="flat", target="fake")["notes"])
+    assert "Unknown." in notes and "Known." not in notes
+
+
 def test_notes_say_what_the_numbers_lack(rig):
     rig.start_daemon()
     now = time.time()
@@ -213,19 +261,22 @@ def test_for_reports_its_own_stretch(rig):
 
 
 def test_an_idle_daemon_does_not_wake(rig):
-    daemon = rig.start_daemon()
+    proc = Path(f"/proc/{rig.start_daemon().pid}")
 
     def switches():
-        status = Path(f"/proc/{daemon.pid}/status").read_text()
-        return [line for line in status.splitlines() if "ctxt" in line]
+        return [re.findall(r".*ctxt.*", status.read_text()) for status in proc.glob("task/*/status")]
 
-    def sleeps():
+    def seconds_to_next_timer():
+        (timer,) = (fd for fd in proc.glob("fd/*") if "timerfd" in os.path.realpath(fd))
+        return int(re.search(r"it_value: \((\d+)", (proc / "fdinfo" / timer.name).read_text())[1])
+
+    def is_asleep():
         before = switches()
-        time.sleep(2.5)
-        return switches() == before
+        time.sleep(1)
+        return seconds_to_next_timer() > 30 and switches() == before
 
     with FakeAgent(rig):
-        eventually(sleeps, timeout=15)
+        eventually(is_asleep)
 
 
 def test_exit_when_idle_waits_for_the_last_agent(rig):

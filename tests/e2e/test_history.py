@@ -245,6 +245,30 @@ def test_the_first_release_s_store_is_still_read(rig):
     assert [thread["name"] for thread in rig.request(command="threads")["threads"]] == ["main"]
 
 
+def test_settings_outlast_an_upgrade_and_a_restart(rig):
+    rig.state_dir.mkdir()
+    path = shutil.copyfile(CHECKOUT / "tests/fixtures/history-v1.db", rig.state_dir / "history.db")
+    pause, rate, wall, count, hold = 2, 3, 4, 5, 8
+    with closing(sqlite3.connect(path)) as db, db:
+        (token,) = db.execute("SELECT token FROM runs").fetchone()
+        db.executemany("INSERT INTO settings VALUES (1, ?, ?, ?)",
+                       [(pause, 1, 1), (rate, 50, 2), (count, 1, 3)])
+        db.execute("UPDATE runs SET functions = CAST('parse*' AS BLOB)")
+    daemon = rig.start_daemon("--retention", "36500d")
+    with FakeAgent(rig, token=token) as agent:
+        assert agent.orders == [(pause, 1), (rate, 50), (hold, 1)]
+        with rig.connect() as client:
+            client.sendall(b'{"command": "set", "wall": true}\n')
+            eventually(lambda: agent.sync() or (wall, 1) in agent.orders)
+            assert b"error" not in client.recv(4096)
+    daemon.stop()
+    rig.start_daemon("--retention", "36500d")
+    with FakeAgent(rig, token=token) as agent:
+        assert agent.orders == [(pause, 1), (rate, 50), (wall, 1), (hold, 1)]
+        agent.send(wire.arc(1), flags=wire.COUNTING)
+    assert any("'parse*'" in note for note in flat(rig, "fixture")["notes"])
+
+
 def test_a_store_of_version_2_is_still_read(rig):
     rig.state_dir.mkdir()
     shutil.copyfile(CHECKOUT / "tests/fixtures/history-v2.db", rig.state_dir / "history.db")

@@ -6,7 +6,8 @@ import struct
 import time
 
 HELLO, MODULE, BATCH, DONE, SYNC, ACK, CONTROL = 1, 2, 3, 4, 5, 32, 33
-THREAD, LABELS, SAMPLE, ARCS, BLOCKS, NOTE = range(64, 70)
+THREAD, LABELS, SAMPLE, ARCS, BLOCKS, NOTE, AMOUNT = range(64, 71)
+CPU, WALL, CALLS, EXECUTIONS = range(4)
 COUNTING, WALL_DENIED, EXIT = 4, 8, 16
 SECOND = 10**9
 
@@ -20,15 +21,16 @@ def texts(*words):
     return b"".join(os.fsencode(word) + b"\0" for word in words)
 
 
-def hello(name, token, stream, started=None, labels="", cgroup="", version=1):
+def hello(name, token, stream, started=None, labels="", cgroup="", version=1, flags=1):
     fixed = struct.pack("II16s16sqII", 0x64667067, version, stream, token,
-                        int((started or time.time()) * SECOND), 1, 250)
+                        int((started or time.time()) * SECOND), flags, 250)
     return frame(HELLO, fixed, texts(name, f"/bin/{name}", labels, cgroup))
 
 
-def module(path="/bin/made-up", number=1, flags=1, size=0):
+def module(path="/bin/made-up", number=1, flags=1, size=0, kind=0):
     return frame(MODULE,
-                 struct.pack("IIQQQqII64s", number, flags, 0, hash(path) & 0xffff, size, 0, 0, 0, b""),
+                 struct.pack("IIQQQqII64sQ", number, flags, 0, hash(path) & 0xffff, size, 0, 0, 0, b"",
+                             kind),
                  texts(path))
 
 
@@ -46,6 +48,15 @@ def sample(*offsets, count=1, thread=1, labels=0):
     stack = [1 << 48 | offset for offset in offsets or (16,)]
     return frame(SAMPLE, struct.pack("QIIII", count * SECOND // 100, count, thread, labels, 0),
                  struct.pack(f"{len(stack)}Q", *stack))
+
+
+def amount(metric, raw, *addresses, kind=AMOUNT):
+    return frame(kind, struct.pack("QIIII", raw, 1, 1, 0, metric),
+                 struct.pack(f"{len(addresses)}Q", *addresses))
+
+
+def note(text, unless_metric=0):
+    return frame(NOTE, struct.pack("II", unless_metric, 0), texts(text))
 
 
 def arc(calls):
@@ -68,6 +79,7 @@ class FakeAgent:
         self.token = token or os.urandom(16)
         self.greeting = hello(name, self.token, os.urandom(16), **greeting) + module()
         self.number = 0
+        self.orders = []
         self.connect()
 
     def connect(self):
@@ -81,7 +93,8 @@ class FakeAgent:
             size, kind, _ = struct.unpack("IHH", self.peer.recv(8, socket.MSG_WAITALL))
             body = self.peer.recv(size, socket.MSG_WAITALL)
             if kind == ACK:
-                return struct.unpack("QQ", body)
+                return struct.unpack_from("QQ", body)
+            self.orders.append(struct.unpack_from("II", body, 8))
             self.peer.sendall(frame(DONE, body[:8] + bytes(8)))
 
     def send(self, *parts, **options):

@@ -24,7 +24,7 @@ static void add_random_stack(struct catalog *catalog, struct stack *stack, uint6
     uint32_t node = catalog_stack(catalog, stack->addresses, stack->depth);
     assert_int_equal(catalog_stack(catalog, stack->addresses, stack->depth), node);
     stack->series = catalog_series(
-        catalog, (struct series_key){SERIES_CPU, catalog_thread(catalog, 5, 6), node, 0});
+        catalog, (struct series_key){METRIC_CPU, catalog_thread(catalog, 5, 6), node, 0});
 }
 
 static void write_random_catalog(struct stack *stacks, struct catalog_copy *copy,
@@ -33,7 +33,7 @@ static void write_random_catalog(struct stack *stacks, struct catalog_copy *copy
     CLEANUP(catalog_free) struct catalog catalog = {0};
     uint64_t seed = 1;
     struct error error;
-    catalog_module(&catalog, &(struct module_key){{1}}, "/bin/a", "", 0);
+    catalog_module(&catalog, &(struct module_key){{1}}, "/bin/a", "", 0, MODULE_KIND_ELF);
     for (size_t i = 0; i < STACKS; i++) {
         add_random_stack(&catalog, &stacks[i], &seed);
         if (i % 50 != 49)
@@ -71,6 +71,29 @@ TEST(chunks_give_back_every_stack)
     }
 }
 
+TEST(chunks_keep_every_kind_of_series_and_module)
+{
+    enum { KINDS = 300, LATER_MODULE_KIND = 9 };
+    CLEANUP(catalog_free) struct catalog catalog = {0};
+    catalog_module(&catalog, &(struct module_key){{1}}, "/bin/a", "", WIRE_MODULE_HOOKED,
+                   LATER_MODULE_KIND);
+    catalog_stack(&catalog, (uint64_t[]){WIRE_ADDRESS(1, 1), WIRE_ADDRESS(1, 2)}, 2);
+    for (uint32_t kind = 0; kind < KINDS; kind++) {
+        uint32_t thread = catalog_thread(&catalog, kind, 1);
+        catalog_series(&catalog, (struct series_key){kind, thread, kind % 2, 0});
+        catalog_series(&catalog, (struct series_key){kind, thread, 1, kind != SERIES_NOTE});
+    }
+    AUTO_BUFFER struct buffer chunk = {0};
+    CLEANUP(catalog_copy_free) struct catalog_copy copy = {0};
+    struct error error;
+    chunk_encode(&catalog, &chunk);
+    REQUIRE(chunk_decode(&copy, chunk.data, chunk.size, &error));
+    REQUIRE(copy.series.count == catalog.series.count && copy.modules.count == 1);
+    assert_memory_equal(copy.series.items, catalog.series.items,
+                        copy.series.count * sizeof(struct series));
+    assert_memory_equal(copy.modules.items, catalog.modules.items, sizeof(struct catalog_module));
+}
+
 TEST(a_full_catalog_keeps_only_the_leaf)
 {
     CLEANUP(catalog_free) struct catalog catalog = {0};
@@ -94,7 +117,7 @@ TEST(slices_add_up_exactly)
     struct error error;
     assert_true(slice_reserve(&slice, 5000));
     for (uint32_t i = LENGTH_OF(forms); i--;)
-        slice_add(&slice, i * 1000, forms[i]);
+        slice_add(&slice, i * 1000, forms[i], MERGE_SUM);
     slice_encode(&slice, &bytes);
     assert_false(slice_add_encoded(&sum, bytes.data, bytes.size, 4000, &error));
     assert_true(slice_add_encoded(&sum, bytes.data, bytes.size, 4001, &error));
@@ -106,6 +129,34 @@ TEST(slices_add_up_exactly)
         assert_int_equal(sum.amounts.items[i * 1000].second, 2 * forms[i].second);
     }
     assert_false(slice_add_encoded(&sum, bytes.data, bytes.size - 1, 4001, &error));
+}
+
+static void add_through_encoding(struct slice *sum, struct slice *slice)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    struct error error;
+    slice_encode(slice, &bytes);
+    assert_true(slice_add_encoded(sum, bytes.data, bytes.size, 1000, &error));
+    slice_clear(slice);
+}
+
+TEST(a_maximum_stays_one_through_two_rollups)
+{
+    static const uint64_t seconds[] = {5, 9, 0, 7};
+    CLEANUP(slice_free) struct slice second = {0}, minute = {0}, hour = {0};
+    REQUIRE(slice_reserve(&second, 1000));
+    for (size_t i = 0; i < LENGTH_OF(seconds); i++) {
+        slice_add(&second, 3, (struct amounts){seconds[i], 1}, MERGE_SUM);
+        if (seconds[i])
+            slice_add(&second, 900, (struct amounts){seconds[i], 1}, MERGE_MAXIMUM);
+        add_through_encoding(&minute, &second);
+        if (i % 2)
+            add_through_encoding(&hour, &minute);
+    }
+    REQUIRE(hour.amounts.count == 901);
+    assert_int_equal(hour.amounts.items[3].first, 21);
+    assert_int_equal(hour.amounts.items[900].first, 9);
+    assert_int_equal(hour.amounts.items[900].second, 3);
 }
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -137,8 +188,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chunks_give_back_every_stack),
+        cmocka_unit_test(chunks_keep_every_kind_of_series_and_module),
         cmocka_unit_test(a_full_catalog_keeps_only_the_leaf),
         cmocka_unit_test(slices_add_up_exactly),
+        cmocka_unit_test(a_maximum_stays_one_through_two_rollups),
         cmocka_unit_test(cgroups_name_units_and_containers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -43,6 +43,17 @@ TEST(a_profile_gives_the_same_answers_after_saving)
     }
 }
 
+TEST(a_module_keeps_its_kind)
+{
+    AUTO_PROFILE struct profile *before = sketch_random(1);
+    before->modules.items[0].kind = 300;
+    AUTO_BUFFER struct buffer bytes = {0};
+    REQUIRE(saved_encode(&bytes, before, &error));
+    AUTO_PROFILE struct profile *after = saved_decode(bytes.data, bytes.size, "x", &error);
+    REQUIRE(after);
+    assert_int_equal(after->modules.items[0].kind, 300);
+}
+
 TEST(every_cut_and_every_changed_byte_is_noticed)
 {
     AUTO_BUFFER struct buffer bytes = {0};
@@ -148,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_profile_gives_the_same_answers_after_saving),
+        cmocka_unit_test(a_module_keeps_its_kind),
         cmocka_unit_test(every_cut_and_every_changed_byte_is_noticed),
         cmocka_unit_test(other_files_and_versions_are_explained),
         cmocka_unit_test(a_wrong_body_behind_a_right_checksum_is_refused_or_harmless),
