@@ -45,9 +45,16 @@ static bool preload_agent(const char *agent)
     return set_buffer("LD_LIBRARY_PATH", &folders) && append_preload(name);
 }
 
-static bool set_if(bool wanted, const char *name, const char *value)
+static bool set_variables(struct buffer *variables)
 {
-    return !wanted || setenv(name, value, 1) == 0;
+    for (char *entry = variables->data, *value; entry < variables->data + variables->size;
+         entry = value + strlen(value) + 1) {
+        value = entry;
+        const char *name = strsep(&value, "=");
+        if (!value || setenv(name, value, 1) != 0)
+            return false;
+    }
+    return !variables->failed;
 }
 
 bool launch_set_environment(const struct launch *launch, struct error *error)
@@ -55,28 +62,19 @@ bool launch_set_environment(const struct launch *launch, struct error *error)
     struct socket_dir dir;
     if (!socket_dir_find(&dir, NULL, error))
         return false;
-    char rate[24];
-    snprintf(rate, sizeof rate, "%lld", launch->rate_hz);
-
+    AUTO_BUFFER struct buffer variables = {0};
+    new_run_add_variables(&launch->run, dir.path, &variables);
     forget_agent_settings();
-    return (set_if(true, "GPROFD_SOCKET_DIR", dir.path) && set_if(true, "GPROFD_GMON", "0") &&
-            set_if(true, "GPROFD_NAME", launch->name) && set_if(true, "GPROFD_RATE", rate) &&
-            set_if(launch->wall, "GPROFD_WALL", "1") &&
-            set_if(launch->count, "GPROFD_COUNT", "1") &&
-            set_if(launch->paused, "GPROFD_PAUSED", "1") &&
-            set_if(!launch->children, "GPROFD_CHILDREN", "0") &&
-            (!launch->labels.size || set_buffer("GPROFD_LABELS", &launch->labels)) &&
-            preload_agent(launch->agent)) ||
-           error_no_memory(error);
+    return (set_variables(&variables) && preload_agent(launch->agent)) || error_no_memory(error);
 }
 
 int launch_exec(const struct launch *launch)
 {
     /* The CPU time used so far is ours, not the program's. */
     char run[128];
-    snprintf(run, sizeof run, "%s:%d:%u:%d:%lld", launch->token, (int)getpid(), (unsigned)geteuid(),
-             (int)getpid(), (long long)clock() * (BILLION / CLOCKS_PER_SEC));
-    if (set_if(launch->agent, WIRE_RUN_VARIABLE, run))
+    snprintf(run, sizeof run, "%s:%d:%u:%d:%lld", launch->run.token_text, (int)getpid(),
+             (unsigned)geteuid(), (int)getpid(), (long long)clock() * (BILLION / CLOCKS_PER_SEC));
+    if (!launch->agent || setenv(WIRE_RUN_VARIABLE, run, 1) == 0)
         execvp(launch->argv[0], launch->argv);
     return errno;
 }

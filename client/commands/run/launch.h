@@ -4,25 +4,14 @@
 
 #include <sys/types.h>
 
-#include "client/options/command.h"
-#include "lib/base/buffer.h"
-#include "wire.h"
+#include "client/commands/run/new_run.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 struct launch {
     char **argv;
-    const char *name;
-    struct buffer labels; /* as GPROFD_LABELS has them */
-    long long rate_hz;
-    bool wall;
-    bool count;
-    bool paused;
-    bool children;
-
+    struct new_run run;
     char *agent; /* NULL to run the program unprofiled */
-    char token[2 * WIRE_ID_SIZE + 1];
-    long long run_id; /* 0 until the daemon has given one */
 };
 
 /* Sets all that the agent reads but the run's variable, which needs the program's pid. */
