@@ -41,6 +41,10 @@ enum wire_type {
     WIRE_IDLE = 6,
     WIRE_STORED = 7,
 
+    /* gprofctl to daemon, on a connection that has no HELLO. Each is a wire_loan. */
+    WIRE_LEND_FILE = 24,
+    WIRE_LEND_SOCKET = 25,
+
     /* Daemon to agent. */
     WIRE_ACK = 32,
     WIRE_CONTROL = 33,
@@ -121,6 +125,13 @@ struct wire_module {
     uint8_t build_id[WIRE_MAX_BUILD_ID];
     uint32_t kind; /* enum module_kind */
     uint32_t unused;
+};
+
+/* From the run's owner, with one descriptor: a module's file that an attached process cannot open,
+ * or a socket that listens in that process's network namespace. The answer is a WIRE_DONE. */
+struct wire_loan {
+    uint8_t token[WIRE_ID_SIZE];
+    struct wire_module module; /* of a file: the identity that the agent will give it */
 };
 
 enum wire_batch_flag {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "daemon/agents/loans.h"
 #include "daemon/agents/order.h"
 #include "daemon/ingest/lost_batches.h"
 #include "daemon/runs/labels.h"
@@ -125,6 +126,10 @@ bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error
 {
     struct wire_done done;
     struct wire_idle idle;
+    if (!agent->stream && (frame.type == WIRE_LEND_FILE || frame.type == WIRE_LEND_SOCKET)) {
+        loans_take(agent, frame);
+        return true;
+    }
     if (!agent->stream)
         return admit(agent, frame, error);
     switch (frame.type) {

@@ -11,6 +11,7 @@ struct connections {
     uint64_t refused; /* since the daemon started */
 
     void (*accept_waiting_agents)(void *context);
+    int (*listen_for_run)(void *context, int fd, int64_t run); /* takes `fd`; 0 or an errno */
     void (*all_closed)(void *context);
     void *context;
 };

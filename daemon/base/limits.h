@@ -6,6 +6,7 @@ enum {
     /* One connection. */
     MAX_REQUEST_SIZE = 256 << 10,
     MAX_HELLO_SIZE = 64 << 10,
+    MAX_LENT_SOCKETS = 64,
     MAX_QUEUED_FILES = 8,
     MAX_AGENT_OUTPUT = 32 << 20,
     GREETING_SECONDS = 10,

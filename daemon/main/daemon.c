@@ -44,6 +44,12 @@ static void accept_waiting_agents(void *context)
     listeners_drain(&daemon->listeners);
 }
 
+static int listen_for_run(void *context, int fd, int64_t run)
+{
+    struct daemon *daemon = context;
+    return listeners_add_lent(&daemon->listeners, fd, run);
+}
+
 static bool open_loop(struct daemon *daemon, struct error *error)
 {
     static const int signals[LENGTH_OF(daemon->signals)] = {SIGTERM, SIGINT, SIGHUP};
@@ -69,6 +75,7 @@ static bool open_loop(struct daemon *daemon, struct error *error)
 static void connect_parts(struct daemon *daemon)
 {
     daemon->connections = (struct connections){.accept_waiting_agents = accept_waiting_agents,
+                                               .listen_for_run = listen_for_run,
                                                .all_closed = daemon_check_idle,
                                                .context = daemon};
     daemon->agents = (struct agents){.runs = &daemon->runs, .connections = &daemon->connections};

@@ -104,11 +104,13 @@ void listeners_drain(struct listeners *listeners)
 {
     accept_some(&listeners->sockets[AGENT_SOCKET], SOCKET_BACKLOG);
     accept_some(&listeners->sockets[ABSTRACT_SOCKET], SOCKET_BACKLOG);
+    ARRAY_EACH (lent, &listeners->lent)
+        accept_some(*lent, SOCKET_BACKLOG);
 }
 
-static void start_listener(struct listeners *listeners, enum socket_role role, int fd, bool is_own)
+void listener_start(struct listener *listener, struct listeners *listeners, enum socket_role role,
+                    int fd, bool is_own)
 {
-    struct listener *listener = &listeners->sockets[role];
     struct sockaddr_un address = directory_address(&listeners->settings->sockets, role);
     *listener = (struct listener){.listeners = listeners,
                                   .role = role,
@@ -121,7 +123,7 @@ static void start_listener(struct listeners *listeners, enum socket_role role, i
     resume_accepting(listener);
 }
 
-static void stop_listener(struct listener *listener)
+void listener_stop(struct listener *listener)
 {
     timer_stop(&listener->pause);
     event_del(&listener->readable);
@@ -143,7 +145,7 @@ bool listeners_open(struct listeners *listeners, const struct activation *activa
         bool is_own = activation->fds[role] < 0;
         int fd = is_own ? directory_listen(listeners->settings, role) : activation->fds[role];
         if (fd >= 0)
-            start_listener(listeners, role, fd, is_own);
+            listener_start(&listeners->sockets[role], listeners, role, fd, is_own);
         else if (role == ABSTRACT_SOCKET)
             log_line("no abstract socket (%s), so processes that start after a chroot go unseen",
                      strerror(errno));
@@ -196,8 +198,8 @@ static bool listen_again(struct listener *listener, struct error *error)
     if (fd < 0)
         return cannot_listen(listeners, error);
     accept_some(listener, SOCKET_BACKLOG);
-    stop_listener(listener);
-    start_listener(listeners, listener->role, fd, true);
+    listener_stop(listener);
+    listener_start(listener, listeners, listener->role, fd, true);
     return true;
 }
 
@@ -244,6 +246,9 @@ void listeners_repair(struct listeners *listeners)
 
 void listeners_close(struct listeners *listeners, bool takes_last_agents)
 {
+    if (takes_last_agents)
+        listeners_drain(listeners);
+    listeners_close_lent(listeners);
     directory_set_busy(&listeners->lock, true);
     for (enum socket_role role = 0; role < SOCKET_ROLES; role++) {
         struct listener *listener = &listeners->sockets[role];
@@ -254,7 +259,7 @@ void listeners_close(struct listeners *listeners, bool takes_last_agents)
             unlink(directory_address(&listeners->settings->sockets, role).sun_path);
         if (role != CONTROL_SOCKET && takes_last_agents)
             accept_some(listener, SOCKET_BACKLOG);
-        stop_listener(listener);
+        listener_stop(listener);
     }
 }
 

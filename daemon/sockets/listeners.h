@@ -28,6 +28,8 @@ struct listeners {
     struct watch *directories; /* checked when a socket may be missing */
 
     struct listener sockets[SOCKET_ROLES];
+    ARRAY(struct listener *) lent; /* by gprofctl attach; see lent.c */
+    struct timer lent_review;
     struct directory_lock lock;
     struct file_id log;
     bool is_unreachable; /* and the log has said so */
@@ -55,5 +57,14 @@ void listeners_drain(struct listeners *listeners);
 void listeners_close(struct listeners *listeners, bool takes_last_agents);
 
 void listeners_release(struct listeners *listeners);
+
+/* Takes a listening socket, and accepts agents on it until the run ends. Returns 0 or an errno. */
+int listeners_add_lent(struct listeners *listeners, int fd, int64_t run);
+
+/* Between listeners.c and lent.c. */
+void listeners_close_lent(struct listeners *listeners);
+void listener_start(struct listener *listener, struct listeners *listeners, enum socket_role role,
+                    int fd, bool is_own);
+void listener_stop(struct listener *listener);
 
 #endif
