@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 /* The kernel rounds a length of ONE_PAGE up, whatever the size of its pages. */
-enum { ONE_PAGE = 1, ENTRIES_PER_BLOCK = 170, MOST_NAPS = 1000 };
+enum { ONE_PAGE = 1, ENTRIES_PER_BLOCK = 170, MOST_SLEEPS = 1000 };
 
 struct entry {
     _Atomic uintptr_t start; /* 0 while it is free */
@@ -127,8 +127,8 @@ static bool delist(const void *start)
     if (entry)
         clear(entry);
     /* The addresses may be the host's next, so an unlocker that has read them must finish. */
-    for (int naps = 0; unlockers && naps < MOST_NAPS; naps++)
-        sys_nap();
+    for (int sleeps = 0; unlockers && sleeps < MOST_SLEEPS; sleeps++)
+        sys_sleep_briefly();
     return inherited;
 }
 

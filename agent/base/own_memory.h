@@ -10,7 +10,7 @@ struct address_range {
     uintptr_t end;
 };
 
-/* Set once a seccomp filter would punish munlock or mremap. Our memory is then locked with the
+/* Set once a seccomp filter would kill for munlock or mremap. Our memory is then locked with the
  * host's. */
 extern _Atomic bool own_memory_stays_locked;
 

@@ -3,13 +3,13 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/uio.h>
 #include <time.h>
 
-enum { NAP_NS = 20000, SMALLEST_PAGE = 4096 };
+enum { BRIEF_SLEEP_NS = 20000, SMALLEST_PAGE = 4096 };
 
 typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
 
@@ -22,9 +22,9 @@ int64_t sys_clock(int clock)
 
 int64_t sys_now(void)
 {
-    static _Atomic int64_t imagined = IMAGINED_TIME;
+    static _Atomic int64_t fallback = FALLBACK_TIME;
     int64_t now = sys_clock(CLOCK_MONOTONIC);
-    return now >= 0 ? now : atomic_fetch_add(&imagined, 100 * NS_PER_MS);
+    return now >= 0 ? now : atomic_fetch_add(&fallback, 100 * NS_PER_MS);
 }
 
 int sys_pid(void)
@@ -42,7 +42,7 @@ bool sys_wait(const _Atomic uint32_t *word, uint32_t value, int64_t deadline)
     struct timespec until = {deadline / NS_PER_SECOND, deadline % NS_PER_SECOND};
     long result = sys_call(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value, &until, 0,
                            FUTEX_BITSET_MATCH_ANY);
-    return (result == 0 || result == -EAGAIN || result == -EINTR) && deadline < IMAGINED_TIME;
+    return (result == 0 || result == -EAGAIN || result == -EINTR) && deadline < FALLBACK_TIME;
 }
 
 void sys_wake(const _Atomic uint32_t *word)
@@ -50,10 +50,10 @@ void sys_wake(const _Atomic uint32_t *word)
     sys_call(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX);
 }
 
-void sys_nap(void)
+void sys_sleep_briefly(void)
 {
     static const _Atomic uint32_t never;
-    sys_wait(&never, 0, sys_now() + NAP_NS);
+    sys_wait(&never, 0, sys_now() + BRIEF_SLEEP_NS);
 }
 
 uint64_t sys_signal_mask(uint64_t mask)
@@ -119,6 +119,31 @@ long sys_read_file(int directory, const char *path, char *text, size_t capacity)
     sys_close(fd);
     text[length < 0 ? 0 : length] = '\0';
     return length;
+}
+
+int sys_write_all(int fd, const void *bytes, size_t size)
+{
+    for (const char *next = bytes; size;) {
+        long written = sys_call(SYS_write, fd, next, size);
+        if (written <= 0)
+            return written ? (int)written : -EIO;
+        next += written;
+        size -= (size_t)written;
+    }
+    return 0;
+}
+
+void sys_random(void *bytes, size_t size)
+{
+    if (sys_call(SYS_getrandom, bytes, size, GRND_NONBLOCK) == (long)size)
+        return;
+    /* Early in boot, or in a sandbox. Addresses are the only secret that we have left. */
+    uint64_t seed[] = {0, (uint64_t)sys_clock(CLOCK_REALTIME), (uint64_t)sys_pid(),
+                       (uintptr_t)sys_random, (uintptr_t)__builtin_frame_address(0)};
+    for (size_t done = 0; done < size; done += sizeof seed[0]) {
+        seed[0] = hash_words(seed, LENGTH_OF(seed));
+        bytes_copy((char *)bytes + done, seed, LESSER(size - done, sizeof seed[0]));
+    }
 }
 
 /* Copies upwards, so `to` may overlap `from` from below. */

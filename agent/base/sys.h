@@ -7,6 +7,7 @@
 #define AGENT_BASE_SYS_H
 
 #include <errno.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -46,9 +47,9 @@ void sys_unmap(void *memory, size_t size);
 /* Nanoseconds, or a negative number for a clock that cannot be read. */
 int64_t sys_clock(int clock);
 
-/* CLOCK_MONOTONIC. If a sandbox forbids that, time flies on from IMAGINED_TIME, so that every wait
- * still ends. */
-#define IMAGINED_TIME (INT64_MAX / 2)
+/* CLOCK_MONOTONIC. If a sandbox forbids that, it counts from FALLBACK_TIME in a large step for each
+ * call, so that every wait still ends. */
+#define FALLBACK_TIME (INT64_MAX / 2)
 int64_t sys_now(void);
 
 int sys_pid(void);
@@ -59,7 +60,14 @@ bool sys_wait(const _Atomic uint32_t *word, uint32_t value, int64_t deadline);
 void sys_wake(const _Atomic uint32_t *word);
 
 /* Sleeps very briefly, for a wait that has no futex. */
-void sys_nap(void);
+void sys_sleep_briefly(void);
+
+struct kernel_sigaction {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
 
 /* Sets this thread's signal mask, glibc's internal signals included, and returns the old one. */
 uint64_t sys_signal_mask(uint64_t mask);
@@ -76,6 +84,11 @@ void sys_close(int fd);
 
 /* Reads a small file and ends it with a NUL. Returns its length. */
 long sys_read_file(int directory, const char *path, char *text, size_t capacity);
+
+/* Returns 0 or -errno. */
+int sys_write_all(int fd, const void *bytes, size_t size);
+
+void sys_random(void *bytes, size_t size);
 
 void bytes_copy(void *to, const void *from, size_t size);
 void bytes_zero(void *to, size_t size);

@@ -5,10 +5,10 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
 #include "agent/host/wrap.h"
-#include "agent/send/credentials.h"
-#include "agent/send/sender.h"
+#include "agent/lifecycle/agent.h"
+#include "agent/loop/sender.h"
+#include "agent/privileges/credentials.h"
 
 int capset(void *header, const void *data);
 

@@ -7,9 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
 #include "agent/host/wrap.h"
-#include "agent/settings.h"
+#include "agent/lifecycle/agent.h"
+#include "agent/settings/run.h"
 
 #if !__GLIBC_PREREQ(2, 34)
 int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
@@ -84,12 +84,12 @@ static int exec(struct program program, char *const environment[])
 
     /* An environment that was cleared, or that names another run, is left as it is. */
     long position =
-        sys_is_readable(environment, sizeof *environment) ? settings_find_own_run(environment) : -1;
+        sys_is_readable(environment, sizeof *environment) ? run_find_own(environment) : -1;
     if (position >= 0 && agent_has_ended_run())
         return call_with_entry(&program, environment, position, ended);
     if (position < 0 || !agent_is_active())
         return call_real(&program, environment);
-    settings_describe_run(entry, sys_pid(), sys_clock(CLOCK_PROCESS_CPUTIME_ID));
+    run_describe(entry, sys_pid(), sys_clock(CLOCK_PROCESS_CPUTIME_ID));
     return call_with_entry(&program, environment, position, entry);
 }
 

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
 #include "agent/host/wrap.h"
-#include "agent/send/sender.h"
+#include "agent/lifecycle/agent.h"
+#include "agent/loop/sender.h"
+#include "agent/unwind/unwind.h"
 
 WRAP(_exit);
 DECLARE_WRAPPER(_Exit);

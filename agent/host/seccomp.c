@@ -3,10 +3,10 @@
 
 #include <linux/seccomp.h>
 
-#include "agent/agent.h"
 #include "agent/base/own_memory.h"
-#include "agent/send/sender.h"
-#include "agent/send/spool.h"
+#include "agent/lifecycle/agent.h"
+#include "agent/link/spool.h"
+#include "agent/loop/sender.h"
 
 enum { MOST_STEPS = 1 << 16, MOST_FORKS = 64 };
 
@@ -38,7 +38,7 @@ struct path {
     bool known;
 };
 
-static bool punishes(uint32_t verdict)
+static bool kills(uint32_t verdict)
 {
     uint32_t action = verdict & SECCOMP_RET_ACTION_FULL;
     return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG &&
@@ -68,7 +68,7 @@ static void load(struct path *path, const struct sock_filter *step, uint32_t num
     path->value = is_number ? number : ARCH_AUDIT_ID;
 }
 
-bool seccomp_may_punish(const struct sock_filter *filter, size_t length, uint32_t number)
+bool seccomp_may_kill(const struct sock_filter *filter, size_t length, uint32_t number)
 {
     struct path paths[MOST_FORKS];
     size_t open = 1;
@@ -79,7 +79,7 @@ bool seccomp_may_punish(const struct sock_filter *filter, size_t length, uint32_
             return true;
         const struct sock_filter *step = &filter[path->next++];
         if (BPF_CLASS(step->code) == BPF_RET) {
-            if (BPF_RVAL(step->code) != BPF_K || punishes(step->k))
+            if (BPF_RVAL(step->code) != BPF_K || kills(step->k))
                 return true;
             open--;
         } else if (BPF_CLASS(step->code) != BPF_JMP) {
@@ -97,10 +97,10 @@ bool seccomp_may_punish(const struct sock_filter *filter, size_t length, uint32_
     return false;
 }
 
-static bool punishes_any(const struct sock_fprog *program, const uint16_t *calls, size_t count)
+static bool kills_at_any(const struct sock_fprog *program, const uint16_t *calls, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (seccomp_may_punish(program->filter, program->len, calls[i]))
+        if (seccomp_may_kill(program->filter, program->len, calls[i]))
             return true;
     return false;
 }
@@ -119,18 +119,18 @@ void seccomp_prepare(unsigned long operation, unsigned long flags, uintptr_t add
     bool filters = operation == SECCOMP_SET_MODE_FILTER;
     if (!(strict || filters) || !agent_is_active() || (filters && !is_readable(program)))
         return;
-    if (filters && punishes_any(program, spool_calls, LENGTH_OF(spool_calls)))
+    if (filters && kills_at_any(program, spool_calls, LENGTH_OF(spool_calls)))
         spool_forbid();
-    if (filters && punishes_any(program, unlocking_calls, LENGTH_OF(unlocking_calls)))
+    if (filters && kills_at_any(program, unlocking_calls, LENGTH_OF(unlocking_calls)))
         own_memory_stays_locked = true;
-    bool hurts_here =
-        strict || punishes_any(program, host_thread_calls, LENGTH_OF(host_thread_calls));
-    if (!hurts_here && !punishes_any(program, sender_calls, LENGTH_OF(sender_calls)))
+    bool kills_this_thread =
+        strict || kills_at_any(program, host_thread_calls, LENGTH_OF(host_thread_calls));
+    if (!kills_this_thread && !kills_at_any(program, sender_calls, LENGTH_OF(sender_calls)))
         return;
 
     /* A child's sender would be born under the filter. Ours is bound only by TSYNC. */
-    agent_disown_children();
-    if (hurts_here || (flags & SECCOMP_FILTER_FLAG_TSYNC)) {
+    agent_exclude_children();
+    if (kills_this_thread || (flags & SECCOMP_FILTER_FLAG_TSYNC)) {
         sender_request(REQUEST_DETACH,
                        (uintptr_t) "profiling stopped at a seccomp filter that would have killed "
                                    "the process for a system call of the agent's",

@@ -8,9 +8,9 @@
 #include <setjmp.h>
 #include <sys/auxv.h>
 
-#include "agent/agent.h"
 #include "agent/host/wrap.h"
-#include "agent/sample/handlers.h"
+#include "agent/lifecycle/agent.h"
+#include "agent/sources/cpu/handlers.h"
 
 void __longjmp_chk(jmp_buf place, int value) __attribute__((noreturn));
 
@@ -55,7 +55,7 @@ void signal_stack_prepare(const stack_t *stack)
         return;
     alternate = *stack;
     if (stack->ss_size < room_for_sample())
-        sampler_shun_alternate_stacks();
+        sampler_avoid_alternate_stacks();
     handlers_note_stack(stack->ss_size);
 }
 

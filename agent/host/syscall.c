@@ -4,15 +4,15 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
 #include "agent/host/confine.h"
 #include "agent/host/exec.h"
 #include "agent/host/memory_lock.h"
 #include "agent/host/seccomp.h"
 #include "agent/host/signal_stack.h"
 #include "agent/host/wrap.h"
-#include "agent/sample/sampler.h"
-#include "agent/send/sender.h"
+#include "agent/lifecycle/agent.h"
+#include "agent/loop/sender.h"
+#include "agent/sources/cpu/sampler.h"
 
 WRAP(syscall);
 WRAP(prctl);

@@ -2,9 +2,9 @@
 #include <pthread.h>
 #include <threads.h>
 
-#include "agent/agent.h"
 #include "agent/host/wrap.h"
-#include "agent/sample/sampler.h"
+#include "agent/lifecycle/agent.h"
+#include "agent/sources/cpu/sampler.h"
 
 WRAP(pthread_create);
 WRAP(thrd_create);

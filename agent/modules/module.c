@@ -51,7 +51,7 @@ static void find_build_id(struct module *module, const Elf64_Phdr *segment)
 
 void module_measure(struct module *module, const struct elf_headers *headers)
 {
-    module->start = module->patch.text_start = UINTPTR_MAX;
+    module->start = module->text_start = UINTPTR_MAX;
     module->entry = module->bias + headers->file.e_entry;
     for (size_t i = 0; i < headers->file.e_phnum; i++) {
         const Elf64_Phdr *segment = &headers->segments[i];
@@ -65,8 +65,8 @@ void module_measure(struct module *module, const struct elf_headers *headers)
         module->start = LESSER(module->start, start);
         module->end = GREATER(module->end, end);
         if (segment->p_flags & PF_X) {
-            module->patch.text_start = LESSER(module->patch.text_start, start);
-            module->patch.text_end = GREATER(module->patch.text_end, end);
+            module->text_start = LESSER(module->text_start, start);
+            module->text_end = GREATER(module->text_end, end);
         }
     }
 }
@@ -126,8 +126,8 @@ static void note_section(struct module *module, const Elf64_Shdr *section, const
     uintptr_t start = module->bias + section->sh_addr;
     if (text_equal(name, "__patchable_function_entries") && (section->sh_flags & SHF_ALLOC) &&
         start >= module->start && start <= module->end && section->sh_size <= module->end - start) {
-        module->patch.sites = (const uintptr_t *)start;
-        module->patch.site_count = section->sh_size / sizeof(uintptr_t);
+        module->patchable_entries = (const uintptr_t *)start;
+        module->patchable_entry_count = section->sh_size / sizeof(uintptr_t);
         module->wire.flags |= WIRE_MODULE_PATCHABLE;
     }
 }

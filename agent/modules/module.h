@@ -4,8 +4,7 @@
 
 #include <elf.h>
 
-#include "agent/base/sys.h"
-#include "agent/count/patch.h"
+#include "agent/base/part.h"
 #include "wire.h"
 
 enum { MOST_SEGMENTS = 32 };
@@ -30,9 +29,10 @@ struct module {
     uintptr_t eh_frame_hdr;
     uint64_t mapped_inode;
     const void *link_map; /* NULL if the loader does not say */
-    struct patch_module patch;
-    long counted; /* patched functions */
-    bool patch_due;
+    uintptr_t text_start; /* its executable segments */
+    uintptr_t text_end;
+    const uintptr_t *patchable_entries; /* the section __patchable_function_entries */
+    size_t patchable_entry_count;
 
     int file; /* or -1, like the next */
     int debug_file;
@@ -42,6 +42,9 @@ struct module {
     bool mapped;
     uint64_t last_batch; /* once unloaded: the last that can refer to it */
 };
+
+/* A part outlasts its module's unloading, and a fork. */
+HAS_PARTS(module);
 
 /* False if there is no ELF header of this machine at that address. */
 bool module_read_headers(uintptr_t header, struct elf_headers *headers);

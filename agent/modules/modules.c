@@ -22,6 +22,7 @@ struct range {
 static struct module *_Atomic first;
 static uintptr_t executable_headers, page_size;
 static const char *executable_name;
+static void (*on_unload)(struct module *);
 
 static struct {
     struct vector ranges; /* of the loaded modules, sorted */
@@ -29,7 +30,9 @@ static struct {
     char *arena;
     size_t arena_left;
     bool scanned_this_round;
-    int64_t next_blind_scan;
+    int64_t next_speculative_scan; /* where the loader cannot say whether one is needed */
+    unsigned closing_threads;      /* inside dlclose */
+    int64_t closing_since_ns;
 } state;
 
 /* Takes no lock. `header` may be NULL. */
@@ -43,12 +46,13 @@ static const void *ask_loader(uintptr_t address, uintptr_t *header)
     return found.link_map;
 }
 
-void modules_init(void)
+void modules_init(void (*unloaded)(struct module *))
 {
     static char name[PATH_MAX / 4];
     const char *started_as = (const char *)getauxval(AT_EXECFN);
     text_copy(name, sizeof name, started_as ? started_as : "");
     executable_name = name;
+    on_unload = unloaded;
     executable_headers = getauxval(AT_PHDR);
     page_size = getauxval(AT_PAGESZ);
 }
@@ -107,8 +111,7 @@ static void unload(struct module *module)
 {
     module->loaded = false;
     module->last_batch = UINT64_MAX; /* until the round ends */
-    module->counted = 0;
-    patch_release(&module->patch);
+    on_unload(module);
     state.ranges_current = false;
     unwind_forget_code();
     MODULES_EACH (other)
@@ -125,7 +128,8 @@ static bool is_same_file(const struct wire_module *a, const struct wire_module *
 
 static struct module *append(const struct module *found)
 {
-    size_t size = (sizeof *found + text_length(found->path) + sizeof(long)) & -sizeof(long);
+    size_t path_size = text_length(found->path) + 1;
+    size_t size = PARTS_SIZE(module) + PART_SPAN(sizeof *found + path_size);
     if (first && first->wire.id == WIRE_MAX_MODULES)
         return NULL;
     if (state.arena_left < size) {
@@ -134,10 +138,10 @@ static struct module *append(const struct module *found)
         if (!state.arena)
             return NULL;
     }
-    struct module *module = (void *)state.arena;
+    struct module *module = (void *)(state.arena + PARTS_SIZE(module));
     state.arena += size;
     state.arena_left -= size;
-    text_copy((char *)(module + 1), size - sizeof *module, found->path);
+    text_copy((char *)(module + 1), path_size, found->path);
     module->path = (char *)(module + 1);
     module->wire.id = first ? first->wire.id + 1 : 1;
     module->file = module->debug_file = -1;
@@ -172,8 +176,8 @@ static void keep(struct module *found)
     found->wire.id = module->wire.id;
     found->wire.flags |= module->wire.flags & WIRE_MODULE_HOOKED;
     found->sent = module->sent;
-    found->link_map = ask_loader(found->patch.text_start, NULL);
-    found->mapped = found->patch_due = true;
+    found->link_map = ask_loader(found->text_start, NULL);
+    found->mapped = true;
     bytes_copy(module, found, sizeof *module);
     module->loaded = true;
     state.ranges_current = false;
@@ -313,7 +317,7 @@ void modules_begin_round(void)
     bool must_scan = false;
     MODULES_EACH (module) {
         if (module->loaded && module->link_map)
-            module->mapped = ask_loader(module->patch.text_start, NULL) == module->link_map;
+            module->mapped = ask_loader(module->text_start, NULL) == module->link_map;
         else if (module->loaded && !(module->wire.flags & WIRE_MODULE_EXECUTABLE) &&
                  !module->wire.image_size) {
             module->mapped = false;
@@ -332,7 +336,7 @@ void modules_end_round(uint64_t batch)
         if (module->loaded && !module->mapped)
             unload(module);
         else if (module->loaded && !module->link_map)
-            module->link_map = ask_loader(module->patch.text_start, NULL);
+            module->link_map = ask_loader(module->text_start, NULL);
         if (module->last_batch == UINT64_MAX)
             module->last_batch = batch;
     }
@@ -348,7 +352,7 @@ struct module *modules_find(uintptr_t address)
     }
 
     /* Generated code is in no module, and must not cost a scan each time. */
-    if (loader_answers() ? !ask_loader(address, NULL) : sys_now() < state.next_blind_scan)
+    if (loader_answers() ? !ask_loader(address, NULL) : sys_now() < state.next_speculative_scan)
         return NULL;
     if (!state.scanned_this_round) {
         modules_scan();
@@ -356,7 +360,7 @@ struct module *modules_find(uintptr_t address)
     }
     if (!module) {
         add_from_loader(address);
-        state.next_blind_scan = sys_now() + NS_PER_SECOND;
+        state.next_speculative_scan = sys_now() + NS_PER_SECOND;
         module = look_up(address);
     }
     return module;
@@ -364,7 +368,24 @@ struct module *modules_find(uintptr_t address)
 
 bool modules_is_settled(const struct module *module)
 {
-    return module->loaded && (!loader_answers() || ask_loader(module->patch.text_start, NULL));
+    return module->loaded && (!loader_answers() || ask_loader(module->text_start, NULL));
+}
+
+void modules_begin_dlclose(uintptr_t address)
+{
+    state.closing_threads++;
+    state.closing_since_ns = sys_now();
+    modules_find(address);
+}
+
+void modules_end_dlclose(void)
+{
+    state.closing_threads -= state.closing_threads > 0;
+}
+
+int64_t modules_dlclose_began(void)
+{
+    return state.closing_threads ? state.closing_since_ns : 0;
 }
 
 void modules_after_fork(void)

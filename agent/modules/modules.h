@@ -7,8 +7,8 @@
 #define MODULES_EACH(item)                                                                         \
     for (struct module * (item) = modules_first(); (item); (item) = (item)->next)
 
-/* Host thread, at start-up. */
-void modules_init(void);
+/* Host thread, at start-up. The sender will call `unloaded` for each module that it finds gone. */
+void modules_init(void (*unloaded)(struct module *));
 
 /* Every module of this stream, loaded or not. Entries are never freed. */
 struct module *modules_first(void);
@@ -27,6 +27,14 @@ struct module *modules_find(uintptr_t address);
 
 /* Whether the loader has finished with it, so that it is relocated and will not vanish unseen. */
 bool modules_is_settled(const struct module *module);
+
+/* A host thread is in dlclose, of the library that holds this address. */
+void modules_begin_dlclose(uintptr_t address);
+void modules_end_dlclose(void);
+
+/* When the latest dlclose began, by sys_now, or 0 if none is running. While one is, no module's
+ * code may be read or written. */
+int64_t modules_dlclose_began(void);
 
 /* The address as it travels, or WIRE_MARKER_UNKNOWN. */
 static inline uint64_t module_address(const struct module *module, uintptr_t address)

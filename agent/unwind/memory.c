@@ -5,12 +5,12 @@
 
 typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
 
-static bool probes_lie;
+static bool probes_always_pass;
 
 void memory_init(void)
 {
     /* Under some emulators every address passes. Stacks are then only their leaves. */
-    probes_lie = sys_is_readable((const void *)(UINTPTR_MAX / 2 + 1), 1);
+    probes_always_pass = sys_is_readable((const void *)(UINTPTR_MAX / 2 + 1), 1);
 }
 
 void memory_open(struct memory *memory, uint8_t *copy)
@@ -22,7 +22,7 @@ void memory_open(struct memory *memory, uint8_t *copy)
 static bool is_readable(struct memory *memory, uintptr_t block)
 {
     uintptr_t *probed = &memory->probed[block / MEMORY_BLOCK % PROBES_KEPT];
-    if (*probed != block && !probes_lie && sys_is_readable((const void *)block, 1))
+    if (*probed != block && !probes_always_pass && sys_is_readable((const void *)block, 1))
         *probed = block;
     return *probed == block;
 }

@@ -188,14 +188,12 @@ static void walk_stack(struct walk *walk, struct frame *frame, struct unwind_res
  * at all. The time was spent in the code that both interrupted. */
 static bool leave_unstarted_handler(struct walk *walk, struct frame *frame)
 {
-    struct {
-        uintptr_t handler, flags, restorer, mask;
-    } action = {0};
+    struct kernel_sigaction action = {0};
     uint64_t number, sp;
     if (!frame_get(frame, &walk->space.stack, REGISTER_ARGUMENT, &number) ||
         !frame_get(frame, &walk->space.stack, REGISTER_SP, &sp) || !number || number >= NSIG ||
         sys_call(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask) < 0 ||
-        action.handler != frame->pc)
+        (uintptr_t)action.handler != frame->pc)
         return false;
     uintptr_t link = frame->values[REGISTER_RETURN];
     if (CALL_PUSHES_RETURN) {
@@ -221,6 +219,20 @@ void unwind_interrupted(const ucontext_t *context, struct unwind_result *result)
     memory_open(&walk.space.code, NULL);
     for (int left = 0; left < NSIG && leave_unstarted_handler(&walk, &frame); left++)
         continue;
+    walk_stack(&walk, &frame, result);
+}
+
+void unwind_here(struct unwind_result *result)
+{
+    struct frame frame;
+    frame.pc = capture_registers(frame.values);
+    frame.interrupted = true;
+    frame.known = (KEPT_REGISTERS & ~(CALL_PUSHES_RETURN << REGISTER_RETURN)) | 1U << REGISTER_SP;
+    frame.saved = 0;
+
+    struct walk walk;
+    memory_open(&walk.space.stack, NULL);
+    memory_open(&walk.space.code, NULL);
     walk_stack(&walk, &frame, result);
 }
 

@@ -24,6 +24,9 @@ void unwind_init(void);
 /* Signal handler: the interrupted thread's stack. */
 void unwind_interrupted(const ucontext_t *context, struct unwind_result *result);
 
+/* Hook: the calling thread's stack, with this function as its leaf. */
+void unwind_here(struct unwind_result *result);
+
 /* Sender: the stack of a thread that is blocked in the kernel, and may wake or end meanwhile. */
 void unwind_blocked(uintptr_t pc, uintptr_t sp, struct unwind_result *result);
 

@@ -5,7 +5,7 @@
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
 #include "lib/base/table.h"
-#include "lib/gmon/writer.h"
+#include "common/gmon_writer.h"
 
 struct gmon_histogram {
     struct gmon_range key;

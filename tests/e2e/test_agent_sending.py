@@ -44,10 +44,16 @@ def test_a_stopped_daemon_blocks_nothing_and_loses_nothing(rig):
     assert (rows["ping"]["calls"], rows["pong"]["calls"]) == (21, 300)
 
 
-def test_sigkill_loses_only_the_last_moment(rig):
+def every_thread_sleeps(pid):
+    return all("(sleeping)" in path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status"))
+
+
+def test_sigkill_loses_only_the_last_half_second(rig):
     service = rig.start_service()
-    service.do("ping 40", "grind 0.3")
-    time.sleep(1)
+    service.do("grind 0.3", "flush", "ping 40")
+    time.sleep(0.5)
+    # On a busy machine the agent's thread may be due, and still be waiting for a CPU.
+    eventually(lambda: every_thread_sleeps(service.child.pid), "the agent's thread to get its turn")
     service.child.stop(signal.SIGKILL)
     rows = rig.functions()
     assert (rows["ping"]["calls"], rows["grind"]["self_seconds"]) == (40, about(0.3))

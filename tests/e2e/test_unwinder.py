@@ -21,7 +21,7 @@ def compile_parts(rig, compiler, cpu):
     """Returns the flags that link a program with the unwinder and the patcher."""
     agent = CHECKOUT / "agent"
     sources = [*sorted((agent / "unwind").glob("*.c")), *sorted((agent / "base").glob("*.c")),
-               *sorted((agent / f"arch/{cpu}").glob("*.c"))]
+               *sorted((agent / f"unwind/{cpu}").glob("*.c"))]
     includes = [f"-I{CHECKOUT}", f"-I{agent}/arch/{cpu}"]
     parts = rig.dir / f"parts-{cpu}.o"
     rig.run(compiler, "-O2", "-g", "-fPIC", "-D_GNU_SOURCE", "-DAGENT_STATIC", *includes, "-r", *sources,
@@ -83,7 +83,7 @@ def compile_switching(rig, parts, compiler, *flags):
     code_flags = [flag for flag in flags if flag != "-no-pie"]
     library = rig.compile("unwind/patchable.c", PATCHABLE, *code_flags, "-shared", "-fPIC", compiler=compiler)
     own = rig.compile("unwind/patchable.c", PATCHABLE, *code_flags, "-c", compiler=compiler, name="own.o")
-    patcher = CHECKOUT / "agent/count/patch.c"
+    patcher = CHECKOUT / "agent/sources/counts/patchable.c"
     return rig.compile("unwind/switching.c", WATCH, patcher, own, *parts, *flags), library
 
 

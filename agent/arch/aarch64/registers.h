@@ -29,4 +29,18 @@ static inline uintptr_t strip_return_address(uintptr_t address)
     return x30;
 }
 
+/* Stores the stack pointer and the kept registers by their numbers, and returns the pc. */
+__attribute__((always_inline)) static inline uintptr_t capture_registers(uint64_t *values)
+{
+    register uintptr_t pc __asm__("x9");
+    __asm__ volatile("stp x19, x20, [%1, #19*8]; stp x21, x22, [%1, #21*8];"
+                     "stp x23, x24, [%1, #23*8]; stp x25, x26, [%1, #25*8];"
+                     "stp x27, x28, [%1, #27*8]; stp x29, x30, [%1, #29*8];"
+                     "mov %0, sp; str %0, [%1, #31*8]; adr %0, ."
+                     : "=&r"(pc)
+                     : "r"(values)
+                     : "memory");
+    return pc;
+}
+
 #endif

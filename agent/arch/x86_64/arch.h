@@ -3,6 +3,7 @@
 #define AGENT_ARCH_H
 
 #include <linux/audit.h>
+#include <stdint.h>
 
 #define ARCH_AUDIT_ID AUDIT_ARCH_X86_64
 
@@ -17,5 +18,8 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
                      : "rcx", "r11", "memory");
     return number;
 }
+
+/* Returns the new thread's id, or -errno. `run` must not return. */
+long arch_clone(long flags, void *stack, _Atomic uint32_t *tid, void *tls, void (*run)(void));
 
 #endif

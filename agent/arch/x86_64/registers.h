@@ -26,4 +26,17 @@ static inline uintptr_t strip_return_address(uintptr_t address)
     return address;
 }
 
+/* Stores the stack pointer and the kept registers by their numbers, and returns the pc. */
+__attribute__((always_inline)) static inline uintptr_t capture_registers(uint64_t *values)
+{
+    uintptr_t pc;
+    __asm__ volatile("mov %%rbx, 3*8(%1); mov %%rbp, 6*8(%1); mov %%rsp, 7*8(%1);"
+                     "mov %%r12, 12*8(%1); mov %%r13, 13*8(%1); mov %%r14, 14*8(%1);"
+                     "mov %%r15, 15*8(%1); 1: lea 1b(%%rip), %0"
+                     : "=a"(pc)
+                     : "D"(values)
+                     : "memory");
+    return pc;
+}
+
 #endif

@@ -16,8 +16,8 @@
 #include <sys/syscall.h>
 
 #include "../require.h"
-#include "agent/count/arc_layout.h"
-#include "agent/count/patch.h"
+#include "agent/sources/counts/arc_layout.h"
+#include "agent/sources/counts/patchable.h"
 #include "patchable.h"
 #include "watch.h"
 

@@ -2,13 +2,23 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/mode.h"
-#include "agent/send/backlog.h"
-#include "agent/send/batch.h"
-#include "agent/send/frame.h"
+#include "agent/batch/backlog.h"
+#include "agent/batch/batch.h"
+#include "agent/batch/daemon_metrics.h"
+#include "agent/settings/settings.h"
 #include "tests/unit/support/unit.h"
 
-struct mode mode = {.rate_hz = WIRE_DEFAULT_RATE};
+enum { ADDED_SUM = FIRST_ADDED_METRIC, ADDED_PEAK };
+
+/* In place of the real table, so that added metrics of two shapes exist. */
+const struct metric *metric_with_id(uint64_t id)
+{
+    static const struct metric stack = {.title = "stack bytes", .subject = SUBJECT_STACK},
+                               peak = {.title = "peaks",
+                                       .subject = SUBJECT_THREAD,
+                                       .merge = MERGE_MAXIMUM};
+    return id == ADDED_PEAK ? &peak : &stack;
+}
 
 struct contents {
     uint64_t samples;
@@ -18,6 +28,10 @@ struct contents {
     uint64_t user_ns;
     uint64_t label_sets;
     bool has_overflow_label;
+    uint64_t amounts[ADDED_PEAK + 1];
+    size_t note_count;
+    uint32_t unless_metric; /* of the last note, like the next */
+    const char *note;
 };
 
 static void add_frame(struct contents *contents, const struct wire_frame *frame)
@@ -28,6 +42,13 @@ static void add_frame(struct contents *contents, const struct wire_frame *frame)
         contents->samples += count;
         if (((const uint64_t *)(const void *)end)[-1] == WIRE_MARKER_OVERFLOW)
             contents->overflowed += count;
+    } else if (frame->type == WIRE_AMOUNT) {
+        const struct wire_sample *sample = (const void *)body;
+        contents->amounts[sample->metric] += sample->amount;
+    } else if (frame->type == WIRE_NOTE) {
+        contents->note_count++;
+        contents->unless_metric = ((const struct wire_note *)(const void *)body)->unless_metric;
+        contents->note = body + frame->fixed_size;
     } else if (frame->type == WIRE_THREAD) {
         contents->threads++;
         contents->user_ns += ((const struct wire_thread *)(const void *)body)->user_ns;
@@ -57,6 +78,7 @@ static int start(void **state)
     (void)state;
     backlog = (struct backlog){0};
     batch_start(sys_now());
+    daemon_metrics_forget();
     return 0;
 }
 
@@ -66,7 +88,7 @@ TEST(stacks_keep_their_leaf_and_then_are_counted_as_lost)
     uint64_t stack[30] = {0};
     for (stack[0] = 0; stack[0] < SAMPLES; stack[0]++)
         batch_add_sample(
-            NULL, &(struct batch_sample){.ns = 1, .count = 1, .addresses = stack, .depth = 30});
+            NULL, &(struct batch_sample){.amount = 1, .count = 1, .addresses = stack, .depth = 30});
     struct contents contents = seal();
     assert_true(contents.overflowed > 0 && contents.lost_samples > 0);
     assert_int_equal(contents.samples + contents.lost_samples, SAMPLES);
@@ -80,8 +102,8 @@ TEST(too_many_label_values_become_one)
         char value[16];
         snprintf(value, sizeof value, "%d", i);
         labels_set(&labels, "request", value);
-        batch_add_sample(NULL, &(struct batch_sample){WIRE_METRIC_CPU, 1, 1, packed,
-                                                      labels_pack(&labels, packed), &leaf, 1});
+        batch_add_sample(NULL, &(struct batch_sample){METRIC_CPU, 1, 1, packed,
+                                                      labels_pack(&labels, packed), &leaf, 1, 0});
     }
     struct contents contents = seal();
     assert_true(contents.has_overflow_label);
@@ -99,6 +121,46 @@ TEST(brief_threads_are_summed)
     struct contents contents = seal();
     assert_int_equal(contents.threads, 65);
     assert_int_equal(contents.user_ns, 1000000);
+}
+
+static struct contents seal_added_metrics(void)
+{
+    uint64_t leaf = 0;
+    for (int64_t amount = 30; amount; amount -= 10) {
+        batch_add_sample(NULL,
+                         &(struct batch_sample){METRIC_CPU, 1, 1, .addresses = &leaf, .depth = 1});
+        batch_add_sample(NULL, &(struct batch_sample){(enum metric_id)ADDED_SUM, amount, 1,
+                                                      .addresses = &leaf, .depth = 1});
+        batch_add_sample(NULL,
+                         &(struct batch_sample){(enum metric_id)ADDED_PEAK, .amount = amount});
+    }
+    struct contents contents = seal();
+    assert_int_equal(contents.samples, 3);
+    return contents;
+}
+
+TEST(added_metrics_merge_by_their_rows_and_travel_apart)
+{
+    daemon_metrics_set(UINT64_MAX);
+    struct contents contents = seal_added_metrics();
+    assert_true(contents.amounts[ADDED_SUM] == 60 && contents.amounts[ADDED_PEAK] == 30);
+    assert_int_equal(contents.note_count, 0);
+}
+
+TEST(a_metric_that_the_daemon_lacks_is_left_out_with_a_note)
+{
+    daemon_metrics_set(1 << ADDED_SUM);
+    struct contents contents = seal_added_metrics();
+    assert_true(contents.amounts[ADDED_SUM] == 60 && contents.amounts[ADDED_PEAK] == 0);
+    assert_true(contents.note_count == 1 && contents.unless_metric == 0);
+    assert_non_null(strstr(contents.note, "peaks"));
+}
+
+TEST(before_any_answer_the_daemon_decides_on_the_note)
+{
+    struct contents contents = seal_added_metrics();
+    assert_true(contents.amounts[ADDED_SUM] == 60 && contents.amounts[ADDED_PEAK] == 30);
+    assert_true(contents.note_count == 2 && contents.unless_metric == ADDED_PEAK);
 }
 
 TEST(a_half_written_batch_is_not_released)
@@ -124,6 +186,9 @@ int main(void)
         cmocka_unit_test_setup(stacks_keep_their_leaf_and_then_are_counted_as_lost, start),
         cmocka_unit_test_setup(too_many_label_values_become_one, start),
         cmocka_unit_test_setup(brief_threads_are_summed, start),
+        cmocka_unit_test_setup(added_metrics_merge_by_their_rows_and_travel_apart, start),
+        cmocka_unit_test_setup(a_metric_that_the_daemon_lacks_is_left_out_with_a_note, start),
+        cmocka_unit_test_setup(before_any_answer_the_daemon_decides_on_the_note, start),
         cmocka_unit_test_setup(a_half_written_batch_is_not_released, start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

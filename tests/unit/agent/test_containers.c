@@ -3,27 +3,26 @@
 #include <stdlib.h>
 
 #include "agent/base/tally.h"
-#include "agent/sample/labels.h"
-#include "agent/sample/ring.h"
+#include "agent/record/labels.h"
+#include "agent/record/ring.h"
 #include "tests/unit/support/unit.h"
 
-static void write_sample(struct ring *ring, struct ring_sample *sample, uint32_t number,
-                         size_t depth)
+static void write_sample(struct ring *ring, struct record *sample, uint32_t number, size_t depth)
 {
-    sample->periods = number;
+    sample->count = number;
     sample->depth = (uint16_t)depth;
     for (size_t i = 0; i < depth; i++)
-        ring_addresses(sample)[i] = number + i;
+        record_addresses(sample)[i] = number + i;
     ring_commit(ring, sample);
 }
 
 static void read_sample(struct ring *ring, uint32_t number)
 {
-    struct ring_sample *sample = ring_peek(ring);
-    assert_int_equal(sample->periods, number);
+    struct record *sample = ring_peek(ring, ring->written);
+    assert_int_equal(sample->count, number);
     for (size_t i = 0; i < sample->depth; i++)
-        assert_int_equal(ring_addresses(sample)[i], number + i);
-    ring_addresses(sample)[sample->depth] = UINT64_MAX;
+        assert_int_equal(record_addresses(sample)[i], number + i);
+    record_addresses(sample)[sample->depth] = UINT64_MAX;
     ring_release(ring);
 }
 
@@ -34,12 +33,13 @@ TEST(a_ring_keeps_order_and_refuses_when_full)
     uint32_t written = 0, read = 0, refused = 0;
     for (int round = 0; round < 2000; round++) {
         for (int burst = rand_r(&seed) % 40; burst > 0; burst--) {
-            struct ring_sample *sample = ring_reserve(&ring, 1024);
+            struct record *sample = ring_reserve(&ring, 1024);
             if (sample)
                 write_sample(&ring, sample, written++, 1 + (size_t)rand_r(&seed) % 1023);
             refused += !sample;
         }
-        assert_int_equal(ring_count(&ring, ring.written), written - read);
+        assert_int_equal(ring_count(&ring, ring.written, METRIC_CPU), written - read);
+        assert_int_equal(ring_count(&ring, ring.written, METRIC_WALL), 0);
         for (int burst = rand_r(&seed) % 40; burst > 0 && read < written; burst--)
             read_sample(&ring, read++);
     }

@@ -1,0 +1,38 @@
+/* The functions of gprof-agent.h. Runs on host threads. */
+#include "agent/lifecycle/agent.h"
+#include "agent/loop/sender.h"
+#include "agent/record/record.h"
+#include "agent/settings/settings.h"
+#include "gprof-agent.h"
+
+static int ask(enum request_kind kind, uintptr_t value)
+{
+    agent_start();
+    return agent_is_active() ? sender_request(kind, value, REQUEST_LIMIT_MS) : -ENOTCONN;
+}
+
+EXPORT void gprof_agent_pause(void)
+{
+    if (!settings[SETTING_PAUSED])
+        ask(REQUEST_PAUSE, true);
+}
+
+EXPORT void gprof_agent_resume(void)
+{
+    agent_start();
+    if (settings[SETTING_PAUSED])
+        ask(REQUEST_PAUSE, false);
+}
+
+EXPORT int gprof_agent_flush(void)
+{
+    return ask(REQUEST_FLUSH, 0);
+}
+
+EXPORT int gprof_agent_label(const char *key, const char *value)
+{
+    if (recording_is_over)
+        return 0;
+    struct thread *thread = thread_current();
+    return thread ? labels_set(&thread->labels, key, value) : -ENOMEM;
+}

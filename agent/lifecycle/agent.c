@@ -1,0 +1,236 @@
+/* Start-up, fork and exit. Runs on host threads. */
+#include "agent/lifecycle/agent.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "agent/base/own_memory.h"
+#include "agent/base/text.h"
+#include "agent/gmon/gmon_out.h"
+#include "agent/loop/loop.h"
+#include "agent/loop/sender.h"
+#include "agent/loop/sources.h"
+#include "agent/loop/start.h"
+#include "agent/modules/modules.h"
+#include "agent/record/record.h"
+#include "agent/settings/environment.h"
+#include "agent/settings/run.h"
+#include "agent/settings/settings.h"
+#include "agent/unwind/unwind.h"
+
+enum { UNSTARTED, STARTING, ACTIVE, INERT };
+enum { ENDS_PER_HARVEST = 64, GMON_LIMIT_MS = 30000 };
+
+/* More than this before our constructor was probably used by an earlier, unprofiled program. */
+static const int64_t longest_loading_ns = 2 * (int64_t)NS_PER_SECOND;
+
+int __cxa_atexit(void (*function)(void *), void *argument, void *library);
+int __cxa_at_quick_exit(void (*function)(void *), void *library);
+
+static _Atomic int state;
+static int pid;
+static _Atomic bool children_excluded;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+bool agent_is_active(void)
+{
+    return state == ACTIVE && !loop_has_detached() && pid == sys_pid();
+}
+
+bool agent_has_ended_run(void)
+{
+    return children_excluded || loop_has_detached();
+}
+
+void agent_exclude_children(void)
+{
+    static char ended[] = RUN_ENDED_ENTRY;
+    children_excluded = true;
+    long position = run_find(environ);
+    if (position >= 0)
+        environ[position] = ended;
+}
+
+/* A thread's clocks cannot be read once it is gone. It stays sampled and counted until then. */
+static void leave_thread(void *record)
+{
+    static _Atomic unsigned ends;
+    struct thread *thread = record;
+
+    /* Going round again puts us after the destructors of younger keys. */
+    if (!thread->destructor_rounds++ && pthread_setspecific(exit_key, thread) == 0)
+        return;
+    if (!agent_is_active())
+        return;
+    thread_read_own_name(thread);
+    thread_read_times(0, &thread->final_times);
+    thread->ended_ns = sys_now();
+    thread->state = THREAD_ENDING;
+    if (++ends % ENDS_PER_HARVEST == 0)
+        sender_request_harvest();
+}
+
+static void watch_for_end(struct thread *thread)
+{
+    if (has_exit_key)
+        pthread_setspecific(exit_key, thread);
+}
+
+void agent_enter_thread(struct thread *thread)
+{
+    thread_bind(thread);
+    watch_for_end(thread);
+    SOURCES_CALL(thread_start, (thread));
+    thread->state = THREAD_RUNNING;
+}
+
+static void become_inert(void)
+{
+    recording_is_over = true;
+    state = INERT;
+}
+
+/* The stream accounts for the last `used_ns` of this thread's CPU time, and all that follows. */
+static void begin_stream(int64_t used_ns)
+{
+    struct thread *thread = thread_current();
+    if (!thread) {
+        become_inert();
+        return;
+    }
+    pid = sys_pid();
+    thread_read_times(0, &thread->account.times);
+    used_ns = LESSER(used_ns, thread->account.times.cpu_ns);
+    thread->account.times.cpu_ns -= used_ns;
+    if (!loop_start_stream(sys_clock(CLOCK_PROCESS_CPUTIME_ID) - used_ns)) {
+        become_inert();
+        return;
+    }
+    watch_for_end(thread);
+    SOURCES_CALL(thread_start, (thread));
+    sender_start();
+    state = ACTIVE;
+}
+
+void agent_after_fork(void)
+{
+    if (state != ACTIVE)
+        return;
+    int saved_errno = errno;
+    uint64_t signals = sys_signal_mask(UINT64_MAX);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, NULL);
+    own_memory_after_fork();
+    sender_forget();
+    threads_forget();
+    modules_after_fork();
+    unwind_after_fork();
+    SOURCES_CALL(after_fork, ());
+    if (agent_has_ended_run() || !settings[SETTING_CHILDREN])
+        become_inert();
+    else
+        begin_stream(INT64_MAX);
+    sys_signal_mask(signals);
+    errno = saved_errno;
+}
+
+void agent_hand_over(enum wire_batch_flag flag)
+{
+    if (!agent_is_active())
+        return;
+    /* A process's first visit to /proc is dear, and a brief one can do without. */
+    struct thread *thread = thread_current();
+    if (thread) {
+        thread_read_own_name(thread);
+        thread->name_is_fresh = true;
+    }
+    sender_request(REQUEST_HANDOVER, flag, HANDOVER_LIMIT_MS);
+    if (thread)
+        thread->name_is_fresh = false;
+}
+
+static void say_gmon_failed(const char *path, int error)
+{
+    char line[PATH_MAX / 4];
+    struct text text = TEXT_IN(line);
+    text_add(&text, "gprof-agent: cannot write ");
+    text_add_part(&text, path, sizeof line / 2);
+    text_add(&text, ": ");
+    text_add(&text, strerror(error));
+    text_add(&text, "\n");
+    sys_call(SYS_write, STDERR_FILENO, line, text.end - line);
+}
+
+void agent_write_gmon(void)
+{
+    static char path[PATH_MAX];
+    static bool failed;
+    if (!gmon_wanted || !agent_is_active())
+        return;
+    const char *prefix = environment_value(environ, "GMON_OUT_PREFIX");
+    struct text text = TEXT_IN(path);
+    text_add(&text, prefix ? prefix : "gmon.out");
+    if (prefix) {
+        text_add(&text, ".");
+        text_add_number(&text, (uint64_t)pid);
+    }
+    int result = sender_request(REQUEST_GMON, (uintptr_t)path, GMON_LIMIT_MS);
+    if (result < 0 && !failed)
+        say_gmon_failed(path, -result);
+    failed |= result < 0;
+}
+
+static void at_exit(void *unused)
+{
+    (void)unused;
+    agent_write_gmon();
+    agent_hand_over(WIRE_BATCH_EXIT);
+}
+
+static void at_quick_exit_only(void *unused)
+{
+    (void)unused;
+    agent_hand_over(WIRE_BATCH_EXIT);
+}
+
+/* A handler that is registered by a destructor runs after all the other destructors. */
+__attribute__((destructor)) static void wait_for_other_destructors(void)
+{
+    if (state == ACTIVE && __cxa_atexit(at_exit, NULL, NULL) != 0)
+        at_exit(NULL);
+}
+
+static void set_up(void)
+{
+    modules_init(sources_module_unloaded);
+    record_init(sender_note_record);
+    unwind_init();
+    has_exit_key = pthread_key_create(&exit_key, leave_thread) == 0;
+    pthread_atfork(NULL, NULL, agent_after_fork);
+    __cxa_at_quick_exit(at_quick_exit_only, NULL);
+
+    bool must_wait = start_expect();
+    int64_t loading_ns = sys_clock(CLOCK_PROCESS_CPUTIME_ID) - this_run.reported_cpu_ns;
+    begin_stream(loading_ns > 0 && loading_ns < longest_loading_ns ? loading_ns : 0);
+    if (must_wait && state == ACTIVE)
+        sender_request(REQUEST_START, 0, REQUEST_LIMIT_MS);
+}
+
+__attribute__((constructor(101))) void agent_start(void)
+{
+    /* Before libc's own constructor, as in a .preinit_array, there is no environment to read. */
+    int expected = UNSTARTED;
+    if (!environ || !atomic_compare_exchange_strong(&state, &expected, STARTING))
+        return;
+    int saved_errno = errno;
+    if (run_load(environ))
+        set_up();
+    else
+        become_inert();
+    errno = saved_errno;
+}

@@ -1,0 +1,27 @@
+/* The things that the daemon or the host can have the sender do. Only the sender uses this. */
+#ifndef AGENT_LOOP_ACTIONS_H
+#define AGENT_LOOP_ACTIONS_H
+
+#include "agent/sources/source.h"
+
+struct actions {
+    _Atomic bool detached;
+    bool stopping;
+    bool order_waits; /* for a dlclose to end */
+};
+
+extern struct actions actions;
+
+/* Harvests and seals, so that the backlog has everything up to now. */
+void actions_end_batch(enum harvest_kind kind, uint32_t flags);
+
+/* Returns 0, or -EINVAL for a value out of range. */
+int actions_change_setting(enum setting setting, uint64_t value);
+
+/* Takes the agent out of the process for good. The note, which may be NULL, says why. */
+void actions_detach(const char *note);
+
+/* A link_handler. */
+bool actions_take_order(const struct wire_control *order, const void *tail, size_t tail_size);
+
+#endif

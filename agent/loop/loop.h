@@ -1,0 +1,28 @@
+/* What the sender does: harvest on a tick, keep the link going, and answer requests. */
+#ifndef AGENT_LOOP_LOOP_H
+#define AGENT_LOOP_LOOP_H
+
+#include "agent/loop/mailbox.h"
+
+/* Ends the sender's sleep. It is glibc's cancellation signal, which nobody sends to a whole
+ * process. Host threads cannot use the sender's descriptors, and a signalfd would wake it at every
+ * sample. */
+enum { WAKE_SIGNAL = 32 };
+
+/* Set from anywhere to ask for an early harvest. */
+extern _Atomic bool loop_harvest_requested;
+
+/* Host thread: starts a stream whose CPU time counts from that reading of the process's clock.
+ * False if a source cannot start. */
+bool loop_start_stream(int64_t process_ns);
+
+/* Sender: returns when the thread is to end, with its exit status. */
+int loop_run(void);
+
+/* Host thread, when there is no sender: serves one request, and leaves no descriptor open. */
+void loop_serve_inline(struct request *request, int64_t deadline);
+
+/* Whether the agent has been detached. */
+bool loop_has_detached(void);
+
+#endif

@@ -1,0 +1,67 @@
+/* Lists the sources, and puts a question to all of them. Host threads and sender. */
+#include "agent/loop/sources.h"
+
+#include "agent/sources/counts/calls.h"
+#include "agent/sources/counts/lines.h"
+#include "agent/sources/cpu/cpu.h"
+#include "agent/sources/wall/wall.h"
+
+const struct source *const sources[] = {
+    &cpu_source, &wall_source, &calls_source, &lines_source, NULL,
+};
+
+bool sources_start(int64_t process_ns)
+{
+    for (const struct source *const *each = sources; *each; each++)
+        if ((*each)->start && !(*each)->start(process_ns))
+            return false;
+    return true;
+}
+
+const struct source *sources_find_by_order(uint32_t operation)
+{
+    for (const struct source *const *each = sources; *each; each++)
+        if (operation < WIRE_OP_LIMIT && (*each)->orders >> operation & 1)
+            return *each;
+    return NULL;
+}
+
+static int64_t next_look_of(const struct source *source)
+{
+    return source->next_look ? source->next_look() : NO_LOOK;
+}
+
+int64_t sources_next_look(void)
+{
+    int64_t earliest = NO_LOOK;
+    for (const struct source *const *each = sources; *each; each++) {
+        int64_t next = next_look_of(*each);
+        earliest = LESSER(earliest, next);
+    }
+    return earliest;
+}
+
+void sources_look_if_due(int64_t now)
+{
+    for (const struct source *const *each = sources; *each; each++)
+        if (now >= next_look_of(*each))
+            (*each)->look();
+}
+
+bool sources_may_sleep(struct sleep_limits *limits)
+{
+    for (const struct source *const *each = sources; *each; each++)
+        if ((*each)->may_sleep && !(*each)->may_sleep(limits))
+            return false;
+    return true;
+}
+
+void sources_module_unloaded(struct module *module)
+{
+    SOURCES_CALL(module_unloaded, (module));
+}
+
+void sources_thread_unmapped(struct thread *thread)
+{
+    SOURCES_CALL(thread_unmapped, (thread));
+}

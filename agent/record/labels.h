@@ -1,0 +1,31 @@
+/* A thread's labels. That thread sets them; its signal handler and the sender read them. */
+#ifndef AGENT_RECORD_LABELS_H
+#define AGENT_RECORD_LABELS_H
+
+#include "agent/base/sys.h"
+
+enum { MOST_LABELS = 16, LABEL_KEY_SIZE = 63, LABEL_VALUE_SIZE = 128 };
+
+#define LABEL_OVERFLOW "[overflow]"
+
+struct label {
+    volatile bool set; /* false while the texts change */
+    char key[LABEL_KEY_SIZE];
+    char value[LABEL_VALUE_SIZE];
+};
+
+/* Held as text, not interned, so that a week of request ids leaves room for today's. */
+struct labels {
+    volatile size_t used;
+    struct label slots[MOST_LABELS];
+};
+
+enum { MOST_LABEL_WORDS = sizeof(struct labels) / sizeof(uint64_t) };
+
+/* As gprof_agent_label. */
+int labels_set(struct labels *labels, const char *key, const char *value);
+
+/* Writes key, NUL, value, NUL for each, and zeros up to a whole word. Returns the words used. */
+size_t labels_pack(const struct labels *labels, uint64_t words[MOST_LABEL_WORDS]);
+
+#endif

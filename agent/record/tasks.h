@@ -1,0 +1,20 @@
+/* What /proc says of the process's threads. Only the sender uses this. */
+#ifndef AGENT_RECORD_TASKS_H
+#define AGENT_RECORD_TASKS_H
+
+#include "agent/record/thread.h"
+
+/* Opens /proc/self/task/TID/FILE. */
+int tasks_open(int tid, const char *file);
+
+void tasks_read_name(struct thread *thread);
+
+/* Makes records for threads that did not come through our pthread_create. `known` is how many
+ * threads the records and the sender account for. False if that is all of them. */
+bool tasks_adopt_unknown(size_t known);
+
+/* Whether the caller is the last thread, as when the host's left without exit(). If so, `status` is
+ * what the process would have exited with. */
+bool tasks_only_caller_remains(int *status);
+
+#endif

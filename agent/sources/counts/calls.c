@@ -1,0 +1,91 @@
+/* Reports the calls in the arc tables, and takes the orders that switch counting. Runs in the
+ * sender, but for `start`. */
+#include "agent/sources/counts/calls.h"
+
+#include <stdatomic.h>
+
+#include "agent/gmon/gmon_out.h"
+#include "agent/modules/modules.h"
+#include "agent/sources/counts/arc_table.h"
+#include "agent/sources/counts/switch.h"
+
+/* The daemon has said what to count, which overrides GPROFD_COUNT. */
+static bool has_had_order;
+
+static bool start(int64_t process_ns)
+{
+    (void)process_ns;
+    has_had_order = false;
+    return true;
+}
+
+static void launch(void)
+{
+    if (!settings_at_launch[SETTING_COUNT] || has_had_order)
+        return;
+    long result = counting_all();
+    if (result == -ENOENT)
+        batch_add_note("--count found no patchable function: build with the flags from "
+                       "`pkg-config --variable=count_cflags gprof-agent`");
+    else if (result == -EACCES || result == -EPERM)
+        batch_add_note("--count did nothing, since the system forbids writing to code");
+    else if (result < 0)
+        batch_add_note("--count does not work on this CPU or kernel: build with -pg");
+}
+
+static void stop(void)
+{
+    if (settings[SETTING_COUNT] && !modules_dlclose_began())
+        counting_none();
+}
+
+static long take_order(const struct wire_control *order, const void *tail, size_t tail_size)
+{
+    has_had_order = true;
+    if (order->operation == WIRE_OP_COUNT_ONLY)
+        return counting_only(tail, tail_size / (2 * sizeof(uint64_t)));
+    return order->value ? counting_all() : counting_none();
+}
+
+static void take_arc(struct thread *thread, uintptr_t caller, uintptr_t callee, uint64_t count)
+{
+    /* Even while paused, the daemon must learn that the module's hook works. */
+    struct module *module = modules_find(callee);
+    if (module && !(module->wire.flags & (WIRE_MODULE_HOOKED | WIRE_MODULE_PATCHABLE))) {
+        module->wire.flags |= WIRE_MODULE_HOOKED;
+        module->sent = false;
+    }
+    if (settings[SETTING_PAUSED])
+        return;
+    if (module) {
+        uint64_t from = module_address(modules_find(caller), caller);
+        batch_add_arc(thread, from, module_address(module, callee), count);
+        gmon_add_arc(from, module_address(module, callee), count);
+    } else {
+        batch_add_losses(0, count);
+    }
+}
+
+static void harvest(enum harvest_kind kind)
+{
+    arc_tables_harvest(ARC_OF_CALL, take_arc);
+    uint64_t lost = atomic_exchange(&arcs_lost, 0);
+    if (!settings[SETTING_PAUSED])
+        batch_add_losses(0, lost);
+    if (kind != HARVEST_ROUTINE && counting_has_been_on())
+        batch_keep();
+}
+
+const struct source calls_source = {
+    .start = start,
+    .after_fork = arc_tables_after_fork,
+    .launch = launch,
+    .stop = stop,
+    .harvest = harvest,
+    .tick = counting_catch_up,
+    .thread_gone = arc_tables_recycle,
+    .thread_unmapped = arc_tables_free_inherited,
+    .module_unloaded = counting_forget_module,
+    .orders = 1 << WIRE_OP_COUNT | 1 << WIRE_OP_COUNT_ONLY,
+    .take_order = take_order,
+};

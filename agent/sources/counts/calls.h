@@ -1,0 +1,9 @@
+/* Exact calls, from code built with -pg or with patchable entries. */
+#ifndef AGENT_SOURCES_COUNTS_CALLS_H
+#define AGENT_SOURCES_COUNTS_CALLS_H
+
+#include "agent/sources/source.h"
+
+extern const struct source calls_source;
+
+#endif

@@ -1,0 +1,137 @@
+/* The counting hooks. Runs in the hook.
+ *
+ * A hook changes no register but the flags, and expects no stack alignment. */
+#include "agent/base/hook_section.h"
+#include "agent/sources/counts/arc_layout.h"
+#include "asm.h"
+
+.macro save register
+    push \register
+    .cfi_adjust_cfa_offset 8
+.endm
+
+.macro restore register
+    pop \register
+    .cfi_adjust_cfa_offset -8
+.endm
+
+.macro leave_hook
+    restore %rcx
+    restore %rax
+    ret
+.endm
+
+/* The hook's return address and what lies above it, past the two saved registers. */
+#define RETURN_ADDRESS 16(%rsp)
+#define CALLER_ON_STACK 24(%rsp)
+
+.macro load_callee register, offset
+    mov RETURN_ADDRESS, \register
+    .if \offset
+    add $\offset, \register
+    .endif
+.endm
+
+/* Counts one call. Every instruction shows in the benchmark. In mcount, a hit fits one cache line,
+ * and no branch, or pair that fuses into one, touches a 32-byte boundary: that slows Skylake. */
+.macro count_arc caller, callee_offset=0
+    save %rax
+    save %rcx
+    imul $ARC_CALLER_FACTOR, \caller, %eax
+    imul $ARC_CALLEE_FACTOR, RETURN_ADDRESS, %ecx
+    add %eax, %ecx
+    .if \callee_offset
+    add $((\callee_offset * ARC_CALLEE_FACTOR) & 0xffffffff), %ecx
+    .endif
+    mov arc_cursor@gottpoff(%rip), %rax
+    and %fs:CURSOR_MASK(%rax), %rcx
+    add %fs:CURSOR_SLOTS(%rax), %rcx
+    mov \caller, %rax
+    jz 3f
+1:  cmp %rax, ARC_CALLER(%rcx)
+    jne 2f
+    load_callee %rax, \callee_offset
+    cmp %rax, ARC_CALLEE(%rcx)
+    jne 2f
+    addq $1, ARC_COUNT(%rcx)
+    .cfi_remember_state
+    leave_hook
+    .cfi_restore_state
+2:  mov \caller, %rax
+    cmpq $0, ARC_CALLER(%rcx)
+    lea ARC_SIZE(%rcx), %rcx
+    jne 1b
+3:  load_callee %rcx, \callee_offset
+    jmp miss
+.endm
+
+    .section .rodata
+    .p2align 3
+no_caller:
+    .quad ARC_BLOCK_CALLER
+
+    .section HOOK_SECTION, "ax", @progbits
+
+/* Called after the prologue. */
+    .p2align 6
+    .globl _mcount
+    .type _mcount, @function
+    .set _mcount, mcount
+EXPORTED(mcount)
+    count_arc 8(%rbp)
+END(mcount)
+
+/* Called before the prologue. */
+    .p2align 6
+EXPORTED(__fentry__)
+    count_arc CALLER_ON_STACK
+END(__fentry__)
+
+    .p2align 6
+INTERNAL(patch_hook)
+    count_arc CALLER_ON_STACK, PATCH_HOOK_OFFSET
+END(patch_hook)
+
+    .p2align 6
+    .weak __sanitizer_cov_trace_pc
+    .type __sanitizer_cov_trace_pc, @function
+__sanitizer_cov_trace_pc:
+    .cfi_startproc
+    _CET_ENDBR
+    count_arc no_caller(%rip)
+END(__sanitizer_cov_trace_pc)
+
+/* The caller is in %rax and the callee in %rcx. The C side is built without vector registers, so
+ * those need no saving. */
+    .type miss, @function
+miss:
+    .cfi_startproc
+    .cfi_adjust_cfa_offset 16
+    cmpb $0, recording_is_over(%rip)
+    jne 3f
+    .irp register, rdx, rsi, rdi, r8, r9, r10, r11, rbp
+    save %\register
+    .endr
+    .cfi_rel_offset %rbp, 0
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    mov arc_cursor@gottpoff(%rip), %rdx
+    test %rdx, %rdx
+    jnz 1f
+    lock incq arcs_lost(%rip) /* The agent is not relocated yet. */
+    jmp 2f
+1:  and $-16, %rsp
+    mov %rax, %rdi
+    mov %rcx, %rsi
+    call arc_table_miss
+2:  mov %rbp, %rsp
+    .cfi_def_cfa_register %rsp
+    restore %rbp
+    .cfi_restore %rbp
+    .irp register, r11, r10, r9, r8, rdi, rsi, rdx
+    restore %\register
+    .endr
+3:  leave_hook
+END(miss)
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,122 @@
+/* Keeps each thread's timer running, and charges its samples. source.h says where each part runs.
+ */
+#include "agent/sources/cpu/cpu.h"
+
+#include <time.h>
+
+#include "agent/gmon/gmon_out.h"
+#include "agent/sources/cpu/handlers.h"
+#include "agent/sources/cpu/ledger.h"
+#include "agent/sources/cpu/timer.h"
+
+enum { HARVESTS_PER_REVIEW = 16, THREAD_START_WAIT_NS = 500 * NS_PER_MS };
+
+static bool sender_is_own_thread;
+
+static void follow_settings(void)
+{
+    timer_wanted_hz = settings[SETTING_PAUSED] ? 0 : settings[SETTING_RATE];
+}
+
+static bool start(int64_t process_ns)
+{
+    ledger_start(process_ns);
+    follow_settings();
+    return sampler_claim_signal();
+}
+
+static void thread_start(struct thread *thread)
+{
+    timer_update(thread);
+}
+
+static void sender_start(bool is_own_thread)
+{
+    sender_is_own_thread = is_own_thread;
+    ledger_restart_sender();
+}
+
+static void stop(void)
+{
+    timer_wanted_hz = 0;
+
+    /* A thread that is starting may yet arm its timer. */
+    int64_t deadline = sys_now() + THREAD_START_WAIT_NS;
+    while (threads_starting && sys_now() < deadline)
+        sys_sleep_briefly();
+    THREADS_EACH (thread)
+        timer_remove(thread);
+    ledger_free();
+}
+
+static void update_timer(struct thread *thread)
+{
+    int result = timer_update(thread);
+    if (result < 0 && result != -EINVAL && result != -ESRCH)
+        batch_add_note(result == -EAGAIN
+                           ? "a thread got no timer, so its time is [unsampled]: raise ulimit -i"
+                           : "timer_create is not allowed, so time is [unsampled]");
+}
+
+static void begin_harvest(enum harvest_kind kind)
+{
+    (void)kind;
+    /* The host may have installed handlers without passing through a wrapper. */
+    static unsigned harvests;
+    sampler_claim_signal();
+    if (++harvests % HARVESTS_PER_REVIEW == 0)
+        handlers_review();
+
+    THREADS_EACH (thread) {
+        if (!thread->account.observed)
+            continue;
+        if (!thread->account.gone && thread->state != THREAD_ENDING)
+            update_timer(thread);
+        if (!settings[SETTING_PAUSED])
+            ledger_charge(thread, thread->account.used_ns);
+    }
+    int64_t sender_ns = sender_is_own_thread ? sys_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
+    ledger_charge_process(sys_clock(CLOCK_PROCESS_CPUTIME_ID), sender_ns);
+}
+
+static void take_sample(struct thread *thread, const struct batch_sample *sample)
+{
+    if (sample->metric != METRIC_CPU)
+        return;
+    struct batch_sample paid = *sample;
+    paid.amount = ledger_pay(thread, sample->amount);
+    if (paid.amount) {
+        batch_add_sample(thread, &paid);
+        gmon_add_time(paid.addresses[0], paid.amount);
+    }
+}
+
+static void harvest(enum harvest_kind kind)
+{
+    THREADS_EACH (thread)
+        if (thread->account.gone)
+            ledger_close(thread);
+    if (!settings[SETTING_PAUSED])
+        ledger_settle(kind);
+}
+
+static void setting_changed(enum setting setting)
+{
+    if (setting != SETTING_PAUSED && setting != SETTING_RATE)
+        return;
+    follow_settings();
+    THREADS_EACH (thread)
+        timer_update(thread);
+}
+
+const struct source cpu_source = {
+    .start = start,
+    .thread_start = thread_start,
+    .sender_start = sender_start,
+    .stop = stop,
+    .begin_harvest = begin_harvest,
+    .take_sample = take_sample,
+    .harvest = harvest,
+    .thread_gone = timer_remove,
+    .setting_changed = setting_changed,
+};
