@@ -30,7 +30,7 @@ const struct metric metrics[METRIC_COUNT] = {
         "cpu", "CPU time", &seconds, SUBJECT_STACK, MERGE_SUM, .is_cpu_time = true,
     },
     [METRIC_WALL] = {
-        "wall", "wall time", &seconds, SUBJECT_STACK, MERGE_SUM,
+        "wall", "wall time", &seconds, SUBJECT_STACK, MERGE_SUM, .includes_waiting = true,
         .how_to_record = "Start with `gprofctl run --wall`, or switch it on in a live process with "
                          "`gprofctl set --wall on`.",
         .why_unsampled = "Threads probably ended before they were looked at, or the system did not "
@@ -40,6 +40,9 @@ const struct metric metrics[METRIC_COUNT] = {
     [METRIC_CALLS] = {"calls", "calls", &times, SUBJECT_ARC, MERGE_SUM, .is_cpu_time = false},
     [METRIC_EXECUTIONS] = {
         "executions", "executions", &times, SUBJECT_LOCATION, MERGE_SUM, .is_cpu_time = false,
+    },
+    [METRIC_QUEUED] = {
+        "queued", "time queued for a CPU", &seconds, SUBJECT_THREAD, MERGE_SUM, .is_cpu_time = false,
     },
 };
 /* clang-format on */

@@ -12,6 +12,7 @@ enum metric_id {
     METRIC_WALL = 1,
     METRIC_CALLS = 2,
     METRIC_EXECUTIONS = 3,
+    METRIC_QUEUED = 4,
     METRIC_COUNT,
 
     /* The first release knows only those below this, and fails on others in the old places. */
@@ -47,7 +48,8 @@ struct metric {
     const struct unit *unit;
     enum metric_subject subject;
     enum metric_merge merge;
-    bool is_cpu_time; /* it adds up to the threads' user and system time */
+    bool is_cpu_time;      /* it adds up to the threads' user and system time */
+    bool includes_waiting; /* it adds up to the threads' lives, and its samples have a state */
 
     /* Sentences for notes, or NULL. */
     const char *how_to_record; /* when there is none of it */

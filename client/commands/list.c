@@ -1,13 +1,12 @@
 /* gprofctl list: the runs, each with its span and its CPU use over time. */
-#include <langinfo.h>
 #include <limits.h>
-#include <locale.h>
 #include <math.h>
 #include <unistd.h>
 
 #include "client/base/output.h"
 #include "client/connection/query.h"
 #include "client/options/selection_options.h"
+#include "client/render/chart.h"
 #include "client/render/page.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -21,16 +20,6 @@ static const struct grid_column columns[] = {
     {NULL, "cpu", GRID_NUMBER, 1},   {NULL, "cpu over time", GRID_TEXT, 0},
     {NULL, "peak at", GRID_TEXT, 3}, {NULL, "labels", GRID_TEXT, 4},
 };
-
-static bool locale_is_utf8(void)
-{
-    locale_t locale = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
-    if (!locale)
-        return false;
-    bool is_utf8 = !strcmp(nl_langinfo_l(CODESET, locale), "UTF-8");
-    freelocale(locale);
-    return is_utf8;
-}
 
 static size_t busiest_point(const json_t *points)
 {
@@ -128,7 +117,7 @@ static void lay_out(struct page *page, const json_t *answer, bool narrowed)
 {
     const json_t *runs = json_object_get(answer, "runs");
     int64_t now_ns = realtime_ns();
-    bool utf8 = locale_is_utf8();
+    bool utf8 = chart_has_blocks();
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
     for (size_t i = 0; i < json_array_size(runs); i++)
         add_run(&grid, json_array_get(runs, i), now_ns, utf8);

@@ -7,17 +7,25 @@
 #include "client/connection/query.h"
 #include "lib/base/file.h"
 #include "lib/base/quantity.h"
+#include "lib/profile/points.h"
 #include "lib/saved/saved.h"
 #include "lib/symbols/symbolize.h"
 
-bool save_profile(const struct invocation *invocation, struct error *error)
+bool save_check_output(const struct invocation *invocation, const char *example,
+                       struct error *error)
 {
-    AUTO_PROFILE struct profile *profile =
-        query_profile(invocation, SYMBOLIZE_LINES | SYMBOLIZE_UNUSED, error);
+    if (!invocation->output)
+        return error_set(error, ERROR_USAGE, "%s needs a file to write: add, say, -o %s",
+                         invocation->command->name, example);
+    return strcmp(invocation->output, "-") != 0 || !isatty(STDOUT_FILENO) ||
+           error_set(error, ERROR_USAGE,
+                     "a saved profile is not text: send it to a file or a pipe");
+}
+
+bool save_write(const struct profile *profile, const char *path, struct error *error)
+{
     AUTO_BUFFER struct buffer bytes = {0};
-    const char *path = invocation->output;
-    if (!profile || !saved_encode(&bytes, profile, error) ||
-        !file_write_buffer(path, &bytes, error))
+    if (!saved_encode(&bytes, profile, error) || !file_write_buffer(path, &bytes, error))
         return false;
 
     /* Whoever reads the file sees its notes, so a script need only hear of losses. */
@@ -30,14 +38,20 @@ bool save_profile(const struct invocation *invocation, struct error *error)
     return true;
 }
 
+bool save_profile(const struct invocation *invocation, struct error *error)
+{
+    json_auto_t *request = json_copy(invocation->request);
+    struct invocation with_points = {.target = invocation->target, .request = request};
+    if (!request_set(&with_points, "points", json_integer(SAVED_POINTS), error))
+        return false;
+    AUTO_PROFILE struct profile *profile =
+        query_profile(&with_points, SYMBOLIZE_LINES | SYMBOLIZE_UNUSED, error);
+    return profile && save_write(profile, invocation->output, error);
+}
+
 static bool run_save(struct invocation *invocation, struct error *error)
 {
-    if (!invocation->output)
-        return error_set(error, ERROR_USAGE, "save needs a file: add, say, -o before.gprof");
-    if (!strcmp(invocation->output, "-") && isatty(STDOUT_FILENO))
-        return error_set(error, ERROR_USAGE,
-                         "a saved profile is not text: send it to a file or a pipe");
-    return save_profile(invocation, error);
+    return save_check_output(invocation, "before.gprof", error) && save_profile(invocation, error);
 }
 
 const struct command save_command = {

@@ -23,19 +23,27 @@ static void describe_contents(const char *path, const char *subject,
         output_message("wrote %s: %.2f s in %s, and no calls, since none were counted (build with "
                        "-pg for a call graph)",
                        path, seconds_of(summary->inside_ns), subject);
-    if (!summary->inside_ns && !summary->outside_ns)
+    if (!summary->inside_ns && !summary->outside_ns && !summary->profiler_ns)
         output_message("there are no samples: the run was too short to be sampled, or only waited");
+}
+
+static void describe_omitted(const struct snapshot_summary *summary, uint64_t ns, const char *what)
+{
+    uint64_t total =
+        summary->inside_ns + summary->outside_ns + summary->profiler_ns + summary->unsampled_ns;
+    if (seconds_of(ns) >= 0.005)
+        output_message("%.2f s (%.0f%%) %s", seconds_of(ns),
+                       100 * seconds_of(ns) / seconds_of(total), what);
 }
 
 static void describe_omissions(const struct snapshot_summary *summary, bool executable)
 {
-    uint64_t total = summary->inside_ns + summary->outside_ns;
-    if (seconds_of(summary->outside_ns) >= 0.005)
-        output_message(
-            "%.2f s (%.0f%%) lay outside it, in other modules or in code with no symbol; "
-            "--all-modules includes that",
-            seconds_of(summary->outside_ns),
-            100 * seconds_of(summary->outside_ns) / seconds_of(total));
+    describe_omitted(summary, summary->outside_ns,
+                     "lay outside it, in other modules or in code with no symbol; --all-modules "
+                     "includes that");
+    describe_omitted(summary, summary->profiler_ns,
+                     "was the profiler's own, as in counting calls, and is left out");
+    describe_omitted(summary, summary->unsampled_ns, "was seen by no sample, and is left out");
     /* In an executable one such call is no news: the one to main. */
     if (summary->calls_from_outside > (executable ? 1U : 0U))
         output_message("%" PRIu64 " calls came from outside it, and gprof will show them as %s",

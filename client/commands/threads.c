@@ -15,13 +15,18 @@ static void add_row(struct grid *grid, const json_t *row, bool is_process)
     grid_add_seconds(grid, cpu);
     grid_add_seconds(grid, field_number(row, "user_seconds"));
     grid_add_seconds(grid, field_number(row, "system_seconds"));
+    if (field_is_number(row, "queued_seconds"))
+        grid_add_seconds(grid, field_number(row, "queued_seconds"));
+    else
+        grid_skip(grid, 1);
     grid_add_seconds(grid, wall);
     if (number && wall > 0)
         grid_add_percent(grid, cpu, wall);
     else
         grid_skip(grid, 1);
     grid_add(grid, field_is_true(row, "live") ? "live" : "ended");
-    grid_add(grid, "%s", field_text(row, "name"));
+    grid_add(grid, "%s",
+             field_text(row, is_process && *field_text(row, "title") ? "title" : "name"));
 }
 
 static void lay_out(struct page *page, const json_t *answer, bool by_process)
@@ -32,6 +37,7 @@ static void lay_out(struct page *page, const json_t *answer, bool by_process)
         {"cpu", "seconds", GRID_NUMBER, 0},
         {"user", "seconds", GRID_NUMBER, 0},
         {"system", "seconds", GRID_NUMBER, 0},
+        {"queued", "seconds", GRID_NUMBER, 0},
         {"wall", "seconds", GRID_NUMBER, 0},
         {"%", "busy", GRID_NUMBER, 1},
         {NULL, "state", GRID_TEXT, 2},
@@ -80,8 +86,10 @@ const struct command threads_command = {
     .name = "threads",
     .usage = "[TARGET] [SELECTION] [--by thread|process] [--limit N] [--json]",
     .summary = "show user, system and wall time by thread",
-    .description = "Shows each thread's user and system time, from the kernel, and how long it "
-                   "existed in the window, busiest first. A tid of \"many\" is the sum of "
+    .description = "Shows each thread's user and system time, from the kernel, how long it was "
+                   "queued for a CPU, and how long it "
+                   "existed in the window, busiest first. A process is shown by its title, if it "
+                   "set one. A tid of \"many\" is the sum of "
                    "short-lived threads of one name.",
     .options = options,
     .flags = TAKES_TARGET | TAKES_SELECTION | TAKES_JSON,

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "common/own_labels.h"
 #include "lib/analysis/json_values.h"
 #include "lib/analysis/select/selection.h"
 #include "lib/base/clock.h"
@@ -27,6 +28,9 @@ const struct command_option selection_options[] = {
     {"metric", 0, metric_choices,
      "what to measure: CPU time unless you choose; wall time counts waiting too"},
     {"thread", 0, "TID|NAME", "only the threads with this id or name, which may be a glob"},
+    {"process", 0, "GLOB", "only processes with this title at the time, as ps shows it"},
+    {"state", 0, THREAD_STATES, "only the wall time spent on a CPU, waiting for one, or blocked"},
+    {"hide-idle", 0, NULL, "leave out threads that did next to nothing in the window"},
     {"label", 0, "KEY=VALUE", "only what has this label; may be repeated"},
     {"focus", 0, "GLOB", "only stacks through a function; may be repeated"},
     {"ignore", 0, "GLOB", "drop stacks through a function; may be repeated"},
@@ -149,6 +153,9 @@ bool selection_options_read(struct invocation *invocation, struct error *error)
            request_text(invocation, "functions", "functions", error) &&
            request_text(invocation, "metric", "metric", error) &&
            request_text(invocation, "thread", "thread", error) &&
+           request_text(invocation, "process", "process", error) &&
+           request_text(invocation, "state", "state", error) &&
+           request_flag(invocation, "hide-idle", "hide_idle", error) &&
            request_texts(invocation, "label", "labels", error) &&
            request_texts(invocation, "focus", "focus", error) &&
            request_texts(invocation, "ignore", "ignore", error) &&

@@ -22,6 +22,7 @@ struct entry {
     const json_t *function;
     double total;
     size_t rank;
+    bool is_asked_for;
     size_t first_arc[DIRECTIONS];
 };
 
@@ -32,6 +33,8 @@ struct arc_links {
 static int compare_entries(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;
+    if (a->is_asked_for != b->is_asked_for)
+        return b->is_asked_for - a->is_asked_for;
     return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->rank, b->rank);
 }
 
@@ -80,12 +83,27 @@ static void add_function(struct grid *grid, const struct unit *unit, const struc
     grid_add_function(grid, "", field_text(entry->function, "name"));
 }
 
+/* Returns how many there are. */
+static size_t mark_asked_for(struct entry *entries, size_t count, const json_t *answer)
+{
+    const json_t *matches = json_object_get(answer, "matches");
+    size_t marked = 0;
+    for (size_t i = 0; i < json_array_size(matches) && i < count; i++) {
+        size_t position = (size_t)json_integer_value(json_array_get(matches, i));
+        if (position < count) {
+            entries[position].is_asked_for = true;
+            marked++;
+        }
+    }
+    return matches ? marked : count;
+}
+
 static void add_entries(struct page *page, const json_t *answer)
 {
     const json_t *functions = json_object_get(answer, "functions");
     const json_t *arcs = json_object_get(answer, "arcs");
     const struct unit *unit = field_unit(answer);
-    size_t count = json_array_size(functions), shown = count < page->limit ? count : page->limit;
+    size_t count = json_array_size(functions);
     AUTO_FREE struct entry *entries = calloc(count + 1, sizeof *entries);
     AUTO_FREE struct arc_links *links = calloc(json_array_size(arcs) + 1, sizeof *links);
     if (!entries || !links) {
@@ -94,9 +112,12 @@ static void add_entries(struct page *page, const json_t *answer)
     }
     for (size_t i = 0; i < count; i++) {
         const json_t *function = json_array_get(functions, i);
-        entries[i] = (struct entry){function, field_number(function, unit->total_field), i, {0}};
+        entries[i] =
+            (struct entry){function, field_number(function, unit->total_field), i, false, {0}};
     }
     link_arcs(entries, count, arcs, links);
+    size_t wanted = mark_asked_for(entries, count, answer);
+    size_t shown = wanted < page->limit ? wanted : page->limit;
     qsort(entries, count, sizeof *entries, compare_entries);
 
     const struct grid_column columns[] = {
@@ -110,9 +131,9 @@ static void add_entries(struct page *page, const json_t *answer)
         add_function(&grid, unit, &entries[i], field_number(answer, unit->total_field));
         for (int way = 0; way < DIRECTIONS; way++)
             add_arcs(&grid, unit, &entries[i], way, arcs, links,
-                     shown < count ? LIMITED_ARCS : SIZE_MAX);
+                     shown < wanted ? LIMITED_ARCS : SIZE_MAX);
     }
-    page_add_grid(page, &grid, count - shown, "functions");
+    page_add_grid(page, &grid, wanted - shown, "functions");
 }
 
 void lay_out_call_graph(struct page *page, const json_t *answer)

@@ -49,6 +49,7 @@ void lay_out_flat_profile(struct page *page, const json_t *answer)
     const json_t *functions = json_object_get(answer, "functions");
     size_t count = json_array_size(functions), shown = count < page->limit ? count : page->limit;
     const struct unit *unit = field_unit(answer);
+    bool by_module = !strcmp(field_text(answer, "by"), "module");
     double cumulative = 0;
 
     const struct grid_column columns[] = {
@@ -69,13 +70,13 @@ void lay_out_flat_profile(struct page *page, const json_t *answer)
         grid_add_amount(&grid, unit, self);
         grid_add_amount(&grid, unit, total);
         add_calls(&grid, answer, row);
-        add_module(&grid, field_text(row, "module"));
+        add_module(&grid, by_module ? "" : field_text(row, "module"));
         grid_add_function(&grid, "", field_text(row, "name"));
     }
 
     page_add_summary(page, answer);
     if (count)
-        page_add_grid(page, &grid, count - shown, "functions");
+        page_add_grid(page, &grid, count - shown, by_module ? "modules" : "functions");
     else
         page_say(page, "", NOTHING_RECORDED);
     page_add_notes(page, answer);

@@ -7,6 +7,7 @@ static const struct command commands[] = {
     {"flat", command_report, ONLY_READS | ABOUT_RUNS},
     {"graph", command_report, ONLY_READS | ABOUT_RUNS},
     {"threads", command_report, ONLY_READS | ABOUT_RUNS},
+    {"timeline", command_report, ONLY_READS | ABOUT_RUNS},
     {"annotate", command_report, ONLY_READS | ABOUT_RUNS},
     {"profile", command_report, ONLY_READS | ABOUT_RUNS},
     {"diff", command_diff, ONLY_READS | ABOUT_RUNS},

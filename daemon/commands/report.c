@@ -1,4 +1,4 @@
-/* flat, graph, threads, annotate, profile and diff: the requests that sum history.
+/* flat, graph, threads, timeline, annotate, profile and diff: the requests that sum history.
  *
  * The loop finds the target, brings it up to date, waits out any "for", and copies what a worker
  * needs. The worker gathers, names and selects the profile, and makes the answer. */
@@ -9,12 +9,17 @@
 #include "daemon/runs/recording.h"
 #include "lib/analysis/answers.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/fields.h"
+#include "lib/profile/notes.h"
+#include "lib/profile/points.h"
 
 struct report {
     const struct answer *answer; /* NULL for a diff, and for a request with its own writer */
     struct side sides[DIFF_SIDES];
     size_t side_count;
     struct side *waiting; /* a side that has a "for", or NULL */
+    int64_t points;       /* of a timeline, or 0 for none */
+    bool is_timeline;     /* nothing else is wanted */
     struct count_lease lease;
     struct parcels parcels;
 };
@@ -28,6 +33,19 @@ static void free_report(struct request *request)
     parcels_free(&report->parcels);
 }
 
+static bool name_and_select(struct request *request, const struct side *side,
+                            struct profile *profile, struct error *error)
+{
+    const struct report *report = request->state;
+    for (struct reader in = reader_of(request->notes.data, request->notes.size); in.left;)
+        profile_note(profile, "%s", reader_text(&in));
+    unsigned detail =
+        request->detail | side->selection.detail | (report->answer ? report->answer->detail : 0);
+    return module_store_symbolize(request->archive->modules, profile, detail, error) &&
+           selection_apply(&side->selection, profile, error);
+}
+
+/* Naming can be slow, so the view stays open meanwhile only if it must be read again. */
 static struct profile *gather_side(struct request *request, const struct side *side,
                                    struct error *error)
 {
@@ -35,17 +53,17 @@ static struct profile *gather_side(struct request *request, const struct side *s
     struct view view;
     if (!view_open(&view, request->archive->store, &report->parcels, error))
         return NULL;
-    AUTO_PROFILE struct profile *profile = gather_profile(&view, &side->scope, error);
-    if (!view_close(&view, error) || !profile)
+    CLEANUP(origins_free) struct sample_origins origins = {0};
+    AUTO_PROFILE struct profile *profile =
+        gather_profile(&view, &side->scope, report->points ? &origins : NULL, error);
+    bool is_whole = profile;
+    if (is_whole && report->points)
+        is_whole = name_and_select(request, side, profile, error) &&
+                   moments_fill(profile, &view, &origins, (size_t)report->points,
+                                !report->is_timeline, error);
+    if (!view_close(&view, error) || !is_whole)
         return NULL;
-    for (struct reader in = reader_of(request->notes.data, request->notes.size); in.left;)
-        profile_note(profile, "%s", reader_text(&in));
-    unsigned detail =
-        request->detail | side->selection.detail | (report->answer ? report->answer->detail : 0);
-    if (!module_store_symbolize(request->archive->modules, profile, detail, error) ||
-        !selection_apply(&side->selection, profile, error))
-        return NULL;
-    return TAKE(profile);
+    return report->points || name_and_select(request, side, profile, error) ? TAKE(profile) : NULL;
 }
 
 static bool make_answer(struct request *request, struct error *error)
@@ -81,9 +99,8 @@ static void note_gaps(struct request *request)
                      "missing.",
                      result->silent_pid, result->silent > 1 ? " and others" : "");
     if (outbox_size(request->runs->outbox) >= MAX_UNSTORED_SIZE)
-        request_note(request,
-                     "History cannot be stored fast enough or at all, so the latest samples "
-                     "are being dropped. See `gprofctl status`.");
+        request_note(request, HISTORY_DROPPED_NOTE "fast enough or at all, so the latest samples "
+                                                   "are being dropped. See `gprofctl status`.");
 }
 
 /* Ends the targets' open slices. */
@@ -196,7 +213,10 @@ bool command_report(struct request *request, struct error *error)
             answer_find(json_string_value(json_object_get(request->message, "command")));
     if (!request->writer && !report->answer)
         return error_set(error, ERROR_FAILED, "this daemon was built without that report");
-    return add_side(request, json_incref(request->message), error) && start(request, error);
+    report->is_timeline = report->answer == answer_find("timeline");
+    report->points = report->is_timeline ? DEFAULT_POINTS : 0;
+    return field_read_integer(request->message, "points", 1, MAX_POINTS, &report->points, error) &&
+           add_side(request, json_incref(request->message), error) && start(request, error);
 }
 
 bool command_diff(struct request *request, struct error *error)

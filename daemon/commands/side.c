@@ -3,6 +3,7 @@
 
 #include "lib/base/fields.h"
 #include "lib/base/timestamp.h"
+#include "lib/profile/notes.h"
 
 static bool read_window(struct side *side, struct error *error)
 {
@@ -71,8 +72,8 @@ static void note_loss(const struct side *side, struct request *request)
     }
     if (until_ns)
         request_note(request,
-                     "History from before %s was lost when gprofd's store was deleted, replaced or "
-                     "damaged, so figures may be too low.",
+                     HISTORY_LOST_NOTE "%s was lost when gprofd's store was deleted, replaced or "
+                                       "damaged, so figures may be too low.",
                      time_format_zoned(until_ns).text);
 }
 
@@ -101,6 +102,15 @@ static void note_absences(const struct scope *scope, struct request *request)
         request_note(request, "%s", buffer_text(&note));
 }
 
+static bool has_wall_on(const struct run *run)
+{
+    const struct stream *stream;
+    TAILQ_FOREACH (stream, &run->streams, link)
+        if (stream->last_flags & WIRE_BATCH_WALL)
+            return true;
+    return false;
+}
+
 bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
                      struct error *error)
 {
@@ -125,6 +135,7 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
             return error_no_memory(error);
         scope->is_paused |=
             run_is_paused(run, scope->pid) && (side->for_ns || side->window.to_ns >= now_ns);
+        scope->switched_on |= has_wall_on(run) ? 1U << METRIC_WALL : 0;
         is_shared |= owner && owner != run->owner;
         owner = run->owner;
     }

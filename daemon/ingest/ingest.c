@@ -167,7 +167,9 @@ static bool plan_thread(struct ingest *ingest, const struct frame *frame)
     bool is_brief =
         !ingest->stream->row.batch && (ingest->batch.flags & (WIRE_BATCH_EXIT | WIRE_BATCH_EXEC));
     ingest->last_wire_thread = thread.id;
-    ingest->last_thread = threads_update(ingest->stream, &thread, life, is_brief);
+    struct reader tail = frame->tail;
+    ingest->last_thread =
+        threads_update(ingest->stream, &thread, life, reader_text(&tail), is_brief);
     return ingest->last_thread != NO_ID && ARRAY_PUSH(&ingest->scratch->threads, thread.id) &&
            plan(ingest, (struct series_key){SERIES_TIME, ingest->last_thread, 0, 0},
                 (struct amounts){thread.user_ns, thread.system_ns});

@@ -8,6 +8,7 @@
 #include "daemon/store/rollup.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/timestamp.h"
+#include "lib/profile/notes.h"
 
 /* The edges of the newest slices are off by up to this much, which is not worth a word. */
 #define FRESH_SLACK_NS (1500 * MILLISECOND)
@@ -16,6 +17,7 @@ struct gather {
     struct view *view;
     const struct scope *scope;
     struct importer importer;
+    struct sample_origins *origins; /* or NULL */
     struct error *error;
     struct conditions conditions;
     struct window covered;
@@ -83,8 +85,13 @@ static bool add_catalog(struct gather *gather, const struct scope_run *run, bool
         view_slices(gather->view, gather->catalog, run->window, true, add_slice, gather) &&
         (!wants_modules || load_catalog(gather));
     if (is_read && gather->is_loaded) {
+        uint32_t *samples = gather->origins
+                                ? origins_add_catalog(gather->origins, gather->catalog, run->window,
+                                                      gather->copy.series.count)
+                                : NULL;
+        profile->failed |= gather->origins && !samples;
         importer_add(&gather->importer, &gather->copy, &gather->sum,
-                     (struct bytes){run->labels.data, run->labels.size});
+                     (struct bytes){run->labels.data, run->labels.size}, samples);
         conditions_merge(&gather->conditions, gather->sum.conditions);
     }
     gather->is_loaded = false;
@@ -93,7 +100,7 @@ static bool add_catalog(struct gather *gather, const struct scope_run *run, bool
     if (!is_read && strcmp(gather->error->code, ERROR_BAD_FILE) != 0)
         return false;
     if (!is_read)
-        profile_note(profile, "Part of the history of run @%lld is damaged, and is left out.",
+        profile_note(profile, HISTORY_DAMAGED_NOTE "@%lld is damaged, and is left out.",
                      (long long)run->id);
     return check_size(&gather->importer, gather->error);
 }
@@ -122,7 +129,7 @@ static struct window find_covered(struct gather *gather, const struct scope_run 
     gather->kept = spanning(gather->kept, kept);
     if (trimmed_ns > run->window.from_ns)
         profile_note(gather->importer.profile,
-                     "History up to %s has been deleted, for --retention or --max-disk.",
+                     HISTORY_DELETED_NOTE "%s has been deleted, for --retention or --max-disk.",
                      time_format_zoned(trimmed_ns).text);
     gather->extent = nothing;
     ARRAY_EACH (catalog, &catalogs->table) {
@@ -198,6 +205,8 @@ static void describe_conditions(struct gather *gather)
         profile_note(profile,
                      "Some waiting time is under [unsampled]: after a change of user, or in "
                      "a sandbox, a process may not read where its blocked threads are.");
+    profile->switched_on =
+        gather->scope->switched_on | (conditions.flags & WIRE_BATCH_WALL ? 1U << METRIC_WALL : 0);
     profile->is_paused = gather->scope->is_paused;
     if (profile->is_paused)
         profile_note(profile,
@@ -254,15 +263,18 @@ static bool gather_all(struct gather *gather)
     describe_conditions(gather);
     describe_emptiness(gather);
     importer_finish(&gather->importer);
+    profile->failed |= gather->origins && !origins_finish(gather->origins, profile);
     return !profile->failed || error_no_memory(gather->error);
 }
 
-struct profile *gather_profile(struct view *view, const struct scope *scope, struct error *error)
+struct profile *gather_profile(struct view *view, const struct scope *scope,
+                               struct sample_origins *origins, struct error *error)
 {
     AUTO_PROFILE struct profile *profile = profile_new();
     struct gather gather = {.view = view,
                             .scope = scope,
                             .importer = {.profile = profile, .pid = scope->pid},
+                            .origins = origins,
                             .error = error,
                             .covered = nothing,
                             .asked = nothing,

@@ -2,7 +2,7 @@
 #ifndef DAEMON_QUERY_GATHER_H
 #define DAEMON_QUERY_GATHER_H
 
-#include "daemon/query/view.h"
+#include "daemon/query/moments.h"
 #include "lib/base/buffer.h"
 
 /* Takes the tick and the rate. */
@@ -23,12 +23,14 @@ struct scope {
     uint32_t pid; /* the only process wanted, or 0 */
     struct buffer name;
     int64_t now_ns;
-    bool is_paused;  /* now, and the window reaches to now */
-    bool has_window; /* the caller gave times, and is owed a word if they hold nothing */
+    uint32_t switched_on; /* as a profile's, for what is now */
+    bool is_paused;       /* now, and the window reaches to now */
+    bool has_window;      /* the caller gave times, and is owed a word if they hold nothing */
 };
 
-/* Blocks. A failure to read the store shows when the view is closed. */
-struct profile *gather_profile(struct view *view, const struct scope *scope, struct error *error);
+/* Blocks. A failure to read the store shows when the view is closed. `origins` may be NULL. */
+struct profile *gather_profile(struct view *view, const struct scope *scope,
+                               struct sample_origins *origins, struct error *error);
 
 void scope_free(struct scope *scope);
 

@@ -16,6 +16,7 @@ struct import {
     struct bytes run_labels;
     uint32_t *label_sets, *modules, *locations, *nodes;
     uint32_t *threads; /* the profile's id, which may be NO_ID, plus two */
+    uint32_t *samples; /* or NULL */
 };
 
 bool importer_know_thread(struct importer *importer, const struct thread_row *row)
@@ -26,7 +27,8 @@ bool importer_know_thread(struct importer *importer, const struct thread_row *ro
     importer->profile->failed |= !thread;
     if (thread) {
         thread->row = *row;
-        thread->row.executable = NULL;
+        thread->row.executable = thread->row.title = NULL;
+        thread->title = profile_string(importer->profile, row->title);
         thread->executable = profile_string(importer->profile, row->executable);
     }
     return thread;
@@ -39,6 +41,7 @@ uint32_t importer_use_thread(struct importer *importer, struct known_thread *thr
                                        .tid = thread->row.tid,
                                        .name = profile_string(importer->profile, thread->row.name),
                                        .executable = thread->executable,
+                                       .title = thread->title,
                                        .live = thread->row.ended_ns == FOREVER};
         thread->id_plus_one = profile_add_thread(importer->profile, &added) + 1;
     }
@@ -223,7 +226,8 @@ static struct profile_sample *sample_for(struct importer *importer, struct sampl
     return *position ? &profile->samples.items[*position - 1] : NULL;
 }
 
-static void add_sample(struct importer *importer, struct sample_key key, struct amounts amounts)
+/* Returns its position, plus one. */
+static uint32_t add_sample(struct importer *importer, struct sample_key key, struct amounts amounts)
 {
     struct profile_sample *sample = sample_for(importer, key);
     importer->profile->failed |= !sample;
@@ -231,6 +235,7 @@ static void add_sample(struct importer *importer, struct sample_key key, struct 
         sample->amount = amounts_merged(metrics[key.metric].merge, sample->amount, amounts.first);
         sample->count += amounts.second;
     }
+    return TABLE_ID(&importer->profile->samples, sample) + 1;
 }
 
 static void add_time(struct import *import, uint32_t thread, struct amounts amounts)
@@ -239,6 +244,14 @@ static void add_time(struct import *import, uint32_t thread, struct amounts amou
         return;
     import->profile->threads.items[thread].user_ns += amounts.first;
     import->profile->threads.items[thread].system_ns += amounts.second;
+}
+
+static void add_queued(struct import *import, uint32_t thread, uint64_t ns)
+{
+    if (thread == NO_ID)
+        return;
+    import->profile->threads.items[thread].queued_ns += ns;
+    import->profile->threads.items[thread].has_queued = true;
 }
 
 static void add_counting(struct import *import, uint64_t pid, const char *choice,
@@ -265,15 +278,18 @@ static void add_note(struct import *import, uint64_t pid, const char *text)
 
 /* A profile has samples for every metric that is kept by stack, and a table for each of the others
  * that is named here. */
-static void add_series(struct import *import, struct series_key key, struct amounts amounts)
+static void add_series(struct import *import, size_t series, struct amounts amounts)
 {
+    struct series_key key = import->catalog->series.items[series].key;
     struct profile *profile = import->profile;
     uint32_t thread = thread_of(import, key.thread);
     uint64_t pid = import->catalog->threads.items[key.thread].key.pid;
     if (is_by_stack(key)) {
         struct sample_key sample = {import->nodes[key.subject] - 1, thread,
                                     labels_of(import, key.detail), key.kind};
-        add_sample(import->importer, sample, amounts);
+        uint32_t position = add_sample(import->importer, sample, amounts);
+        if (import->samples)
+            import->samples[series] = position;
     } else if (key.kind == METRIC_CALLS) {
         struct arc_key arc = {location_of(import, key.subject), 0, thread, labels_of(import, 0)};
         arc.callee = location_of(import, key.detail);
@@ -281,6 +297,8 @@ static void add_series(struct import *import, struct series_key key, struct amou
     } else if (key.kind == METRIC_EXECUTIONS) {
         struct block_key block = {location_of(import, key.subject), thread, labels_of(import, 0)};
         profile_add_block(profile, block, amounts.first);
+    } else if (key.kind == METRIC_QUEUED) {
+        add_queued(import, thread, amounts.first);
     } else if (key.kind == SERIES_TIME) {
         add_time(import, thread, amounts);
     } else if (key.kind == SERIES_LOST) {
@@ -315,12 +333,13 @@ static void add_executables(struct import *import)
 }
 
 void importer_add(struct importer *importer, const struct catalog_copy *catalog,
-                  const struct slice *sum, struct bytes run_labels)
+                  const struct slice *sum, struct bytes run_labels, uint32_t *samples)
 {
     struct import import = {.importer = importer,
                             .profile = importer->profile,
                             .catalog = catalog,
                             .run_labels = run_labels};
+    import.samples = samples;
     AUTO_FREE uint32_t *ids =
         calloc(catalog->texts.entries.count + catalog->modules.count + catalog->locations.count +
                    catalog->nodes.count + catalog->threads.count + 1,
@@ -339,6 +358,6 @@ void importer_add(struct importer *importer, const struct catalog_copy *catalog,
     /* In order, since that is how the catalog lies in memory. */
     for (size_t i = 0; i < sum->amounts.count && !importer->profile->failed; i++)
         if (is_wanted(&import, sum, i))
-            add_series(&import, catalog->series.items[i].key, sum->amounts.items[i]);
+            add_series(&import, i, sum->amounts.items[i]);
     add_executables(&import);
 }

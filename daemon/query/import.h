@@ -8,8 +8,9 @@
 
 struct known_thread {
     int64_t key;           /* a thread_row's id */
-    struct thread_row row; /* with no executable */
-    uint32_t executable;   /* in the profile, like the next */
+    struct thread_row row; /* with no executable and no title */
+    uint32_t executable;   /* in the profile, like the next two */
+    uint32_t title;
     uint32_t id_plus_one;
 };
 
@@ -46,8 +47,9 @@ bool importer_know_thread(struct importer *importer, const struct thread_row *ro
 /* Puts a known thread into the profile, if it is not there yet, and returns its id. */
 uint32_t importer_use_thread(struct importer *importer, struct known_thread *thread);
 
+/* `samples` may be NULL. By series, it gets the position of each sample, plus one. */
 void importer_add(struct importer *importer, const struct catalog_copy *catalog,
-                  const struct slice *sum, struct bytes run_labels);
+                  const struct slice *sum, struct bytes run_labels, uint32_t *samples);
 
 /* Completes the profile. Its stacks and samples are indexed only if more are added. */
 void importer_finish(struct importer *importer);

@@ -16,6 +16,7 @@
 #include "daemon/runs/run.h"
 #include "lib/base/file.h"
 #include "lib/base/timestamp.h"
+#include "lib/profile/notes.h"
 
 /* How long it takes to read what had piled up. */
 #define CATCHING_UP_NS SECOND
@@ -177,7 +178,7 @@ int64_t absences_last_awake_ns(struct absences *absences)
 static void describe_span(struct window span, size_t count, bool was_killed, struct buffer *note)
 {
     buffer_add(note, note->size ? " " : "");
-    buffer_add(note, was_killed ? "gprofd was killed or failed, and was away" : "gprofd was away");
+    buffer_add(note, was_killed ? DAEMON_KILLED_NOTE ", and was away" : "gprofd was away");
     if (count > 1)
         buffer_printf(note, " %zu times", count);
     else
@@ -201,7 +202,8 @@ void absences_describe(struct absences *absences, struct window window, struct b
             continue;
         if (each->kind == ABSENCE_UNRECORDED) {
             buffer_printf(note,
-                          "This history began at %s: the data of processes that ended earlier may "
+                          HISTORY_UNRECORDED_NOTE
+                          "%s: the data of processes that ended earlier may "
                           "be lost.",
                           time_format_zoned(each->window.to_ns).text);
             continue;

@@ -1,6 +1,8 @@
 /* Follows a stream from its first connection until it is forgotten. */
 #include "daemon/runs/stream.h"
 
+#include <stdio.h>
+
 #include "daemon/base/process.h"
 #include "daemon/runs/recording.h"
 
@@ -278,6 +280,9 @@ static bool restore_thread(struct stream *stream, const struct thread_row *row)
     if (thread) {
         thread->row = *row;
         thread->row.executable = stream->row.executable;
+        thread->row.title = stream->title;
+        if (*row->title && (!*stream->title || row->tid == row->pid))
+            snprintf(stream->title, sizeof stream->title, "%s", row->title);
     }
     return thread;
 }

@@ -6,6 +6,7 @@
 #ifndef DAEMON_RUNS_STREAM_H
 #define DAEMON_RUNS_STREAM_H
 
+#include "common/own_labels.h"
 #include "daemon/runs/run.h"
 
 /* Less CPU time than this is not worth a line in `list`. */
@@ -28,6 +29,7 @@ struct stream {
     uint32_t last_flags; /* of its latest batch */
     uint32_t tick_hz;
     bool is_paused;
+    char title[TITLE_SIZE];    /* its last, or "" */
     bool sends_unknown_frames; /* or kinds of module, which each later batch then notes */
 
     /* What `count` chose for this process alone, and what it was last told. Each is NULL for off.

@@ -1,6 +1,8 @@
 /* Gives each thread its own row in history, until there are too many to be of use. */
 #include "daemon/runs/threads.h"
 
+#include <stdio.h>
+
 #include "daemon/runs/recording.h"
 
 /* What a live thread costs, with its share of the table. */
@@ -45,6 +47,7 @@ static bool join_sum(struct run *run, struct thread_row *row, int64_t now_ns)
     row->id = sum->id;
     row->tid = 0;
     row->stream = 0;
+    row->title = "";
     row->started_ns = sum->started_ns = earlier(sum->started_ns, row->started_ns);
     row->ended_ns = sum->ended_ns = later(sum->ended_ns, earlier(row->ended_ns, now_ns));
     return true;
@@ -92,8 +95,10 @@ static struct live_thread *add_thread(struct stream *stream, struct thread_row r
 }
 
 uint32_t threads_update(struct stream *stream, const struct wire_thread *thread, struct window life,
-                        bool is_brief_process)
+                        const char *title, bool is_brief_process)
 {
+    if (*title)
+        snprintf(stream->title, sizeof stream->title, "%s", title);
     struct thread_row row = {.run = stream->row.run,
                              .stream = stream->row.id,
                              .wire_id = thread->id,
@@ -101,13 +106,15 @@ uint32_t threads_update(struct stream *stream, const struct wire_thread *thread,
                              .tid = thread->tid,
                              .executable = stream->row.executable,
                              .started_ns = life.from_ns,
-                             .ended_ns = life.to_ns};
+                             .ended_ns = life.to_ns,
+                             .title = stream->title};
     memcpy(row.name, thread->name, strnlen(thread->name, sizeof thread->name));
 
     struct live_thread *known = TABLE_FIND(&stream->threads, &thread->id);
     if (!known || known->is_summed) {
         known = add_thread(stream, row, is_brief_process);
-    } else if (row.ended_ns != known->row.ended_ns || strcmp(row.name, known->row.name) != 0) {
+    } else if (*title || row.ended_ns != known->row.ended_ns ||
+               strcmp(row.name, known->row.name) != 0) {
         row.id = known->row.id;
         row.started_ns = known->row.started_ns;
         if (!recording_add_thread(stream->run, row))

@@ -7,9 +7,10 @@
 #include "daemon/runs/stream.h"
 
 /* Takes what a batch says of a thread, with its times since the epoch. Saying it again is harmless.
- * `is_brief_process` when this batch is the stream's first and last. */
+ * `is_brief_process` when this batch is the stream's first and last. `title` is the process's new
+ * one, or "". */
 uint32_t threads_update(struct stream *stream, const struct wire_thread *thread, struct window life,
-                        bool is_brief_process);
+                        const char *title, bool is_brief_process);
 
 /* Id 0, or one that is not known, stands for the process as a whole. */
 uint32_t threads_find(struct stream *stream, uint32_t wire_id);

@@ -79,6 +79,7 @@ struct thread_row store_thread_row(struct db *db, sqlite3_stmt *rows)
         .executable = db_text(db, rows, 7),
         .started_ns = sqlite3_column_int64(rows, 8),
         .ended_ns = sqlite3_column_int64(rows, 9),
+        .title = db_text(db, rows, 10),
     };
     snprintf(row.name, sizeof row.name, "%s", db_text(db, rows, 6));
     return row;

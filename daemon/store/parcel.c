@@ -63,7 +63,8 @@ bool parcel_add_stream(struct parcel *parcel, struct stream_row row)
 
 bool parcel_add_thread(struct parcel *parcel, struct thread_row row)
 {
-    return parcel_keep_text(parcel, &row.executable) && ARRAY_PUSH(&parcel->threads, row);
+    return parcel_keep_text(parcel, &row.executable) && parcel_keep_text(parcel, &row.title) &&
+           ARRAY_PUSH(&parcel->threads, row);
 }
 
 bool parcel_add_chunk(struct parcel *parcel, struct chunk_row row)

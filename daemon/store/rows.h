@@ -58,7 +58,8 @@ struct thread_row {
     char name[WIRE_THREAD_NAME_SIZE + 1];
     const char *executable;
     int64_t started_ns;
-    int64_t ended_ns; /* or FOREVER */
+    int64_t ended_ns;  /* or FOREVER */
+    const char *title; /* its process's, when the row was last written; or "" */
 };
 
 struct chunk_row {

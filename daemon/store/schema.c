@@ -39,6 +39,7 @@ static const char *const migrations[] = {
 
     "ALTER TABLE progress ADD lost_ns INTEGER DEFAULT 0;"
     "ALTER TABLE runs ADD lost_ns INTEGER DEFAULT 0;"
+    "ALTER TABLE threads ADD title BLOB;"
 
     /* This leaves runs.functions unused. Older releases of SQLite cannot drop a column. */
     "CREATE TABLE run_settings (run INTEGER, name BLOB, value INTEGER, generation INTEGER,"

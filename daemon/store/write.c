@@ -35,10 +35,10 @@ static void write_stream(struct db *db, const struct stream_row *row)
 
 static void write_thread(struct db *db, const struct thread_row *row)
 {
-    DB_RUN(db, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", DB_INT(row->id),
+    DB_RUN(db, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", DB_INT(row->id),
            DB_INT(row->run), DB_INT(row->stream), DB_INT(row->wire_id), DB_INT(row->pid),
            DB_INT(row->tid), DB_TEXT(row->name), DB_TEXT(row->executable), DB_INT(row->started_ns),
-           DB_INT(row->ended_ns));
+           DB_INT(row->ended_ns), DB_TEXT(row->title));
 }
 
 static void write_chunk(struct db *db, const struct chunk_row *row)

@@ -16,19 +16,30 @@
 /* For json_dump*: enough digits for nanoseconds, and none of a double's noise. */
 #define ANSWER_PRECISION JSON_REAL_PRECISION(15)
 
+/* What flat takes as "sort" and "by". The first of each is the default. */
+#define FLAT_SORTS "self|total|calls"
+#define FLAT_GROUPINGS "function|module"
+
+/* Takes the glob twice. */
+#define NO_SUCH_FUNCTION                                                                           \
+    "no function that was recorded here matches \"%s\". A pattern must match a whole name, so "    \
+    "try "                                                                                         \
+    "'*%s*'; an inlined function needs --inline"
+
 struct answer {
     const char *name; /* the request's command */
     unsigned detail;  /* enum symbolize_detail */
     json_t *(*build)(const struct profile *profile, const json_t *request, struct error *error);
 };
 
-/* Knows flat, graph, threads, annotate and profile. NULL for any other. */
+/* Knows flat, graph, threads, annotate, timeline and profile. NULL for any other. */
 const struct answer *answer_find(const char *name);
 
 json_t *answer_flat(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_graph(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_threads(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_annotate(const struct profile *profile, const json_t *request, struct error *error);
+json_t *answer_timeline(const struct profile *profile, const json_t *request, struct error *error);
 
 /* What every answer opens with: name, metric, from, to, totals, losses and notes. NULL when out of
  * memory. */

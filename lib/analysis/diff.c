@@ -4,8 +4,10 @@
 #include "lib/analysis/answers.h"
 #include "lib/analysis/call_graph.h"
 #include "lib/analysis/json_values.h"
+#include "lib/analysis/noise.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/fields.h"
+#include "lib/profile/notes.h"
 #include "lib/symbols/names/names.h"
 
 /* A change of up to this many standard deviations is noise, as 95% of chance changes are. */
@@ -14,10 +16,14 @@
 /* Samples that are closer together than a usual kernel's tick are copies of each other. */
 #define SHORTEST_PERIOD 0.004
 
+/* A waiting thread is looked at every 50 ms on average, and longer intervals weigh more. */
+#define WAITING_PERIOD 0.06
+
 struct side {
     const struct profile *profile;
     struct call_graph graph;
     bool has_counts;
+    double counted_share;
     double period;        /* the amount that one independent sample stands for */
     double time_divisor;  /* 1, or the seconds covered */
     double calls_divisor; /* 1, or the seconds for which calls were counted */
@@ -32,6 +38,7 @@ struct change {
     const char *module;
     struct call_row rows[DIFF_SIDES];
     double calls_divisors[DIFF_SIDES]; /* as a side's, for this function; 0 where it is absent */
+    double counted_shares[DIFF_SIDES]; /* the same */
     double self;
     double total;
     double calls;
@@ -45,7 +52,8 @@ struct name_use {
 struct comparison {
     struct side sides[DIFF_SIDES];
     bool per_second;
-    const char *only; /* a glob, or NULL */
+    const char *only;  /* a glob, or NULL */
+    size_t candidates; /* for a clear rise */
     struct pool texts;
     TABLE(struct name_use) names;
     TABLE(struct change) changes;
@@ -69,9 +77,12 @@ static bool prepare_side(struct side *side, bool per_second, struct error *error
         side->has_counts |= row->calls || row->recursive_calls;
 
     side->period = fmax(SHORTEST_PERIOD, 1.0 / fmax(1, profile->rate_hz));
+    if (profile_metric(profile)->includes_waiting)
+        side->period = fmax(side->period, WAITING_PERIOD);
     if (side->graph.samples)
         side->period = fmax(side->period, amount_in(profile_unit(profile), side->graph.total) /
                                               (double)side->graph.samples);
+    side->counted_share = profile_counted_share(profile);
     side->time_divisor = side->calls_divisor = 1;
     if (!per_second)
         return true;
@@ -79,7 +90,7 @@ static bool prepare_side(struct side *side, bool per_second, struct error *error
         return error_set(error, ERROR_NO_DATA, "%s covers no time, so it has no rates per second",
                          profile_text(profile, profile->name));
     side->time_divisor = seconds_of((uint64_t)profile->to_ns - (uint64_t)profile->from_ns);
-    side->calls_divisor = side->time_divisor * profile_counted_share(profile);
+    side->calls_divisor = side->time_divisor * side->counted_share;
     return true;
 }
 
@@ -151,10 +162,8 @@ static bool add_side(struct comparison *comparison, enum diff_side which)
         sum->recursive_calls += row->recursive_calls;
         sum->counted |= row->counted;
         sum->used = true;
-        change->calls_divisors[which] =
-            comparison->per_second
-                ? side->time_divisor * profile_function_counted_share(profile, id)
-                : 1;
+        double share = change->counted_shares[which] = profile_function_counted_share(profile, id);
+        change->calls_divisors[which] = comparison->per_second ? side->time_divisor * share : 1;
     }
     return true;
 }
@@ -208,6 +217,31 @@ static bool is_noise(const struct side sides[DIFF_SIDES], uint64_t base_amount, 
            NOISE_DEVIATIONS * deviation;
 }
 
+static struct sampling sampling_of(const struct side *side)
+{
+    return (struct sampling){side->period, side->time_divisor};
+}
+
+static bool is_candidate(const struct side sides[DIFF_SIDES], uint64_t base_amount,
+                         uint64_t new_amount)
+{
+    const struct unit *unit = profile_unit(sides[DIFF_NEW].profile);
+    return noise_can_be_told(sampling_of(&sides[DIFF_BASE]), amount_in(unit, base_amount),
+                             sampling_of(&sides[DIFF_NEW]), amount_in(unit, new_amount));
+}
+
+/* Stricter than is_noise, since it allows for every function having had its chance. */
+static bool is_clear_rise(const struct comparison *comparison, uint64_t base_amount,
+                          uint64_t new_amount)
+{
+    const struct side *sides = comparison->sides;
+    const struct unit *unit = profile_unit(sides[DIFF_NEW].profile);
+    return noise_is_exceeded(
+        noise_log_chance(sampling_of(&sides[DIFF_BASE]), amount_in(unit, base_amount),
+                         sampling_of(&sides[DIFF_NEW]), amount_in(unit, new_amount)),
+        comparison->candidates);
+}
+
 static json_t *calls_json(const struct comparison *comparison, const struct change *change,
                           enum diff_side which, uint64_t calls, bool counted)
 {
@@ -221,12 +255,14 @@ static json_t *figures_json(const struct comparison *comparison, const struct ch
     const struct side *side = &comparison->sides[which];
     const struct call_row *row = &change->rows[which];
     const struct unit *unit = profile_unit(side->profile);
+    double share = row->used ? change->counted_shares[which] : side->counted_share;
     /* clang-format off */
-    return json_pack("{sf sf so so}",
+    return json_pack("{sf sf so so so}",
         unit->self_field, amount_on(side, row->self),
         unit->total_field, amount_on(side, row->total),
         "calls", calls_json(comparison, change, which, row->calls, row->counted),
-        "recursive_calls", calls_json(comparison, change, which, row->recursive_calls, row->counted));
+        "recursive_calls", calls_json(comparison, change, which, row->recursive_calls, row->counted),
+        "counted_share", row->counted ? json_real(share) : json_null());
     /* clang-format on */
 }
 
@@ -234,19 +270,22 @@ static json_t *change_json(const struct comparison *comparison, const struct cha
 {
     const struct call_row *base = &change->rows[DIFF_BASE], *new = &change->rows[DIFF_NEW];
     /* clang-format off */
-    return json_pack("{so so so so sb sb}",
+    return json_pack("{so so so so sb sb sb}",
         "name", text_to_json(change->name),
         "module", text_to_json(change->module),
         "base", figures_json(comparison, change, DIFF_BASE),
         "new", figures_json(comparison, change, DIFF_NEW),
         "self_within_noise", is_noise(comparison->sides, base->self, new->self),
-        "total_within_noise", is_noise(comparison->sides, base->total, new->total));
+        "total_within_noise", is_noise(comparison->sides, base->total, new->total),
+        "total_rose_clearly", is_clear_rise(comparison, base->total, new->total));
     /* clang-format on */
 }
 
 static json_t *side_json(const struct side *side, struct error *error)
 {
+    const char *loss = profile_note_of_loss(side->profile);
     json_t *summary = answer_summary(side->profile);
+    summary = json_answer_with(summary, "loss", loss ? text_to_json(loss) : json_null(), error);
     summary = json_answer_with(summary, "has_counts", json_boolean(side->has_counts), error);
     return json_answer_with(summary, "calls_divisor", json_real(side->calls_divisor), error);
 }
@@ -258,11 +297,12 @@ static json_t *comparison_json(const struct comparison *comparison, struct error
     ARRAY_EACH (change, &comparison->changes)
         json_list_add(&functions, change_json(comparison, change));
     /* clang-format off */
-    json_t *answer = json_pack("{so so sb sb}",
+    json_t *answer = json_pack("{so so sb sb sb}",
         "base", side_json(base, error),
         "new", side_json(new, error),
         "per_second", comparison->per_second,
-        "total_within_noise", is_noise(comparison->sides, base->graph.total, new->graph.total));
+        "total_within_noise", is_noise(comparison->sides, base->graph.total, new->graph.total),
+        "total_rose_clearly", is_clear_rise(comparison, base->graph.total, new->graph.total));
     /* clang-format on */
     return json_answer_with(answer, "functions", functions, error);
 }
@@ -286,8 +326,14 @@ json_t *answer_diff(const struct profile *base, const struct profile *new, const
         !add_side(&comparison, DIFF_BASE) || !add_side(&comparison, DIFF_NEW))
         return json_no_memory(error);
 
-    ARRAY_EACH (change, &comparison.changes)
-        measure(comparison.sides, change);
+    const struct side *sides = comparison.sides;
+    comparison.candidates =
+        is_candidate(sides, sides[DIFF_BASE].graph.total, sides[DIFF_NEW].graph.total);
+    ARRAY_EACH (change, &comparison.changes) {
+        measure(sides, change);
+        comparison.candidates +=
+            is_candidate(sides, change->rows[DIFF_BASE].total, change->rows[DIFF_NEW].total);
+    }
     ARRAY_SORT(&comparison.changes, compare_changes);
     return comparison_json(&comparison, error);
 }

@@ -1,6 +1,7 @@
 /* Splits a diff request into an ordinary request for each side. */
 #include "lib/analysis/answers.h"
 #include "lib/analysis/json_values.h"
+#include "lib/analysis/select/selection.h"
 #include "lib/base/fields.h"
 
 static bool copy_key(json_t *to, const char *to_key, const json_t *from, const char *from_key)
@@ -29,10 +30,9 @@ static bool copy_window(json_t *to, const json_t *request, enum diff_side side)
 
 json_t *diff_side_request(const json_t *request, enum diff_side side, struct error *error)
 {
-    static const char *const shared[] = {"target", "metric", "thread", "labels", "focus",
-                                         "ignore", "inline", "names",  NULL};
     json_auto_t *one = json_object();
-    if (!one || !copy_keys(one, request, shared) || !copy_window(one, request, side) ||
+    if (!one || !copy_keys(one, request, selection_keys) ||
+        !copy_key(one, "target", request, "target") || !copy_window(one, request, side) ||
         !copy_key(one, "target", request, side == DIFF_BASE ? "base" : "new") ||
         (side == DIFF_BASE && !copy_key(one, "labels", request, "base_labels")))
         return json_no_memory(error);

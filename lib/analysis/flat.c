@@ -1,22 +1,35 @@
 /* The answers flat and graph: every function, and every arc between two of them. */
 #include "lib/analysis/answers.h"
+#include "lib/analysis/by_module.h"
 #include "lib/analysis/call_graph.h"
 #include "lib/analysis/json_values.h"
+#include "lib/analysis/outline.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/fields.h"
+#include "lib/symbols/names/names.h"
+
+/* In the order of FLAT_SORTS and FLAT_GROUPINGS. */
+enum { SORT_SELF, SORT_TOTAL, SORT_CALLS };
+enum { BY_FUNCTION, BY_MODULE };
 
 struct ranked {
     const struct call_row *row;
     const char *name;
     uint32_t function;
+    uint64_t figure; /* the one to sort by */
 };
 
 struct ranking {
     ARRAY(struct ranked) order;
+    unsigned sort;
+    unsigned grouping;
 };
 
 static int compare_ranked(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
+    if (a->figure != b->figure)
+        return COMPARE(b->figure, a->figure);
     if (a->row->self != b->row->self)
         return COMPARE(b->row->self, a->row->self);
     if (a->row->total != b->row->total)
@@ -31,7 +44,12 @@ static bool rank_functions(struct ranking *ranking, const struct profile *profil
                            const struct call_graph *graph)
 {
     for (uint32_t id = 0; id < graph->rows.count; id++) {
-        struct ranked ranked = {&graph->rows.items[id], profile_function_name(profile, id), id};
+        const struct call_row *row = &graph->rows.items[id];
+        const char *name = profile_function_name(profile, id);
+        struct ranked ranked = {row, ranking->grouping == BY_MODULE ? basename(name) : name, id, 0};
+        if (ranking->sort != SORT_SELF)
+            ranked.figure =
+                ranking->sort == SORT_TOTAL ? row->total : row->calls + row->recursive_calls;
         if (ranked.row->used && !ARRAY_PUSH(&ranking->order, ranked))
             return false;
     }
@@ -66,14 +84,28 @@ static json_t *flat_json(const struct profile *profile, const struct ranking *ra
     return json_answer_with(answer_summary(profile), "functions", functions, error);
 }
 
+static json_t *rows_answer(const struct profile *profile, struct ranking *ranking,
+                           struct error *error)
+{
+    AUTO_CALL_GRAPH struct call_graph graph = {0};
+    if (!call_graph_build_rows(&graph, profile) || !rank_functions(ranking, profile, &graph))
+        return json_no_memory(error);
+    return flat_json(profile, ranking, error);
+}
+
 json_t *answer_flat(const struct profile *profile, const json_t *request, struct error *error)
 {
-    (void)request;
-    AUTO_CALL_GRAPH struct call_graph graph = {0};
     AUTO_ARRAY struct ranking ranking = {0};
-    if (!call_graph_build_rows(&graph, profile) || !rank_functions(&ranking, profile, &graph))
+    if (!field_read_choice(request, "sort", FLAT_SORTS, &ranking.sort, error) ||
+        !field_read_choice(request, "by", FLAT_GROUPINGS, &ranking.grouping, error))
+        return NULL;
+    if (ranking.grouping == BY_FUNCTION)
+        return rows_answer(profile, &ranking, error);
+    CLEANUP(by_module_free) struct profile grouped;
+    if (!by_module_build(&grouped, profile))
         return json_no_memory(error);
-    return flat_json(profile, &ranking, error);
+    json_t *answer = rows_answer(&grouped, &ranking, error);
+    return json_answer_with(answer, "by", json_string("module"), error);
 }
 
 static int compare_edges(const void *left, const void *right)
@@ -122,17 +154,70 @@ static json_t *arcs_json(const struct unit *unit, struct call_graph *graph,
     return arcs;
 }
 
-json_t *answer_graph(const struct profile *profile, const json_t *request, struct error *error)
+/* Leaves the functions that match, their arcs, and the functions at the far ends of those. The
+ * edges' table is then good only for reading in order. */
+static bool keep_relatives(struct call_graph *graph, const struct profile *profile,
+                           const char *glob, bool *matches, struct error *error)
 {
-    (void)request;
+    bool any = false;
+    for (uint32_t id = 0; id < graph->rows.count; id++) {
+        struct call_row *row = &graph->rows.items[id];
+        row->used = matches[id] =
+            row->used && name_matches(glob, profile_function_name(profile, id));
+        any |= matches[id];
+    }
+    size_t kept = 0;
+    ARRAY_EACH (edge, &graph->edges) {
+        if (!matches[edge->key.caller] && !matches[edge->key.callee])
+            continue;
+        graph->rows.items[edge->key.caller].used = graph->rows.items[edge->key.callee].used = true;
+        graph->edges.items[kept++] = *edge;
+    }
+    graph->edges.count = kept;
+    return any || error_set(error, ERROR_NOT_FOUND, NO_SUCH_FUNCTION, glob, glob);
+}
+
+static json_t *matches_json(const struct ranking *ranking, const bool *matches)
+{
+    json_t *positions = json_array();
+    for (size_t rank = 0; rank < ranking->order.count; rank++)
+        if (matches[ranking->order.items[rank].function])
+            json_list_add(&positions, json_count(rank));
+    return positions;
+}
+
+static json_t *graph_json(const struct profile *profile, const char *glob, struct error *error)
+{
     AUTO_CALL_GRAPH struct call_graph graph = {0};
     AUTO_ARRAY struct ranking ranking = {0};
-    if (!call_graph_build(&graph, profile) || !rank_functions(&ranking, profile, &graph))
+    AUTO_FREE bool *matches = calloc(profile->functions.count + 1, sizeof *matches);
+    if (!matches || !call_graph_build(&graph, profile))
+        return json_no_memory(error);
+    if (glob && !keep_relatives(&graph, profile, glob, matches, error))
+        return NULL;
+    if (!rank_functions(&ranking, profile, &graph))
         return json_no_memory(error);
     json_t *answer = flat_json(profile, &ranking, error);
+    if (answer && glob)
+        answer = json_answer_with(answer, "matches", matches_json(&ranking, matches), error);
     if (!answer)
         return NULL;
     json_t *arcs =
         arcs_json(profile_unit(profile), &graph, &ranking, json_object_get(answer, "functions"));
     return json_answer_with(answer, "arcs", arcs, error);
+}
+
+json_t *answer_graph(const struct profile *profile, const json_t *request, struct error *error)
+{
+    const char *glob = NULL;
+    bool wants_tree = false;
+    AUTO_TABLE struct outline outline = {0};
+    if (!field_read_text(request, "function", &glob, error) ||
+        !field_read_flag(request, "tree", &wants_tree, error) ||
+        (wants_tree && !outline_build(&outline, profile, request, error)))
+        return NULL;
+    json_t *answer = graph_json(profile, glob, error);
+    if (!answer || !wants_tree)
+        return answer;
+    return json_answer_with(answer, "tree", outline_json(&outline, profile), error);
 }

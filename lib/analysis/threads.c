@@ -1,9 +1,11 @@
 /* The answer threads: user, system and wall time by thread and by process, busiest first. */
 #include "lib/analysis/answers.h"
 #include "lib/analysis/json_values.h"
+#include "lib/analysis/select/titles.h"
+#include "lib/base/cleanup.h"
 
 struct process {
-    uint32_t key; /* the pid */
+    uint64_t key;
     struct profile_thread sum;
     uint32_t threads;
     uint64_t busiest_ns;
@@ -12,6 +14,12 @@ struct process {
 static uint64_t cpu_ns(const struct profile_thread *thread)
 {
     return thread->user_ns + thread->system_ns;
+}
+
+/* One that never ran needed no reading. */
+static bool lacks_queued(const struct profile_thread *thread)
+{
+    return !thread->has_queued && cpu_ns(thread);
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -33,25 +41,29 @@ static json_t *row_json(const struct profile *profile, const struct profile_thre
                         const char *key, uint32_t number)
 {
     /* clang-format off */
-    return json_pack("{sI sI so so sb so so so so}",
+    return json_pack("{sI sI so so so sb so so so so so}",
         "pid", (json_int_t)thread->pid,
         key, (json_int_t)number,
         "name", json_profile_text(profile, thread->name),
+        "title", thread->title ? json_profile_text(profile, thread->title) : json_null(),
         "executable", json_profile_text(profile, thread->executable),
         "live", thread->live,
         "cpu_seconds", json_seconds(cpu_ns(thread)),
         "user_seconds", json_seconds(thread->user_ns),
         "system_seconds", json_seconds(thread->system_ns),
-        "wall_seconds", json_seconds(thread->wall_ns));
+        "wall_seconds", json_seconds(thread->wall_ns),
+        "queued_seconds", lacks_queued(thread) ? json_null() : json_seconds(thread->queued_ns));
     /* clang-format on */
 }
 
-static json_t *threads_json(const struct profile *profile)
+static json_t *threads_json(const struct profile *profile, const uint32_t *titles)
 {
     AUTO_ARRAY ARRAY(struct profile_thread) sorted = {0};
-    ARRAY_EACH (thread, &profile->threads)
-        if (!ARRAY_PUSH(&sorted, *thread))
+    for (size_t id = 0; id < profile->threads.count; id++) {
+        if (!ARRAY_PUSH(&sorted, profile->threads.items[id]))
             return NULL;
+        sorted.items[id].title = titles[id];
+    }
     ARRAY_SORT(&sorted, compare_threads);
     json_t *rows = json_array();
     ARRAY_EACH (thread, &sorted)
@@ -76,22 +88,26 @@ static void add_to_process(struct process *process, const struct profile_thread 
     sum->live |= thread->live;
     sum->user_ns += thread->user_ns;
     sum->system_ns += thread->system_ns;
+    sum->queued_ns += thread->queued_ns;
+    sum->has_queued |= thread->has_queued;
     if (thread->tid && thread->wall_ns > sum->wall_ns)
         sum->wall_ns = thread->wall_ns;
 }
 
-static json_t *processes_json(const struct profile *profile)
+static json_t *processes_json(const struct profile *profile, const uint32_t *titles)
 {
     AUTO_TABLE TABLE(struct process) processes = {0};
     AUTO_TABLE TABLE(struct { uint64_t key; }) seen = {0}; /* an exec gives a thread a second row */
     ARRAY_EACH (thread, &profile->threads) {
-        struct process *process = TABLE_INTERN(&processes, &thread->pid);
-        uint64_t id = (uint64_t)thread->pid << 32 | thread->tid;
+        uint64_t key = process_key_of(thread);
+        struct process *process = TABLE_INTERN(&processes, &key);
+        uint64_t id = (uint64_t)TABLE_ID(&processes, process) << 32 | thread->tid;
         size_t known = seen.count;
         if (!process || !TABLE_INTERN(&seen, &id))
             return NULL;
         process->threads += seen.count > known || !thread->tid;
         add_to_process(process, thread);
+        process->sum.title = titles[thread - profile->threads.items];
     }
     ARRAY_SORT(&processes, compare_processes);
     json_t *rows = json_array();
@@ -103,7 +119,10 @@ static json_t *processes_json(const struct profile *profile)
 json_t *answer_threads(const struct profile *profile, const json_t *request, struct error *error)
 {
     (void)request;
+    AUTO_FREE uint32_t *titles = titles_by_thread(profile);
+    if (!titles)
+        return json_no_memory(error);
     json_t *answer = answer_summary(profile);
-    answer = json_answer_with(answer, "threads", threads_json(profile), error);
-    return json_answer_with(answer, "processes", processes_json(profile), error);
+    answer = json_answer_with(answer, "threads", threads_json(profile, titles), error);
+    return json_answer_with(answer, "processes", processes_json(profile, titles), error);
 }

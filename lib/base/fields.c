@@ -1,6 +1,8 @@
 /* Checks and converts the values in a request. */
 #include "lib/base/fields.h"
 
+#include <string.h>
+
 #include "lib/base/clock.h"
 #include "lib/base/timestamp.h"
 
@@ -25,6 +27,25 @@ bool field_read_text(const json_t *message, const char *key, const char **value,
     if (text)
         *value = text;
     return text || !field_is_given(message, key) || refuse(key, "a string", error);
+}
+
+bool field_read_choice(const json_t *message, const char *key, const char *choices,
+                       unsigned *position, struct error *error)
+{
+    const char *text = NULL;
+    if (!field_read_text(message, key, &text, error))
+        return false;
+    unsigned count = 0;
+    for (const char *choice = choices; text && *choice; count++) {
+        size_t length = strcspn(choice, "|");
+        if (!strncmp(choice, text, length) && !text[length]) {
+            *position = count;
+            return true;
+        }
+        choice += length + (choice[length] == '|');
+    }
+    return !text ||
+           error_set(error, ERROR_USAGE, "\"%s\" is no value for %s: use %s", text, key, choices);
 }
 
 bool field_read_flag(const json_t *message, const char *key, bool *value, struct error *error)

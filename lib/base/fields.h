@@ -18,6 +18,10 @@ bool field_read_flag(const json_t *message, const char *key, bool *value, struct
 bool field_read_integer(const json_t *message, const char *key, int64_t least, int64_t most,
                         int64_t *value, struct error *error);
 
+/* One of `choices`, which have bars between them, as its position from 0. */
+bool field_read_choice(const json_t *message, const char *key, const char *choices,
+                       unsigned *position, struct error *error);
+
 /* Seconds, or a DURATION. Always more than 0. */
 bool field_read_duration(const json_t *message, const char *key, int64_t *ns, struct error *error);
 

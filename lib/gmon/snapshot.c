@@ -97,6 +97,16 @@ static uint64_t place(struct snapshot *snapshot, uint32_t location, enum use use
     return use != CALLED && start && start->function == id ? at.address : function->address;
 }
 
+static uint64_t *omitted_sum(const struct snapshot *snapshot, uint32_t location)
+{
+    struct location_key at = snapshot->profile->locations.items[location].key;
+    if (at.module == NO_ID && at.address == WIRE_MARKER_PROFILER)
+        return &snapshot->summary->profiler_ns;
+    if (at.module == NO_ID && at.address == WIRE_MARKER_UNSAMPLED)
+        return &snapshot->summary->unsampled_ns;
+    return &snapshot->summary->outside_ns;
+}
+
 /* Each function gets the whole number of samples that is nearest to its time. */
 static bool write_histogram(struct snapshot *snapshot)
 {
@@ -111,7 +121,7 @@ static bool write_histogram(struct snapshot *snapshot)
             continue;
         uint32_t leaf = profile->stacks.items[sample->key.stack].key.location;
         struct gmon_sample placed = {.address = place(snapshot, leaf, SAMPLED)};
-        *(placed.address ? &snapshot->summary->inside_ns : &snapshot->summary->outside_ns) +=
+        *(placed.address ? &snapshot->summary->inside_ns : omitted_sum(snapshot, leaf)) +=
             sample->amount;
         if (!placed.address)
             continue;

@@ -9,7 +9,9 @@
 /* What a snapshot holds, of the profile's metric. */
 struct snapshot_summary {
     uint64_t inside_ns;
-    uint64_t outside_ns; /* in other modules, or in code that has no symbol */
+    uint64_t outside_ns;   /* in other modules, or in code that has no symbol */
+    uint64_t profiler_ns;  /* in the agent, as in its hook */
+    uint64_t unsampled_ns; /* in no known place */
     uint64_t calls;
     uint64_t calls_from_outside; /* which gprof shows as the module's start-up code's */
     bool has_clones;             /* stock gprof will give some of it to the wrong function */

@@ -14,6 +14,18 @@ bool profile_has_note(const struct profile *profile, const char *start)
     return false;
 }
 
+const char *profile_note_of_loss(const struct profile *profile)
+{
+    static const char *const starts[] = {HISTORY_LOST_NOTE,       HISTORY_DELETED_NOTE,
+                                         HISTORY_DAMAGED_NOTE,    HISTORY_DROPPED_NOTE,
+                                         HISTORY_UNRECORDED_NOTE, DAEMON_KILLED_NOTE};
+    ARRAY_EACH (note, &profile->notes)
+        for (size_t i = 0; i < LENGTH_OF(starts); i++)
+            if (note_starts(profile, *note, starts[i]))
+                return profile_text(profile, *note);
+    return NULL;
+}
+
 void profile_drop_notes(struct profile *profile, const char *start)
 {
     size_t kept = 0;

@@ -33,6 +33,8 @@ void profile_free(struct profile *profile)
     table_free(&profile->samples);
     table_free(&profile->arcs);
     table_free(&profile->blocks);
+    ARRAY_FREE(&profile->point_ends);
+    table_free(&profile->moments);
     table_free(&profile->choices);
     table_free(&profile->functions);
     ARRAY_FREE(&profile->frames);
@@ -106,6 +108,16 @@ uint32_t profile_label_set(struct profile *profile, struct profile_label *labels
         return 0;
     qsort(labels, count, sizeof *labels, compare_labels);
     return intern_or_zero(profile, &profile->label_sets, labels, count * sizeof *labels);
+}
+
+uint32_t profile_label_value(const struct profile *profile, uint32_t set, const char *key)
+{
+    size_t count;
+    const struct profile_label *labels = profile_labels(profile, set, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(profile_text(profile, labels[i].key), key))
+            return labels[i].value;
+    return 0;
 }
 
 uint32_t profile_add_thread(struct profile *profile, const struct profile_thread *thread)

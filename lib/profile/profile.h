@@ -34,6 +34,9 @@ struct profile_module {
     uint64_t text_end;
     uint64_t text_file_offset;
     uint64_t entry;
+    bool lacks_names; /* some of its code in this profile has no symbol */
+    bool has_stale_debug_file;
+    bool is_go;
 };
 
 /* Clones and fragments of a function are the function. Markers such as [unsampled] and code with
@@ -95,7 +98,12 @@ struct profile_thread {
     bool live;
     uint64_t user_ns;
     uint64_t system_ns;
-    uint64_t wall_ns; /* how long it existed within the profile's stretch */
+    uint64_t wall_ns;   /* how long it existed within the profile's stretch */
+    uint64_t queued_ns; /* ready to run, and waiting for a CPU */
+    bool has_queued;    /* else that is unknown */
+    uint32_t title;     /* the last that its process was seen with, or 0 */
+    uint32_t source;    /* tells merged files apart, whose pids may be alike */
+    uint32_t first_id;  /* before any selection, for whoever built the profile; not saved */
 };
 
 struct profile_label {
@@ -113,6 +121,15 @@ struct profile_sample {
     } key;
     uint64_t amount;
     uint64_t count;
+};
+
+/* The part of a sample's amount that fell in one point of the timeline. */
+struct profile_moment {
+    struct moment_key {
+        struct sample_key sample;
+        uint32_t point;
+    } key;
+    uint64_t amount;
 };
 
 struct profile_arc {
@@ -151,6 +168,10 @@ struct profile {
     TABLE(struct profile_arc) arcs;
     TABLE(struct profile_block) blocks;
 
+    /* Both are empty unless a timeline was asked for: see points.h. */
+    ARRAY(int64_t) point_ends; /* rising, and the last is `to_ns` */
+    TABLE(struct profile_moment) moments;
+
     TABLE(struct profile_choice) choices; /* for profile_symbolize, and not saved */
 
     /* From profile_symbolize. */
@@ -161,9 +182,10 @@ struct profile {
     uint32_t name;   /* the run's */
     int64_t from_ns; /* the stretch really covered, since the epoch */
     int64_t to_ns;
-    uint64_t counted_ns; /* how much of it patchable entries were counted for */
-    uint32_t rate_hz;    /* the highest in the stretch */
-    bool is_paused;      /* its target is, as this is asked; not saved */
+    uint64_t counted_ns;  /* how much of it patchable entries were counted for */
+    uint32_t rate_hz;     /* the highest in the stretch */
+    bool is_paused;       /* its target is, as this is asked; not saved */
+    uint32_t switched_on; /* a bit for each metric that was, even if it has no samples; not saved */
     uint64_t lost_samples;
     uint64_t lost_calls;
     ARRAY(uint32_t) notes; /* sentences that a report owes its reader */
@@ -207,6 +229,9 @@ void profile_add_block(struct profile *profile, struct block_key key, uint64_t c
 /* By location, how often its block ran on all threads. The caller frees it. NULL when out of
  * memory. */
 uint64_t *profile_block_counts(const struct profile *profile);
+
+/* The value that a set of labels has for a key, or 0. */
+uint32_t profile_label_value(const struct profile *profile, uint32_t set, const char *key);
 
 /* Adds a note unless the profile has it already. */
 void profile_note(struct profile *profile, const char *format, ...)

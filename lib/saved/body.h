@@ -29,6 +29,9 @@ enum saved_section {
     SAVED_FIRST_OPTIONAL = 14,
     SAVED_ADDED_SAMPLES = 14, /* those of metrics from FIRST_ADDED_METRIC on */
     SAVED_ADDED_METRIC = 15,  /* the profile's own, if it is one of those */
+    SAVED_THREAD_DETAILS = 16,
+    SAVED_POINT_ENDS = 17,
+    SAVED_MOMENTS = 18,
     SAVED_SECTION_END
 };
 
@@ -37,6 +40,9 @@ enum {
     SAVED_EXECUTABLE = 1 << 0,
     SAVED_HOOKED = 1 << 1,
     SAVED_PATCHABLE = 1 << 2,
+    SAVED_LACKS_NAMES = 1 << 3,
+    SAVED_STALE_DEBUG_FILE = 1 << 4,
+    SAVED_GO = 1 << 5,
     SAVED_KIND_SHIFT = 8
 };
 

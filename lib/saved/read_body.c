@@ -3,6 +3,7 @@
  * Each function reads one record. A value out of range fails the reader and yields 0, and the
  * profile is then thrown away. */
 #include "lib/base/cleanup.h"
+#include "lib/profile/points.h"
 #include "lib/saved/body.h"
 
 /* Well above what the agent and DWARF give. They bound the work that a small file can ask for. */
@@ -16,6 +17,7 @@ struct decoder {
     struct profile *profile;
     ARRAY(uint32_t) stack_frames; /* by stack id */
     uint64_t total_amounts;
+    uint64_t total_moments;
     uint64_t total_thread_ns;
     uint64_t total_counts;
     bool has_unknown_parts;
@@ -146,6 +148,9 @@ static void read_module(struct decoder *decoder)
     module->executable = flags & SAVED_EXECUTABLE;
     module->hooked = flags & SAVED_HOOKED;
     module->patchable = flags & SAVED_PATCHABLE;
+    module->lacks_names = flags & SAVED_LACKS_NAMES;
+    module->has_stale_debug_file = flags & SAVED_STALE_DEBUG_FILE;
+    module->is_go = flags & SAVED_GO;
     module->kind = (uint16_t)(flags >> SAVED_KIND_SHIFT);
     module->text_start = number(decoder);
     module->text_end = number(decoder);
@@ -232,13 +237,19 @@ static void read_thread(struct decoder *decoder)
     profile_add_thread(decoder->profile, &record);
 }
 
-static void read_sample(struct decoder *decoder)
+static struct sample_key read_sample_key(struct decoder *decoder)
 {
     struct sample_key key;
     key.stack = id_below(decoder, decoder->profile->stacks.count);
     key.thread = thread(decoder);
     key.labels = label_set(decoder);
     key.metric = stack_metric(decoder, number(decoder));
+    return key;
+}
+
+static void read_sample(struct decoder *decoder)
+{
+    struct sample_key key = read_sample_key(decoder);
     uint64_t amount = part_of(decoder, &decoder->total_amounts);
     uint64_t count = part_of(decoder, &decoder->total_counts);
     if (key.metric < METRIC_COUNT)
@@ -279,6 +290,35 @@ static void read_block_line(struct decoder *decoder)
     decoder->profile->failed |= !ARRAY_PUSH(&decoder->profile->block_lines, line);
 }
 
+static void read_thread_details(struct decoder *decoder)
+{
+    uint32_t id = id_below(decoder, decoder->profile->threads.count);
+    if (decoder->in.failed)
+        return;
+    struct profile_thread *record = &decoder->profile->threads.items[id];
+    record->has_queued = below(decoder, 2);
+    record->queued_ns = part_of(decoder, &decoder->total_thread_ns);
+    record->title = string(decoder);
+    record->source = word(decoder);
+}
+
+static void read_point_end(struct decoder *decoder)
+{
+    struct profile *profile = decoder->profile;
+    int64_t from_ns = profile_point_start(profile, profile->point_ends.count);
+    int64_t to_ns = from_ns + (int64_t)below(decoder, (uint64_t)(profile->to_ns - from_ns) + 1);
+    profile->failed |= !ARRAY_PUSH(&profile->point_ends, to_ns);
+}
+
+static void read_moment(struct decoder *decoder)
+{
+    struct moment_key key = {.sample = read_sample_key(decoder)};
+    key.point = id_below(decoder, decoder->profile->point_ends.count);
+    uint64_t amount = part_of(decoder, &decoder->total_moments);
+    if (key.sample.metric < METRIC_COUNT)
+        profile_add_moment(decoder->profile, key, amount);
+}
+
 static const struct {
     const char *name;
     void (*read_record)(struct decoder *decoder);
@@ -298,6 +338,9 @@ static const struct {
     [SAVED_BLOCK_LINES] = {"block lines", read_block_line},
     [SAVED_ADDED_SAMPLES] = {"added samples", read_sample},
     [SAVED_ADDED_METRIC] = {"metric", read_added_metric},
+    [SAVED_THREAD_DETAILS] = {"details of threads", read_thread_details},
+    [SAVED_POINT_ENDS] = {"timeline", read_point_end},
+    [SAVED_MOMENTS] = {"timeline's amounts", read_moment},
 };
 
 static void decoder_free(struct decoder *decoder)

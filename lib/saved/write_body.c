@@ -1,4 +1,5 @@
 /* Writes a profile's tables as the sections of a saved file. */
+#include "lib/profile/points.h"
 #include "lib/saved/body.h"
 
 #define PUT(out, ...)                                                                              \
@@ -49,9 +50,12 @@ static void write_label_sets(struct buffer *out, const struct profile *profile)
 static void write_modules(struct buffer *out, const struct profile *profile)
 {
     ARRAY_EACH (module, &profile->modules) {
-        unsigned flags =
-            (module->executable ? SAVED_EXECUTABLE : 0) | (module->hooked ? SAVED_HOOKED : 0) |
-            (module->patchable ? SAVED_PATCHABLE : 0) | module->kind << SAVED_KIND_SHIFT;
+        unsigned flags = (module->executable ? SAVED_EXECUTABLE : 0) |
+                         (module->hooked ? SAVED_HOOKED : 0) |
+                         (module->patchable ? SAVED_PATCHABLE : 0) |
+                         (module->lacks_names ? SAVED_LACKS_NAMES : 0) |
+                         (module->has_stale_debug_file ? SAVED_STALE_DEBUG_FILE : 0) |
+                         (module->is_go ? SAVED_GO : 0) | module->kind << SAVED_KIND_SHIFT;
         buffer_append(out, &module->key, sizeof module->key);
         PUT(out, module->path, module->build_id, flags, module->text_start, module->text_end,
             module->text_file_offset, module->entry);
@@ -145,6 +149,32 @@ static void write_block_lines(struct buffer *out, const struct profile *profile)
     }
 }
 
+static void write_thread_details(struct buffer *out, const struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->threads.count; id++) {
+        const struct profile_thread *thread = &profile->threads.items[id];
+        if (thread->has_queued || thread->title || thread->source)
+            PUT(out, id, thread->has_queued, thread->queued_ns, thread->title, thread->source);
+    }
+}
+
+/* Each is the distance from the one before, or from the start of the stretch. */
+static void write_point_ends(struct buffer *out, const struct profile *profile)
+{
+    for (size_t point = 0; point < profile->point_ends.count; point++)
+        PUT(out,
+            (uint64_t)(profile->point_ends.items[point] - profile_point_start(profile, point)));
+}
+
+static void write_moments(struct buffer *out, const struct profile *profile)
+{
+    ARRAY_EACH (moment, &profile->moments) {
+        struct sample_key key = moment->key.sample;
+        PUT(out, key.stack, optional(key.thread), key.labels, key.metric, moment->key.point,
+            moment->amount);
+    }
+}
+
 void saved_write_body(struct buffer *out, const struct profile *profile)
 {
     static void (*const writers[SAVED_SECTION_END])(struct buffer *, const struct profile *) = {
@@ -163,6 +193,9 @@ void saved_write_body(struct buffer *out, const struct profile *profile)
         [SAVED_BLOCK_LINES] = write_block_lines,
         [SAVED_ADDED_SAMPLES] = write_added_samples,
         [SAVED_ADDED_METRIC] = write_added_metric,
+        [SAVED_THREAD_DETAILS] = write_thread_details,
+        [SAVED_POINT_ENDS] = write_point_ends,
+        [SAVED_MOMENTS] = write_moments,
     };
     AUTO_BUFFER struct buffer records = {0};
     for (unsigned section = SAVED_STRINGS; section < SAVED_SECTION_END; section++) {

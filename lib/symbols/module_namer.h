@@ -5,20 +5,10 @@
 #include "lib/symbols/symbolize.h"
 #include "lib/symbols/tables/symbol_table.h"
 
-struct stripped_file {
-    uint32_t key;     /* its path */
-    const char *cure; /* NULL once a note has named it */
-};
-
-struct stripped_files {
-    TABLE(struct stripped_file) files;
-};
-
 /* Running out of memory sets the profile's `failed`. */
 struct module_namer {
     struct profile *profile;
     const struct symbol_source *source;
-    struct stripped_files *stripped; /* of all modules so far */
     uint32_t module;
     const struct symbol_table *table;
     const uint32_t *locations; /* those in this module */

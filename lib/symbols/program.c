@@ -2,6 +2,7 @@
 #include "lib/symbols/program.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -101,6 +102,7 @@ static void inspect_elf(struct program *program)
     const uint8_t *loader =
         dynamic ? elf_file_bytes_at(elf, segment.p_vaddr, segment.p_filesz) : NULL;
     program->elf = true;
+    program->is_go = elf_file_is_go(elf);
     program->cpu = foreign_cpu(elf);
     program->musl = loader && memmem(loader, segment.p_filesz, "ld-musl", strlen("ld-musl"));
     /* The loader can itself be run, and then honours LD_PRELOAD. */
@@ -126,6 +128,12 @@ static void inspect_privileges(struct program *program)
         (status.st_mode & S_ISGID) && (status.st_mode & S_IXGRP) && status.st_gid != getgid();
 }
 
+static bool is_loader_name(const char *name)
+{
+    return !fnmatch("ld.so", name, 0) || !fnmatch("ld-linux*.so*", name, 0) ||
+           !fnmatch("ld-[0-9]*.so", name, 0);
+}
+
 bool program_inspect(struct program *program, const char *command, struct error *error)
 {
     *program = (struct program){0};
@@ -137,6 +145,27 @@ bool program_inspect(struct program *program, const char *command, struct error 
     inspect_elf(program);
     inspect_privileges(program);
     return true;
+}
+
+const char *program_in_command(char *const *arguments)
+{
+    static const char *const with_value[] = {"--library-path",
+                                             "--glibc-hwcaps-prepend",
+                                             "--glibc-hwcaps-mask",
+                                             "--inhibit-rpath",
+                                             "--audit",
+                                             "--preload",
+                                             "--argv0"};
+    if (!is_loader_name(basename(arguments[0])))
+        return arguments[0];
+    char *const *word = arguments + 1;
+    for (; *word && !strncmp(*word, "--", 2); word++)
+        for (size_t i = 0; word[1] && i < LENGTH_OF(with_value); i++)
+            if (!strcmp(*word, with_value[i])) {
+                word++;
+                break;
+            }
+    return *word ? *word : arguments[0];
 }
 
 bool program_obstacle(const struct program *program, struct buffer *message)
@@ -161,6 +190,12 @@ bool program_obstacle(const struct program *program, struct buffer *message)
                       path, role, program->cpu);
     else if (program->musl)
         buffer_printf(message, "%s%s uses musl, and the agent needs glibc. Build it against glibc.",
+                      path, role);
+    else if (program->is_static && program->is_go && !program->has_agent)
+        buffer_printf(message,
+                      "%s%s is a statically linked Go program, so the agent cannot be preloaded. "
+                      "Build it with `go build -ldflags=-linkmode=external`, or use Go's own "
+                      "profiler, net/http/pprof.",
                       path, role);
     else if (program->is_static && !program->has_agent)
         buffer_printf(message,

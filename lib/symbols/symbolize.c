@@ -5,7 +5,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/symbols/module_namer.h"
 
-enum { MAX_LABEL_SIZE = 320, MAX_FILE_NAME = 255, MAX_NOTED_PATHS = 600 };
+enum { MAX_LABEL_SIZE = 320, MAX_FILE_NAME = 255 };
 
 struct label {
     char text[MAX_LABEL_SIZE];
@@ -128,40 +128,6 @@ static void drop_arcs_into_parts(struct module_namer *namer)
     }
 }
 
-static void remember_missing_names(const struct module_namer *namer)
-{
-    if (!namer->lacks_names || (namer->table->facts.flags & MODULE_IS_VDSO))
-        return;
-    uint32_t path = namer->profile->modules.items[namer->module].path;
-    struct stripped_file *file = TABLE_INTERN(&namer->stripped->files, &path);
-    namer->profile->failed |= !file;
-    if (file)
-        file->cure = symbol_table_cure(namer->table);
-}
-
-/* Files with the same cure share a note, as far as it has room. */
-static void note_missing_names(struct profile *profile, struct stripped_files *stripped)
-{
-    ARRAY_EACH (first, &stripped->files) {
-        const char *cure = first->cure, *path = profile_text(profile, first->key);
-        if (!cure)
-            continue;
-        AUTO_BUFFER struct buffer others = {0};
-        ARRAY_EACH (file, &stripped->files) {
-            const char *other = profile_text(profile, file->key);
-            if (file <= first || file->cure != cure ||
-                strlen(path) + others.size + strlen(other) > MAX_NOTED_PATHS)
-                continue;
-            buffer_printf(&others, "%s%s", others.size ? ", " : " The same goes for ", other);
-            file->cure = NULL;
-        }
-        profile->failed |= others.failed;
-        profile_note(profile, "%s lacks symbols, so some functions show as %s. %s%s%s", path,
-                     label_for(path, "+0x...").text, cure, buffer_text(&others),
-                     others.size ? "." : "");
-    }
-}
-
 static void name_from_table(struct module_namer *namer, unsigned detail)
 {
     struct profile *profile = namer->profile;
@@ -171,6 +137,8 @@ static void name_from_table(struct module_namer *namer, unsigned detail)
     module->text_end = table->facts.text_end;
     module->text_file_offset = table->facts.text_file_offset;
     module->entry = table->facts.entry;
+    module->has_stale_debug_file = table->facts.flags & MODULE_HAS_STALE_DEBUG_FILE;
+    module->is_go = table->facts.flags & MODULE_IS_GO;
     if (!module->build_id)
         module->build_id = profile_string(profile, symbol_text(table, table->facts.build_id));
 
@@ -187,7 +155,7 @@ static void name_from_table(struct module_namer *namer, unsigned detail)
         drop_arcs_into_parts(namer);
     if ((detail & SYMBOLIZE_LINES) && (table->facts.flags & MODULE_HAS_DWARF) && !profile->failed)
         namer_add_lines(namer);
-    remember_missing_names(namer);
+    module->lacks_names = namer->lacks_names && !(table->facts.flags & MODULE_IS_VDSO);
     namer_note_unheard_hook(namer);
 }
 
@@ -290,16 +258,13 @@ bool profile_symbolize(struct profile *profile, unsigned detail, const struct sy
     if (!order || !starts || profile->failed)
         return error_no_memory(error);
     sort_by_module(profile, order, starts);
-    AUTO_TABLE struct stripped_files stripped = {0};
     for (uint32_t module = 0; module < modules && !profile->failed; module++)
         name_module(&(struct module_namer){.profile = profile,
                                            .source = source,
-                                           .stripped = &stripped,
                                            .module = module,
                                            .locations = order + starts[module],
                                            .location_count = starts[module + 1] - starts[module]},
                     detail);
-    note_missing_names(profile, &stripped);
     name_markers(profile, order + starts[modules], starts[modules + 1] - starts[modules]);
     if (profile->failed)
         return error_no_memory(error);

@@ -94,11 +94,14 @@ static json_t *compare(const struct invocation *invocation, struct error *error)
 
 static bool read_gate(struct gate *gate, const struct invocation *invocation, struct error *error)
 {
-    *gate = (struct gate){.min_calls = DEFAULT_MIN_CALLS,
+    *gate = (struct gate){.percent = -1,
+                          .time_percent = -1,
+                          .min_calls = DEFAULT_MIN_CALLS,
                           .functions = option_value(invocation, "functions")};
     if (option_given(invocation, "min-calls") && !option_given(invocation, "fail-above"))
         return error_set(error, ERROR_USAGE, "--min-calls tunes a check: add, say, --fail-above 5");
     return option_percent(invocation, "fail-above", &gate->percent, error) &&
+           option_percent(invocation, "fail-time-above", &gate->time_percent, error) &&
            option_integer(invocation, "min-calls", 0, LLONG_MAX, &gate->min_calls, error);
 }
 
@@ -128,9 +131,12 @@ static bool run_diff(struct invocation *invocation, struct error *error)
         return false;
 
     size_t failures = 0;
-    if (option_given(invocation, "fail-above") &&
-        !gate_check(&gate, answer, invocation->operands, &failures, error))
+    if ((gate.percent >= 0 && !gate_check(&gate, answer, invocation->operands, &failures, error)) ||
+        (gate.time_percent >= 0 &&
+         !time_gate_check(&gate, answer, invocation->operands, &failures, error)))
         return false;
+    if (gate.percent >= 0 && gate.time_percent < 0)
+        time_gate_mention(&gate, answer);
     invocation->exit_status = failures ? EXIT_REGRESSION : EXIT_SUCCESS;
     return true;
 }
@@ -143,6 +149,8 @@ static const struct command_option options[] = {
     {"functions", 0, "GLOB", "compare only the functions that match"},
     {"fail-above", 0, "PERCENT", "exit 3 if a function's calls grew by more, or it is new"},
     {"min-calls", 0, "N", "let --fail-above pass functions with fewer calls (default: 100)"},
+    {"fail-time-above", 0, "PERCENT",
+     "exit 3 if the total or a function's time grew by more, and beyond noise"},
     {"flame", 0, "FILE", "also write a flame graph that is coloured by change"},
     LIMIT_OPTION,
     {0},

@@ -3,11 +3,20 @@
 
 #include "client/base/output.h"
 #include "client/commands/diff/diff.h"
-
-enum { MAX_NAMED = 20 };
+#include "lib/profile/profile.h"
 
 /* Room for the rounding of rates in JSON, and for nothing more. */
 #define RATE_TOLERANCE 1e-12
+
+bool gate_check_whole(const json_t *side, const char *target, const char *option,
+                      struct error *error)
+{
+    return !*field_text(side, "loss") ||
+           error_set(error, ERROR_NO_DATA,
+                     "%s needs all that %s did, and some may be missing. %s Record it again, or "
+                     "choose a later window",
+                     option, target, field_text(side, "loss"));
+}
 
 static bool check_side(const json_t *side, const char *target, struct error *error)
 {
@@ -20,7 +29,7 @@ static bool check_side(const json_t *side, const char *target, struct error *err
         return error_set(error, ERROR_NO_DATA,
                          "--fail-above needs exact call counts, and %s lost %lld. Record it again",
                          target, field_integer(side, "lost_calls"));
-    return true;
+    return gate_check_whole(side, target, "--fail-above", error);
 }
 
 static long double calls_of(const json_t *figures, bool with_recursion)
@@ -32,6 +41,30 @@ static long double calls_of(const json_t *figures, bool with_recursion)
                                         : json_number_value(value);
     }
     return calls;
+}
+
+/* Calls from a part of a window say nothing of the whole, though their rate does. */
+static bool check_counted(const struct gate *gate, const json_t *answer, const json_t *function,
+                          char *const *targets, struct error *error)
+{
+    const json_t *sides[] = {json_object_get(function, "base"), json_object_get(function, "new")};
+    const char *name = field_text(function, "name");
+    for (int side = 0; side < 2; side++) {
+        long double others = calls_of(sides[!side], true);
+        if (!field_is_number(sides[side], "calls") && others > 0 && others >= gate->min_calls)
+            return error_set(error, ERROR_NO_DATA,
+                             "--fail-above cannot check %s, whose calls %s has and %s has not. "
+                             "Count the same functions in both, or choose some with --functions",
+                             name, targets[!side], targets[side]);
+        double share = field_number(sides[side], "counted_share");
+        if (share > 0 && !is_counted_throughout(share) && !field_is_true(answer, "per_second"))
+            return error_set(error, ERROR_NO_DATA,
+                             "--fail-above needs whole call counts, and %s was counted for only "
+                             "%.2g%% of %s. Count from the start, choose a window in which it was "
+                             "counted, or compare rates with --per-second",
+                             name, 100 * share, targets[side]);
+    }
+    return true;
 }
 
 static bool grew_too_much(const struct gate *gate, const json_t *answer, long double base,
@@ -79,6 +112,9 @@ bool gate_check(const struct gate *gate, const json_t *answer, char *const *targ
         !check_side(json_object_get(answer, "new"), targets[1], error))
         return false;
     const json_t *functions = json_object_get(answer, "functions");
+    for (size_t i = 0; i < json_array_size(functions); i++)
+        if (!check_counted(gate, answer, json_array_get(functions, i), targets, error))
+            return false;
     bool any_counted = false;
     for (size_t i = 0; i < json_array_size(functions); i++) {
         const json_t *function = json_array_get(functions, i);

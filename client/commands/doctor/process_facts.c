@@ -8,9 +8,11 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "lib/base/array.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
 #include "lib/base/reader.h"
+#include "lib/symbols/program.h"
 
 #define UNIT_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:_.@-\\"
 
@@ -111,6 +113,38 @@ static bool shares(pid_t pid, const char *name, const char *our_path)
     return stat(proc_path(pid, name).text, &its) != 0 || is_same_file(&its, our_path);
 }
 
+static bool try_command(struct process_facts *process, const char *folder, size_t length,
+                        const char *name)
+{
+    return snprintf(process->command, PATH_MAX, "%.*s%s", (int)length, folder, name) < PATH_MAX &&
+           process->command[0] == '/' &&
+           process_sees(process, process->command, proc_path(process->pid, "exe").text);
+}
+
+/* Some programs act by the name that they were started under, as redis-check-rdb does for its link
+ * redis-server. The arguments may have been written over, and the kernel's name is cut short. */
+static void find_command(struct process_facts *process)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    AUTO_ARRAY ARRAY(char *) words = {0};
+    read_proc(&line, process->pid, "cmdline");
+    for (size_t at = 0; at < line.size && ARRAY_PUSH(&words, line.data + at);)
+        at += strlen(line.data + at) + 1;
+    const char *first =
+        words.count && ARRAY_PUSH(&words, NULL) ? program_in_command(words.items) : "";
+    if (*first && first != words.items[0]) {
+        snprintf(process->command, PATH_MAX, "%s", first);
+        return;
+    }
+    const char *real = process->executable;
+    size_t folder = (size_t)(basename(real) - real);
+    if (!try_command(process, first, strlen(first), "") &&
+        !try_command(process, first, strcspn(first, " "), "") &&
+        !try_command(process, real, folder, basename(first)) &&
+        !try_command(process, real, folder, process->name))
+        snprintf(process->command, PATH_MAX, "%s", real);
+}
+
 bool process_facts_read(struct process_facts *process, pid_t pid, struct error *error)
 {
     if (!read_status(process, pid) || (process->pid != pid && !read_status(process, process->pid)))
@@ -124,6 +158,7 @@ bool process_facts_read(struct process_facts *process, pid_t pid, struct error *
     if (readlink(proc_path(pid, "exe").text, process->executable, sizeof process->executable - 1) <
         0)
         process->executable[0] = '\0';
+    find_command(process);
     read_proc(&process->environment, pid, "environ");
     process->maps_agent = strstr(buffer_text(&maps), "/libgprof-agent");
     process->has_sender = has_sender(pid);

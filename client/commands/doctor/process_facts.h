@@ -21,6 +21,7 @@ struct process_facts {
 
     bool readable; /* else the rest is unknown */
     char executable[PATH_MAX];
+    char command[PATH_MAX];    /* what to start it by: a link to that, or what ld.so was given */
     struct buffer environment; /* as it was started, unless it has written over it */
     bool maps_agent;
     bool has_sender; /* the agent's thread */

@@ -48,7 +48,9 @@ static void add_start(struct page *page, const struct program *program)
 
 static void add_stacks(struct page *page, const struct symbol_table *table)
 {
-    if (table->facts.flags & MODULE_HAS_UNWIND_TABLE)
+    if (table->facts.flags & MODULE_IS_GO)
+        page_say(page, "Time:     ", "With stacks that end where each goroutine started.");
+    else if (table->facts.flags & MODULE_HAS_UNWIND_TABLE)
         page_say(page, "Time:     ", "With full stacks, from its unwind tables.");
     else
         page_say(page, "Time:     ",
@@ -58,7 +60,9 @@ static void add_stacks(struct page *page, const struct symbol_table *table)
 
 static void add_calls(struct page *page, const struct symbol_table *table)
 {
-    if (table->facts.flags & MODULE_CALLS_HOOK)
+    if (table->facts.flags & MODULE_IS_GO)
+        page_say(page, "Calls:    ", "Not counted in Go code.");
+    else if (table->facts.flags & MODULE_CALLS_HOOK)
         page_say(page, "Calls:    ",
                  "Exact, for the %zu functions built with -pg. A call that was inlined is not one.",
                  count_symbols(table, SYMBOL_HOOKED));
@@ -88,7 +92,13 @@ static void add_names(struct page *page, const struct symbol_table *table)
 static void add_lines(struct page *page, const struct symbol_table *table)
 {
     uint32_t flags = table->facts.flags;
-    if (!(flags & MODULE_HAS_DWARF))
+    if (flags & MODULE_IS_GO)
+        page_say(
+            page, "Lines:    ",
+            flags & MODULE_HAS_DWARF
+                ? "With their time."
+                : "None, so no annotate and no --inline. Build it without -s and -w in -ldflags.");
+    else if (!(flags & MODULE_HAS_DWARF))
         page_say(page, "Lines:    ",
                  "None, so no annotate and no --inline. Build it with -g, or install its debug "
                  "package.");

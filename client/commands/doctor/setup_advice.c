@@ -83,7 +83,7 @@ static void add_command(struct page *page, const struct process_facts *process, 
     AUTO_BUFFER struct buffer word = {0};
     page_say(page, "Fix:      ", "Start it again, with its arguments, as:");
     buffer_add(&page->text, "\n");
-    add_verbatim(page, "gprofctl run -- %s", quoted(&word, process->executable));
+    add_verbatim(page, "gprofctl run -- %s", quoted(&word, process->command));
     buffer_add(&page->text, "\n");
     page_say(page, "          ", "Or have whatever starts it set:");
     buffer_add(&page->text, "\n");

@@ -103,7 +103,7 @@ static bool run_program(struct invocation *invocation, struct error *error)
     if (!new_run_read_options(&launch.run, invocation, error))
         return false;
     if (!launch.run.name)
-        launch.run.name = basename(launch.argv[0]);
+        launch.run.name = basename(program_in_command(launch.argv));
     bool waits = invocation->output || option_given(invocation, "report");
 
     /* If there is no such file, starting it gives the exact reason. */

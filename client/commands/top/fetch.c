@@ -40,8 +40,8 @@ static void *ask(void *argument)
     return NULL;
 }
 
-static bool prepare(struct fetch *fetch, const struct invocation *invocation, json_int_t tid,
-                    struct error *error)
+static bool prepare(struct fetch *fetch, const struct invocation *invocation,
+                    const struct view *view, struct error *error)
 {
     fetch->done = eventfd(0, EFD_CLOEXEC);
     if (fetch->done < 0)
@@ -52,8 +52,7 @@ static bool prepare(struct fetch *fetch, const struct invocation *invocation, js
                                             .request = json_deep_copy(invocation->request)};
     if (!fetch->invocation.request || (invocation->target && !fetch->target))
         return error_no_memory(error);
-    return !tid || request_set(&fetch->invocation, "thread",
-                               json_sprintf("%" JSON_INTEGER_FORMAT, tid), error);
+    return view_narrow(view, fetch->invocation.request) || error_no_memory(error);
 }
 
 /* Signals are for the main thread, whose poll they must interrupt. */
@@ -67,7 +66,7 @@ static bool start_thread(struct fetch *fetch, struct error *error)
     return error_set(error, ERROR_FAILED, "cannot start a thread: %s", strerror(failure));
 }
 
-struct fetch *fetch_start(const struct invocation *invocation, const char *question, json_int_t tid,
+struct fetch *fetch_start(const struct invocation *invocation, const struct view *view,
                           struct error *error)
 {
     struct fetch *fetch = calloc(1, sizeof *fetch);
@@ -76,8 +75,8 @@ struct fetch *fetch_start(const struct invocation *invocation, const char *quest
         return NULL;
     }
     fetch->owners = 1;
-    fetch->question = question;
-    if (prepare(fetch, invocation, tid, error) && start_thread(fetch, error))
+    fetch->question = view_question(view);
+    if (prepare(fetch, invocation, view, error) && start_thread(fetch, error))
         return fetch;
     release(fetch);
     return NULL;

@@ -3,12 +3,13 @@
 #ifndef CLIENT_COMMANDS_TOP_FETCH_H
 #define CLIENT_COMMANDS_TOP_FETCH_H
 
+#include "client/commands/top/view.h"
 #include "client/options/command.h"
 
 struct fetch;
 
-/* Copies what it needs of the invocation. A `tid` other than 0 selects that thread. */
-struct fetch *fetch_start(const struct invocation *invocation, const char *question, json_int_t tid,
+/* Copies what it needs of the invocation and the view. */
+struct fetch *fetch_start(const struct invocation *invocation, const struct view *view,
                           struct error *error);
 
 /* Becomes readable when the answer is there. */

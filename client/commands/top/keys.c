@@ -3,6 +3,8 @@
 
 #include <curses.h>
 
+#include "client/render/report_fields.h"
+
 enum { ESCAPE = 27, DELETE = 127, LONGEST_FILTER = 200 };
 
 static const struct view_row *current_row(const struct browser *browser)
@@ -24,14 +26,16 @@ static void move_by(struct browser *browser, long rows)
         return;
     wanted = wanted > last ? last : wanted;
     browser->cursor = wanted < 0 ? 0 : (size_t)wanted;
-    row_identity_set(&browser->followed, current_row(browser));
+    if (browser->view->page != PAGE_SOURCE) /* whose lines may be alike */
+        row_identity_set(&browser->followed, current_row(browser));
 }
 
 /* Keeps the answer when the new page can be made from it, so that a frozen view stays frozen. */
 static void turn_to(struct browser *browser, enum view_page page, bool same_thread)
 {
     struct view *view = browser->view;
-    if (!same_thread || view->page != PAGE_RELATIVES || page == PAGE_THREADS) {
+    if (!same_thread || view->page != PAGE_RELATIVES || page == PAGE_THREADS ||
+        page == PAGE_SOURCE) {
         view_set_answer(view, NULL, NULL);
         browser->stale = true;
     }
@@ -50,11 +54,12 @@ static void follow_subject(struct browser *browser)
     row_identity_set(&browser->followed, &row);
 }
 
-static void open_row(struct browser *browser)
+static void open_row(struct browser *browser, enum view_page page)
 {
     struct view *view = browser->view;
     const struct view_row *row = current_row(browser);
-    if (!row || (view->page == PAGE_THREADS && !row->tid))
+    if (!row || view->page == PAGE_SOURCE ||
+        (view->page == PAGE_THREADS && (!row->tid || page == PAGE_SOURCE)))
         return;
     if (view->page == PAGE_THREADS) {
         row_identity_set(&view->thread, row);
@@ -63,8 +68,20 @@ static void open_row(struct browser *browser)
     }
     row_identity_set(&view->subject, row);
     view->subject.role = ROLE_SUBJECT;
-    turn_to(browser, PAGE_RELATIVES, true);
+    turn_to(browser, page, true);
     follow_subject(browser);
+}
+
+static void switch_metric(struct browser *browser)
+{
+    struct view *view = browser->view;
+    size_t id = metric_id_of(view->metric ? view->metric : field_metric(view->answer));
+    do
+        id = (id + 1) % METRIC_COUNT;
+    while (metrics[id].subject != SUBJECT_STACK);
+    view->metric = &metrics[id];
+    view_set_answer(view, NULL, NULL);
+    browser->stale = true;
 }
 
 static void show_all_threads(struct browser *browser, enum view_page page)
@@ -76,7 +93,7 @@ static void show_all_threads(struct browser *browser, enum view_page page)
 static void go_back(struct browser *browser)
 {
     struct view *view = browser->view;
-    if (view->page == PAGE_RELATIVES) {
+    if (view->page == PAGE_RELATIVES || view->page == PAGE_SOURCE) {
         turn_to(browser, PAGE_FUNCTIONS, true);
         follow_subject(browser);
     } else if (view->filter.size) {
@@ -146,7 +163,11 @@ void browser_press(struct browser *browser, int key)
     } else if (move_cursor(browser, key)) {
         return;
     } else if (is_enter(key) || key == KEY_RIGHT) {
-        open_row(browser);
+        open_row(browser, PAGE_RELATIVES);
+    } else if (key == 'a') {
+        open_row(browser, PAGE_SOURCE);
+    } else if (key == 'm') {
+        switch_metric(browser);
     } else if (key == ESCAPE || key == KEY_LEFT || is_backspace(key)) {
         go_back(browser);
     } else if (key == 's') {
@@ -155,7 +176,7 @@ void browser_press(struct browser *browser, int key)
     } else if (key == 't') {
         show_all_threads(browser, view->page == PAGE_THREADS ? PAGE_FUNCTIONS : PAGE_THREADS);
     } else if (key == '/') {
-        if (view->page == PAGE_RELATIVES)
+        if (view->page == PAGE_RELATIVES || view->page == PAGE_SOURCE)
             go_back(browser);
         browser->typing = true;
     } else if (key == ' ') {
@@ -185,11 +206,15 @@ void browser_settle(struct browser *browser)
 
 void browser_print_help(const struct browser *browser, struct buffer *out)
 {
-    bool threads = browser->view->page == PAGE_THREADS;
+    static const char *const keys[] = {
+        [PAGE_FUNCTIONS] = "s sort  / find  t threads  Enter open  a source  m metric",
+        [PAGE_THREADS] = "s sort  / find  t functions  Enter open  Esc back",
+        [PAGE_RELATIVES] = "s sort  Enter callers  a source  m metric  Esc back",
+        [PAGE_SOURCE] = "m metric  Esc back",
+    };
     if (browser->typing)
         buffer_printf(out, "Filter: %s_", buffer_text(&browser->view->filter));
     else
-        buffer_printf(out, "q quit  s sort  / filter  t %s  Enter %s  Esc back  Space %s",
-                      threads ? "functions" : "threads", threads ? "open" : "callers",
+        buffer_printf(out, "q quit  %s  Space %s", keys[browser->view->page],
                       browser->frozen ? "RESUME" : "freeze");
 }

@@ -64,6 +64,8 @@ static void add_status(const struct view *view, struct buffer *line)
                       view->answer && !view->rows.count ? "Nothing of %s in this window."
                                                         : "Callers and callees of %s.",
                       buffer_text(&view->subject.name));
+    else if (view->page == PAGE_SOURCE)
+        buffer_printf(line, "Source of %s.", buffer_text(&view->subject.name));
     else if (view->filter.size)
         buffer_printf(line, "Only names with \"%s\".", buffer_text(&view->filter));
 
@@ -130,7 +132,8 @@ void view_print_heading(const struct view *view, size_t width, struct buffer *ou
     finish_line(&line, width, out);
     add_status(view, &line);
     finish_line(&line, width, out);
-    add_column_titles(view, width, &line);
+    if (view->page != PAGE_SOURCE)
+        add_column_titles(view, width, &line);
     finish_line(&line, width, out);
 }
 
@@ -162,6 +165,11 @@ void view_print_row(const struct view *view, const struct view_row *row, size_t 
                     struct buffer *out)
 {
     AUTO_BUFFER struct buffer line = {0}, name = {0};
+    if (view->page == PAGE_SOURCE) {
+        buffer_add(&line, row->name);
+        finish_line(&line, width, out);
+        return;
+    }
     struct columns columns = fit_columns(width);
     for (size_t i = 0; i < columns.figures; i++) {
         if (row->figures[i] < 0)

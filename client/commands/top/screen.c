@@ -109,7 +109,8 @@ static void draw(struct session *session)
 {
     follow_terminal_size();
     struct browser *browser = &session->browser;
-    const struct view *view = browser->view;
+    struct view *view = browser->view;
+    view->width = (size_t)COLS;
     browser->visible = LINES > VIEW_HEADING_LINES + 1 ? (size_t)LINES - VIEW_HEADING_LINES - 1 : 0;
     browser_settle(browser);
 
@@ -150,8 +151,7 @@ static bool ask_if_due(struct session *session, struct error *error)
         return true;
     browser->stale = false;
     session->asked_ms = now_ms();
-    session->fetch = fetch_start(session->invocation, view_question(browser->view),
-                                 browser->view->thread.tid, error);
+    session->fetch = fetch_start(session->invocation, browser->view, error);
     return session->fetch;
 }
 

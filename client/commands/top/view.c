@@ -1,7 +1,9 @@
 /* Turns an answer into top's rows. */
 #include "client/commands/top/view.h"
 
-#include "client/render/report_fields.h"
+#include "client/base/output.h"
+#include "client/render/annotation_text.h"
+#include "lib/base/text.h"
 
 void row_identity_set(struct row_identity *identity, const struct view_row *row)
 {
@@ -28,9 +30,25 @@ void row_identity_free(struct row_identity *identity)
 
 const char *view_question(const struct view *view)
 {
-    static const char *const questions[] = {
-        [PAGE_FUNCTIONS] = "flat", [PAGE_THREADS] = "threads", [PAGE_RELATIVES] = "graph"};
+    static const char *const questions[] = {[PAGE_FUNCTIONS] = "flat",
+                                            [PAGE_THREADS] = "threads",
+                                            [PAGE_RELATIVES] = "graph",
+                                            [PAGE_SOURCE] = "annotate"};
     return questions[view->page];
+}
+
+bool view_narrow(const struct view *view, json_t *request)
+{
+    if (view->metric && !view->metric->includes_waiting)
+        json_object_del(request, "state");
+    return !(view->thread.tid &&
+             json_object_set_new(request, "thread",
+                                 json_sprintf("%" JSON_INTEGER_FORMAT, view->thread.tid))) &&
+           !(view->metric &&
+             json_object_set_new(request, "metric", json_string(view->metric->name))) &&
+           !(view->page == PAGE_SOURCE &&
+             json_object_set_new(request, "function",
+                                 text_to_json(buffer_text(&view->subject.name))));
 }
 
 void view_set_answer(struct view *view, json_t *answer, const struct error *problem)
@@ -154,6 +172,19 @@ static bool add_relatives(struct view *view, const struct scales *scales)
     return true;
 }
 
+static bool add_source(struct view *view, const struct scales *scales)
+{
+    struct page page = {.width = view->width ? view->width : UNLIMITED_WIDTH, .limit = SIZE_MAX};
+    if (scales->answer)
+        lay_out_annotation(&page, scales->answer, (struct source_folders){0}, true);
+    buffer_free(&view->source);
+    view->source = page.text;
+    for (char *rest = page.text.data; rest && *rest;)
+        if (!ARRAY_PUSH(&view->rows, (struct view_row){.name = strsep(&rest, "\n"), .module = ""}))
+            return false;
+    return !page.text.failed;
+}
+
 static int compare_rows(const void *left, const void *right, void *sort_pointer)
 {
     const struct view_row *a = left, *b = right;
@@ -176,12 +207,13 @@ bool view_update(struct view *view)
         [PAGE_FUNCTIONS] = add_functions,
         [PAGE_THREADS] = add_threads,
         [PAGE_RELATIVES] = add_relatives,
+        [PAGE_SOURCE] = add_source,
     };
     struct scales scales = scales_of(view);
     view->rows.count = 0;
     if (!adders[view->page](view, &scales))
         return false;
-    if (view->rows.count)
+    if (view->rows.count && view->page != PAGE_SOURCE)
         qsort_r(view->rows.items, view->rows.count, sizeof *view->rows.items, compare_rows,
                 &view->sort);
     return true;
@@ -190,6 +222,7 @@ bool view_update(struct view *view)
 void view_free(struct view *view)
 {
     buffer_free(&view->filter);
+    buffer_free(&view->source);
     row_identity_free(&view->subject);
     row_identity_free(&view->thread);
     json_decref(view->answer);

@@ -4,16 +4,17 @@
 
 #include <jansson.h>
 
+#include "common/metrics.h"
 #include "lib/base/array.h"
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
 
-enum view_page { PAGE_FUNCTIONS, PAGE_THREADS, PAGE_RELATIVES };
+enum view_page { PAGE_FUNCTIONS, PAGE_THREADS, PAGE_RELATIVES, PAGE_SOURCE };
 
 /* Every page has three columns of figures, then a name. */
 enum { VIEW_FIGURES = 3, SORT_BY_NAME = VIEW_FIGURES, VIEW_HEADING_LINES = 3 };
 
-/* Its texts belong to the view's answer. */
+/* Its texts belong to the view. On PAGE_SOURCE it has only a name, which is a whole line. */
 struct view_row {
     enum row_role { ROLE_CALLER, ROLE_SUBJECT, ROLE_CALLEE } role;
     const char *name;
@@ -34,19 +35,25 @@ struct row_identity {
 struct view {
     enum view_page page;
     unsigned sort;
+    size_t width; /* that source is fitted to, or 0 */
     struct buffer filter;
-    struct row_identity subject; /* of PAGE_RELATIVES */
+    struct row_identity subject; /* of PAGE_RELATIVES and PAGE_SOURCE */
     struct row_identity thread;  /* the only one shown, unless its tid is 0 */
+    const struct metric *metric; /* NULL for the one that the command line chose */
 
     json_t *answer;       /* the latest to view_question, or NULL */
     struct error problem; /* why the latest question had no answer; the code is "" if it had */
     ARRAY(struct view_row) rows;
+    struct buffer source; /* the lines of PAGE_SOURCE, each ended by a NUL */
 };
 
 #define AUTO_VIEW __attribute__((cleanup(view_free)))
 
 /* The command whose answer the page needs. */
 const char *view_question(const struct view *view);
+
+/* Puts what the view has chosen into a request. False when out of memory. */
+bool view_narrow(const struct view *view, json_t *request);
 
 /* Takes the reference to `answer`. NULL means that the question failed with `problem`. */
 void view_set_answer(struct view *view, json_t *answer, const struct error *problem);

@@ -48,7 +48,8 @@ static void note_no_match(struct profile *profile, const struct selection_texts 
             char label[128];
             snprintf(label, sizeof label, "%s=%s", profile_text(profile, labels[i].key),
                      profile_text(profile, labels[i].value));
-            choices_add(&known, label);
+            if (label[0] != '[') /* the agent's own have options of their own */
+                choices_add(&known, label);
         }
     }
     profile_note(profile, "Nothing is labelled %s. The labels are: %s.", buffer_text(&asked.text),

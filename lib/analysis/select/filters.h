@@ -6,9 +6,15 @@
 #include "lib/analysis/select/selection.h"
 
 bool select_thread(struct profile *profile, const char *wanted);
+bool select_process(struct profile *profile, const char *glob);
+bool select_state(struct profile *profile, const char *wanted);
+bool select_busy_threads(struct profile *profile);
 bool select_labels(struct profile *profile, const struct selection_texts *labels);
 bool select_stacks(struct profile *profile, const struct selection_texts *focus,
                    const struct selection_texts *ignore);
 bool select_short_names(struct profile *profile);
+
+/* Names --hide-idle when it would take away most of the profile. */
+void note_idle_threads(struct profile *profile);
 
 #endif

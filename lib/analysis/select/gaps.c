@@ -115,6 +115,14 @@ static void note_truncated(struct profile *profile, const struct gaps *gaps)
                      LACKING "Most walks stop in generated code. Have its compiler keep frame "
                              "pointers, as with Java's -XX:+PreserveFramePointer.",
                      percent);
+    else if (profile->modules.items[worst].is_go)
+        profile_note(
+            profile,
+            TRUNCATED_NOTE
+            "%.0f%% of this profile, mostly in %.400s, which is Go. Its stacks "
+            "end where the goroutine started, so one that reaches runtime.goexit is whole. "
+            "Those of the scheduler and of cgo calls lack the goroutine's part.",
+            percent, profile_text(profile, profile->modules.items[worst].path));
     else
         profile_note(profile,
                      LACKING "Most walks stop in %.400s, at code with no unwind table or at the "
@@ -170,5 +178,6 @@ void profile_note_gaps(struct profile *profile)
         if (sample->key.metric == profile->metric)
             add_sample(&gaps, profile, sample, paths[sample->key.stack]);
     drop_earlier_notes(profile);
+    profile_note_missing_names(profile);
     add_notes(profile, &gaps);
 }

@@ -8,4 +8,7 @@
  * replaces the notes of an earlier call, which a saved file may have brought along. */
 void profile_note_gaps(struct profile *profile);
 
+/* The part of that which is about stripped files. */
+void profile_note_missing_names(struct profile *profile);
+
 #endif

@@ -2,6 +2,7 @@
 #include "lib/analysis/select/row_filter.h"
 
 #include "lib/base/cleanup.h"
+#include "lib/profile/points.h"
 
 struct thread_tally {
     uint64_t cpu_ns;
@@ -17,14 +18,18 @@ struct thread_tally {
 
 static bool row_passes(const struct row_filter *filter, uint32_t thread, uint32_t labels)
 {
-    return (!filter->threads || (thread != NO_ID && filter->threads[thread])) &&
+    return (!filter->threads ||
+            (thread == NO_ID ? filter->keeps_threadless : filter->threads[thread])) &&
            (!filter->label_sets || filter->label_sets[labels]);
 }
 
-static bool sample_passes(const struct row_filter *filter, const struct sample_key *key)
+static bool sample_passes(const struct row_filter *filter, const struct profile_sample *samples,
+                          const struct profile_sample *sample)
 {
+    const struct sample_key *key = &sample->key;
     return row_passes(filter, key->thread, key->labels) &&
-           (!filter->stacks || filter->stacks[key->stack]);
+           (!filter->stacks || filter->stacks[key->stack]) &&
+           (!filter->samples || filter->samples[sample - samples]);
 }
 
 /* Counts say nothing on whether a thread had the stacks that are wanted. */
@@ -40,7 +45,7 @@ static bool tally_threads(struct thread_tally *tallies, const struct profile *pr
 {
     bool any_lost = false;
     ARRAY_EACH (sample, &profile->samples) {
-        bool passes = sample_passes(filter, &sample->key);
+        bool passes = sample_passes(filter, profile->samples.items, sample);
         any_lost |= !passes;
         if (sample->key.thread == NO_ID)
             continue;
@@ -65,6 +70,7 @@ static void scale_thread(struct profile *profile, struct profile_thread *thread,
     double share = (double)tally->kept_cpu_ns / (double)tally->cpu_ns;
     thread->user_ns = (uint64_t)((double)thread->user_ns * share);
     thread->system_ns = (uint64_t)((double)thread->system_ns * share);
+    thread->queued_ns = (uint64_t)((double)thread->queued_ns * share);
     profile_note(profile, "User and system times are estimates: each thread's own, scaled to the "
                           "selected share of its samples.");
 }
@@ -98,7 +104,7 @@ static void filter_rows(struct profile *profile, const struct row_filter *filter
     ARRAY_EACH (sample, &samples) {
         struct sample_key key = sample->key;
         key.thread = new_thread_id(tallies, key.thread);
-        if (sample_passes(filter, &sample->key))
+        if (sample_passes(filter, samples.items, sample))
             profile_add_sample(profile, key, sample->amount, sample->count);
     }
     TAKE_TABLE(arcs, profile->arcs);
@@ -117,6 +123,19 @@ static void filter_rows(struct profile *profile, const struct row_filter *filter
     }
 }
 
+/* A moment stays if its sample has. */
+static void filter_moments(struct profile *profile, const struct thread_tally *tallies)
+{
+    TAKE_TABLE(moments, profile->moments);
+    ARRAY_EACH (moment, &moments) {
+        struct moment_key key = moment->key;
+        key.sample.thread = new_thread_id(tallies, key.sample.thread);
+        bool lost_thread = key.sample.thread == NO_ID && moment->key.sample.thread != NO_ID;
+        if (!lost_thread && TABLE_FIND(&profile->samples, &key.sample))
+            profile_add_moment(profile, key, moment->amount);
+    }
+}
+
 bool row_filter_apply(struct profile *profile, const struct row_filter *filter)
 {
     AUTO_FREE struct thread_tally *tallies = calloc(profile->threads.count + 1, sizeof *tallies);
@@ -124,6 +143,7 @@ bool row_filter_apply(struct profile *profile, const struct row_filter *filter)
         return false;
     filter_threads(profile, filter, tallies, tally_threads(tallies, profile, filter));
     filter_rows(profile, filter, tallies);
+    filter_moments(profile, tallies);
     return !profile->failed;
 }
 

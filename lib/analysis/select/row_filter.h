@@ -6,13 +6,15 @@
 
 /* What to keep, by id. NULL keeps all. A row must pass every test that applies to it. */
 struct row_filter {
-    const bool *threads; /* with it, rows that have no thread go */
+    const bool *threads; /* with it, rows that have no thread go, unless the next is set */
+    bool keeps_threadless;
     const bool *label_sets;
     const bool *stacks;
+    const bool *samples;
 };
 
-/* A thread that loses all of its rows goes. One that loses some keeps the same share of its user
- * and system time. False when out of memory. */
+/* A thread that loses all of its rows goes. One that loses some keeps the same share of its user,
+ * system and queued time. False when out of memory. */
 bool row_filter_apply(struct profile *profile, const struct row_filter *filter);
 
 /* Makes the calls and the line counts of functions unknown. Each array is by function id, and NULL

@@ -1,11 +1,18 @@
 /* Reads a selection from a request, and applies its parts in turn. */
 #include "lib/analysis/select/selection.h"
 
+#include "common/own_labels.h"
 #include "lib/analysis/select/filters.h"
 #include "lib/analysis/select/gaps.h"
 #include "lib/base/fields.h"
 #include "lib/profile/amounts.h"
+#include "lib/profile/notes.h"
 #include "lib/symbols/symbolize.h"
+
+#define MISSING_METRIC_NOTE "This profile has no "
+
+const char *const selection_keys[] = {"metric", "thread", "process", "state", "hide_idle", "labels",
+                                      "focus",  "ignore", "inline",  "names", NULL};
 
 /* One string will do for a list of one. */
 static bool read_texts(const json_t *request, const char *key, struct selection_texts *texts,
@@ -27,16 +34,12 @@ static bool read_texts(const json_t *request, const char *key, struct selection_
     return true;
 }
 
-static bool read_choice(const json_t *request, const char *key, const char *usual,
-                        const char *other, bool *is_other, struct error *error)
+static bool read_names(struct selection *selection, const json_t *request, struct error *error)
 {
-    const char *text = NULL;
-    if (!field_read_text(request, key, &text, error))
-        return false;
-    *is_other = text && !strcmp(text, other);
-    return !text || *is_other || !strcmp(text, usual) ||
-           error_set(error, ERROR_USAGE, "\"%s\" is no value for %s: use %s or %s", text, key,
-                     usual, other);
+    unsigned position = 0;
+    bool is_read = field_read_choice(request, "names", "full|short", &position, error);
+    selection->short_names = position;
+    return is_read;
 }
 
 static bool read_metric(struct selection *selection, const json_t *request, struct error *error)
@@ -53,6 +56,25 @@ static bool read_metric(struct selection *selection, const json_t *request, stru
     add_metric_names(&known, " or ");
     return error_set(error, ERROR_USAGE, "\"%s\" is no value for metric: use %s", name,
                      buffer_text(&known));
+}
+
+/* A state calls for a metric that has them, which need not be named. */
+static bool read_state(struct selection *selection, const json_t *request, struct error *error)
+{
+    unsigned position;
+    if (!field_read_choice(request, "state", THREAD_STATES, &position, error) ||
+        !field_read_text(request, "state", &selection->state, error))
+        return false;
+    if (!selection->state || metrics[selection->metric].includes_waiting)
+        return true;
+    const struct metric *fitting = metrics;
+    while (!fitting->includes_waiting)
+        fitting++;
+    if (field_is_given(request, "metric"))
+        return error_set(error, ERROR_USAGE, "--state divides %s, not %s: use --metric %s",
+                         fitting->title, metrics[selection->metric].title, fitting->name);
+    selection->metric = metric_id_of(fitting);
+    return true;
 }
 
 static bool read_labels(struct selection *selection, const json_t *request, struct error *error)
@@ -92,9 +114,11 @@ static bool read_detail(struct selection *selection, const json_t *request, stru
 bool selection_from_json(struct selection *selection, const json_t *request, struct error *error)
 {
     *selection = (struct selection){0};
-    return read_metric(selection, request, error) &&
-           read_choice(request, "names", "full", "short", &selection->short_names, error) &&
+    return read_metric(selection, request, error) && read_state(selection, request, error) &&
+           read_names(selection, request, error) &&
            field_read_text(request, "thread", &selection->thread, error) &&
+           field_read_text(request, "process", &selection->process, error) &&
+           field_read_flag(request, "hide_idle", &selection->hides_idle, error) &&
            read_labels(selection, request, error) &&
            read_texts(request, "focus", &selection->focus, error) &&
            read_texts(request, "ignore", &selection->ignore, error) &&
@@ -104,12 +128,16 @@ bool selection_from_json(struct selection *selection, const json_t *request, str
 static void note_missing_metric(struct profile *profile)
 {
     const struct metric *metric = profile_metric(profile);
-    if (!metric->how_to_record)
+    profile_drop_notes(profile, MISSING_METRIC_NOTE);
+    if (!metric->how_to_record || profile->switched_on & 1U << profile->metric)
         return;
     ARRAY_EACH (sample, &profile->samples)
         if (sample->key.metric == profile->metric)
             return;
-    profile_note(profile, "No %s was recorded. %s", metric->title, metric->how_to_record);
+    /* With nothing at all in it, a profile cannot show what was switched on. */
+    profile_note(profile, MISSING_METRIC_NOTE "%s%s. %s", metric->title,
+                 profile->samples.count ? "" : ", and may have had it switched off",
+                 metric->how_to_record);
 }
 
 bool selection_apply(const struct selection *selection, struct profile *profile,
@@ -120,11 +148,17 @@ bool selection_apply(const struct selection *selection, struct profile *profile,
     note_missing_metric(profile);
 
     bool by_stack = selection->focus.count || selection->ignore.count;
-    bool applied = (!selection->thread || select_thread(profile, selection->thread)) &&
+    bool applied = (!selection->hides_idle || select_busy_threads(profile)) &&
+                   (!selection->process || select_process(profile, selection->process)) &&
+                   (!selection->thread || select_thread(profile, selection->thread)) &&
                    (!selection->labels.count || select_labels(profile, &selection->labels)) &&
+                   (!selection->state || select_state(profile, selection->state)) &&
                    (!by_stack || select_stacks(profile, &selection->focus, &selection->ignore)) &&
                    (!selection->short_names || select_short_names(profile));
     if (applied)
         profile_note_gaps(profile);
+    /* Those filters scale a thread's times, which then no longer show whether it was idle. */
+    if (applied && !by_stack && !selection->labels.count && !selection->process)
+        note_idle_threads(profile);
     return (applied && !profile->failed) || error_no_memory(error);
 }

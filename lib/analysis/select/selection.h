@@ -17,7 +17,10 @@ struct selection_texts {
 /* A zeroed one selects all CPU time. It owns nothing: its texts belong to the request. */
 struct selection {
     enum metric_id metric;
-    const char *thread;            /* an id, a name or a glob; NULL for all */
+    const char *thread;  /* an id, a name or a glob; NULL for all */
+    const char *process; /* a glob for titles; NULL for all, like the next */
+    const char *state;
+    bool hides_idle;
     struct selection_texts labels; /* KEY=VALUE: every key must match, by any of its values */
     struct selection_texts focus;  /* globs: a stack must pass through one */
     struct selection_texts ignore;
@@ -26,7 +29,10 @@ struct selection {
     unsigned detail; /* the enum symbolize_detail that "inline" and "detail" call for */
 };
 
-/* Reads the keys metric, thread, labels, focus, ignore, inline, names and detail. */
+/* The keys of a request that make up a selection, ended by NULL. */
+extern const char *const selection_keys[];
+
+/* Reads those, and "detail". */
 bool selection_from_json(struct selection *selection, const json_t *request, struct error *error);
 
 /* Narrows a symbolized profile in place, keeping every metric. Counts that cannot be attributed to

@@ -161,6 +161,13 @@ const char *elf_file_shared_debug(Elf *elf, char build_id[BUILD_ID_TEXT_SIZE])
     return (const char *)bytes;
 }
 
+bool elf_file_is_go(Elf *elf)
+{
+    struct section section;
+    return section_find(&section, elf, ".go.buildinfo") ||
+           section_find(&section, elf, ".gopclntab");
+}
+
 bool elf_file_has_dwarf(Elf *elf)
 {
     struct section section;

@@ -53,6 +53,7 @@ const char *elf_file_shared_debug(Elf *elf, char build_id[BUILD_ID_TEXT_SIZE]);
 uint64_t elf_file_entry(Elf *elf);
 
 bool elf_file_has_dwarf(Elf *elf);
+bool elf_file_is_go(Elf *elf);
 
 /* False if its DWARF is compressed in a way that libelf cannot undo. */
 bool elf_file_can_unpack_dwarf(Elf *elf);

@@ -155,6 +155,7 @@ static void read_facts(struct symbol_table *table, const struct elf_module *modu
     facts->flags =
         (module->dwarf ? MODULE_HAS_DWARF : 0) | (module->debug ? MODULE_USES_DEBUG_FILE : 0) |
         (elf_file_can_unpack_dwarf(module->dwarf) ? 0 : MODULE_DWARF_IS_UNREADABLE) |
+        (elf_file_is_go(module->code) ? MODULE_IS_GO : 0) |
         (module->stale_debug && !module->debug ? MODULE_HAS_STALE_DEBUG_FILE : 0) |
         (elf_file_has_dynamic_text(module->code, DT_SONAME, "linux-vdso") ? MODULE_IS_VDSO : 0);
 

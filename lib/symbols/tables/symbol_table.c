@@ -27,13 +27,19 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
     return NULL;
 }
 
-const char *symbol_table_cure(const struct symbol_table *table)
+const char *cure_for_missing_names(bool has_stale_debug_file, bool has_build_id)
 {
-    if (table->facts.flags & MODULE_HAS_STALE_DEBUG_FILE)
+    if (has_stale_debug_file)
         return "Its debug file is of another build: put the matching one in its place.";
-    if (*symbol_text(table, table->facts.build_id))
+    if (has_build_id)
         return "Install its debug package (-dbgsym or -debuginfo), or do not strip it.";
     return "Do not strip it, or keep its symbols in a file that its .gnu_debuglink names.";
+}
+
+const char *symbol_table_cure(const struct symbol_table *table)
+{
+    return cure_for_missing_names(table->facts.flags & MODULE_HAS_STALE_DEBUG_FILE,
+                                  *symbol_text(table, table->facts.build_id));
 }
 
 void symbol_table_encode(const struct symbol_table *table, struct buffer *out)

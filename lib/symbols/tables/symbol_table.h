@@ -40,6 +40,7 @@ enum module_fact {
     MODULE_COUNTS_BLOCKS = 1 << 7, /* it calls __sanitizer_cov_trace_pc */
     MODULE_IS_VDSO = 1 << 8,
     MODULE_DWARF_IS_UNREADABLE = 1 << 9, /* see UNREADABLE_DWARF */
+    MODULE_IS_GO = 1 << 10,
 };
 
 #define UNREADABLE_DWARF                                                                           \
@@ -75,6 +76,7 @@ size_t symbol_table_rank(const struct symbol_table *table, uint64_t address);
 
 /* A sentence on how to get the names that the table lacks. */
 const char *symbol_table_cure(const struct symbol_table *table);
+const char *cure_for_missing_names(bool has_stale_debug_file, bool has_build_id);
 
 /* The form in which a table leaves the helper. Decoding trusts nothing. */
 void symbol_table_encode(const struct symbol_table *table, struct buffer *out);

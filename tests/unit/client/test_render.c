@@ -77,6 +77,43 @@ TEST(columns_give_way_before_names_do)
     expect_grid(20, " self\n    s  name\n    1  f\n12345  a_ra...g_name\n");
 }
 
+static void lay_out_tree(struct page *page, const struct profile *profile, const char *options)
+{
+    json_auto_t *request = sketch_json(options);
+    AUTO_TABLE struct outline outline = {0};
+    struct error error;
+    assert_true(outline_build(&outline, profile, request, &error));
+    lay_out_call_tree(page, profile, &outline);
+}
+
+static void expect_tree(const char *options, const char *lines)
+{
+    AUTO_PROFILE struct profile *profile = sketch_new();
+    sketch_samples(profile, NOBODY, "main;read;copy;fault", 10);
+    sketch_samples(profile, NOBODY, "main;write;write;copy", 60);
+    sketch_samples(profile, NOBODY, "main;write", 30);
+    sketch_select(profile, options);
+    AUTO_PAGE struct page page = {.width = 80, .limit = SIZE_MAX};
+    lay_out_tree(&page, profile, options);
+    const char *table = strstr(buffer_text(&page.text), "name\n");
+    REQUIRE(table);
+    assert_memory_equal(table + strlen("name\n"), lines, strlen(lines));
+}
+
+TEST(a_tree_starts_at_the_leaves_or_at_a_function)
+{
+    expect_tree("{'invert': true}", " 60.0     0.60     0.60  copy\n"
+                                    " 60.0     0.60           `-*write\n"
+                                    " 60.0     0.60             `-main\n"
+                                    " 30.0     0.30     0.30  write\n");
+    expect_tree("{'focus': 'copy'}", "100.0     0.70     0.60  copy\n"
+                                     " 14.3     0.10     0.10  `-fault\n");
+    expect_tree("{'function': 'copy', 'invert': true}", "100.0     0.70     0.60  copy\n"
+                                                        " 85.7     0.60           |-*write\n"
+                                                        " 85.7     0.60           | `-main\n"
+                                                        " 14.3     0.10           `-read\n");
+}
+
 TEST(a_tree_folds_recursion_and_prunes)
 {
     AUTO_PROFILE struct profile *profile = sketch_new();
@@ -86,7 +123,7 @@ TEST(a_tree_folds_recursion_and_prunes)
     sketch_samples(profile, NOBODY, "main;dive;dive", 10);
     sketch_samples(profile, NOBODY, "main;tiny", 1);
     AUTO_PAGE struct page page = {.width = 80, .limit = SIZE_MAX};
-    lay_out_call_tree(&page, profile, 2);
+    lay_out_tree(&page, profile, "{'min_percent': 2}");
     assert_non_null(strstr(buffer_text(&page.text), "100.0     1.00     0.00  main\n"
                                                     " 79.0     0.79     0.10  |-*dive\n"
                                                     " 69.0     0.69     0.69  | `-leaf\n"
@@ -111,7 +148,7 @@ TEST(reports_fit_any_usual_width_and_hold_no_escapes)
         AUTO_PAGE struct page page = {.width = width, .limit = SIZE_MAX};
         lay_out_flat_profile(&page, graph);
         lay_out_call_graph(&page, graph);
-        lay_out_call_tree(&page, profile, 0);
+        lay_out_tree(&page, profile, "{'min_percent': 0}");
         REQUIRE(page.text.data && !page.text.failed);
         assert_true(strstr(page.text.data, "\\x1b[2J") && !strchr(page.text.data, '\x1b'));
         for (char *rest = page.text.data; rest;)
@@ -124,6 +161,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_loses_the_least_telling_part_first),
         cmocka_unit_test(columns_give_way_before_names_do),
+        cmocka_unit_test(a_tree_starts_at_the_leaves_or_at_a_function),
         cmocka_unit_test(a_tree_folds_recursion_and_prunes),
         cmocka_unit_test(reports_fit_any_usual_width_and_hold_no_escapes),
     };

@@ -231,7 +231,8 @@ TEST(what_is_not_a_function_is_in_brackets)
     snprintf(expected, sizeof expected, "[exe+0x%lx]", base + GAP);
     assert_string_equal(function_at(profile, gap), expected);
     assert_string_equal(function_at(profile, lost), "[libgone.so]");
-    assert_int_equal(profile->notes.count, 2);
+    assert_int_equal(profile->notes.count, 1);
+    assert_true(profile->modules.items[0].lacks_names);
 }
 
 int main(void)

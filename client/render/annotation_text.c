@@ -1,12 +1,8 @@
-/* gprofctl annotate: source with time, calls and executions beside each line. */
-#include <unistd.h>
+/* Lays out the files of an annotate answer, and says which have no source. */
+#include "client/render/annotation_text.h"
 
-#include "client/base/output.h"
-#include "client/commands/annotate/listing.h"
-#include "client/connection/query.h"
+#include "client/render/source_listing.h"
 #include "lib/base/scan.h"
-#include "lib/base/text.h"
-#include "lib/symbols/source_file.h"
 
 enum { MAX_NAMED_FILES = 3 };
 
@@ -72,7 +68,6 @@ static void lay_out(struct annotation *a)
 {
     struct page *page = a->page;
     const json_t *files = json_object_get(a->answer, "files");
-    page_add_summary(page, a->answer);
     for (size_t i = 0; i < json_array_size(files); i++)
         add_file(a, json_array_get(files, i));
     if (a->missing > MAX_NAMED_FILES)
@@ -91,47 +86,12 @@ static void lay_out(struct annotation *a)
     buffer_free(&a->missing_names);
 }
 
-static bool run_annotate(struct invocation *invocation, struct error *error)
+void lay_out_annotation(struct page *page, const json_t *answer, struct source_folders folders,
+                        bool one_function)
 {
-    const char *function = option_value(invocation, "function");
-    AUTO_ARRAY ARRAY(const char *) folders = {0};
-    ARRAY_EACH (given, &invocation->options)
-        if (given->option->name && !strcmp(given->option->name, "source-dir") &&
-            !ARRAY_PUSH(&folders, given->value))
-            return error_no_memory(error);
-    AUTO_PAGE struct page page = {0};
-    if ((function && !request_set(invocation, "function", text_to_json(function), error)) ||
-        !page_begin(&page, invocation, STDOUT_FILENO, 0, error))
-        return false;
-
-    json_auto_t *answer = query_answer(invocation, "annotate", error);
-    if (!answer)
-        return false;
-    if (invocation->json)
-        return output_json(answer, error);
-    lay_out(&(struct annotation){.page = &page,
+    lay_out(&(struct annotation){.page = page,
                                  .answer = answer,
                                  .unit = field_unit(answer),
-                                 .folders = {folders.items, folders.count},
-                                 .one_function = function});
-    return page_print(&page, error);
+                                 .folders = folders,
+                                 .one_function = one_function});
 }
-
-static const struct command_option options[] = {
-    {"function", 0, "NAME", "show only the functions with this name or glob, each whole"},
-    {"source-dir", 0, "DIR", "look for source files under DIR first; may be repeated"},
-    {0},
-};
-
-const struct command annotate_command = {
-    .name = "annotate",
-    .usage = "[TARGET] [SELECTION] [--function NAME] [--source-dir DIR] [--json]",
-    .summary = "show source with the time on each line",
-    .description = "Shows the source of code built with -g, busiest file first. Beside each line "
-                   "are its own time, and its total with all that it calls. A function's first "
-                   "line has its calls, if they are counted. With -fsanitize-coverage=trace-pc, "
-                   "each line also has the times that it ran.",
-    .options = options,
-    .flags = TAKES_TARGET | TAKES_SELECTION | TAKES_JSON,
-    .run = run_annotate,
-};

@@ -1,6 +1,6 @@
 /* Lays out one file of an annotate answer beside its source. */
-#ifndef CLIENT_COMMANDS_ANNOTATE_LISTING_H
-#define CLIENT_COMMANDS_ANNOTATE_LISTING_H
+#ifndef CLIENT_RENDER_SOURCE_LISTING_H
+#define CLIENT_RENDER_SOURCE_LISTING_H
 
 #include "client/render/page.h"
 

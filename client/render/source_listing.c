@@ -1,5 +1,5 @@
 /* Chooses the source lines to show, and puts their figures in the margin. */
-#include "client/commands/annotate/listing.h"
+#include "client/render/source_listing.h"
 
 #include <ctype.h>
 #include <stdio.h>
