@@ -7,6 +7,7 @@
 #include "agent/gmon/gmon_out.h"
 #include "agent/sources/cpu/handlers.h"
 #include "agent/sources/cpu/ledger.h"
+#include "agent/sources/cpu/tick_phase.h"
 #include "agent/sources/cpu/timer.h"
 
 enum { HARVESTS_PER_REVIEW = 16, THREAD_START_WAIT_NS = 500 * NS_PER_MS };
@@ -34,6 +35,7 @@ static void sender_start(bool is_own_thread)
 {
     sender_is_own_thread = is_own_thread;
     ledger_restart_sender();
+    tick_phase_start();
 }
 
 static void stop(void)
@@ -98,6 +100,8 @@ static void harvest(enum harvest_kind kind)
             ledger_close(thread);
     if (!settings[SETTING_PAUSED])
         ledger_settle(kind);
+    if (sender_is_own_thread && kind != HARVEST_FINAL)
+        tick_phase_review();
 }
 
 static void setting_changed(enum setting setting)
