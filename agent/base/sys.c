@@ -140,9 +140,9 @@ void sys_random(void *bytes, size_t size)
     /* Early in boot, or in a sandbox. Addresses are the only secret that we have left. */
     uint64_t seed[] = {0, (uint64_t)sys_clock(CLOCK_REALTIME), (uint64_t)sys_pid(),
                        (uintptr_t)sys_random, (uintptr_t)__builtin_frame_address(0)};
-    for (size_t done = 0; done < size; done += sizeof seed[0]) {
+    for (size_t i = 0; i < size; i++) {
         seed[0] = hash_words(seed, LENGTH_OF(seed));
-        bytes_copy((char *)bytes + done, seed, LESSER(size - done, sizeof seed[0]));
+        ((uint8_t *)bytes)[i] = (uint8_t)seed[0];
     }
 }
 

@@ -225,10 +225,10 @@ void unwind_interrupted(const ucontext_t *context, struct unwind_result *result)
 void unwind_here(struct unwind_result *result)
 {
     struct frame frame;
+    bytes_zero(&frame, sizeof frame);
     frame.pc = capture_registers(frame.values);
     frame.interrupted = true;
     frame.known = (KEPT_REGISTERS & ~(CALL_PUSHES_RETURN << REGISTER_RETURN)) | 1U << REGISTER_SP;
-    frame.saved = 0;
 
     struct walk walk;
     memory_open(&walk.space.stack, NULL);

@@ -48,15 +48,28 @@ def every_thread_sleeps(pid):
     return all("(sleeping)" in path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status"))
 
 
-def test_sigkill_loses_only_the_last_half_second(rig):
+@pytest.mark.parametrize("earlier_work", [[], ["grind 0.3"]], ids=["at-once", "later"])
+def test_sigkill_loses_only_the_last_half_second(rig, earlier_work):
     service = rig.start_service()
-    service.do("grind 0.3", "flush", "ping 40")
+    service.do(*earlier_work, "ping 40")
     time.sleep(0.5)
     # On a busy machine the agent's thread may be due, and still be waiting for a CPU.
     eventually(lambda: every_thread_sleeps(service.child.pid), "the agent's thread to get its turn")
     service.child.stop(signal.SIGKILL)
     rows = rig.functions()
-    assert (rows["ping"]["calls"], rows["grind"]["self_seconds"]) == (40, about(0.3))
+    assert rows["ping"]["calls"] == 40
+    assert not earlier_work or rows["grind"]["self_seconds"] == about(0.3)
+
+
+def test_wall_time_counts_from_when_it_is_switched_on(rig):
+    service = rig.start_service()
+    service.do("ping 1")
+    time.sleep(0.5)
+    began = time.monotonic()
+    rig.json("set", "--wall", "on")
+    service.finish()
+    longest = time.monotonic() - began
+    assert 0 < sum(row["self_seconds"] for row in rig.functions("--metric", "wall").values()) <= longest
 
 
 @pytest.mark.root

@@ -153,7 +153,7 @@ TEST(a_metric_that_the_daemon_lacks_is_left_out_with_a_note)
     struct contents contents = seal_added_metrics();
     assert_true(contents.amounts[ADDED_SUM] == 60 && contents.amounts[ADDED_PEAK] == 0);
     assert_true(contents.note_count == 1 && contents.unless_metric == 0);
-    assert_non_null(strstr(contents.note, "peaks"));
+    assert_true(contents.note && strstr(contents.note, "peaks"));
 }
 
 TEST(before_any_answer_the_daemon_decides_on_the_note)
