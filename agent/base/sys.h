@@ -14,6 +14,7 @@
 
 #include "arch.h"
 #include "common/kernel.h"
+#include "common/unwind/bytes.h"
 
 #define SYS_SIX(number, a, b, c, d, e, f, ...)                                                     \
     arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
@@ -90,8 +91,6 @@ int sys_write_all(int fd, const void *bytes, size_t size);
 
 void sys_random(void *bytes, size_t size);
 
-void bytes_copy(void *to, const void *from, size_t size);
-void bytes_zero(void *to, size_t size);
 bool bytes_equal(const void *a, const void *b, size_t size);
 uint64_t hash_words(const uint64_t *words, size_t count);
 

@@ -2,16 +2,10 @@
 #ifndef AGENT_HOST_SECCOMP_H
 #define AGENT_HOST_SECCOMP_H
 
-#include <linux/filter.h>
-
 #include "agent/base/sys.h"
 
 /* Before seccomp(operation, flags, address). If the filter would kill for what the agent does
  * in the threads that it binds, the agent detaches. */
 void seccomp_prepare(unsigned long operation, unsigned long flags, uintptr_t address);
-
-/* Whether some arguments to that call make the filter kill or trap. A filter that is not understood
- * is taken to. */
-bool seccomp_may_kill(const struct sock_filter *filter, size_t length, uint32_t number);
 
 #endif

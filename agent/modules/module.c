@@ -8,8 +8,9 @@
 
 #include "agent/base/text.h"
 #include "agent/base/vector.h"
+#include "common/build_id.h"
 
-enum { MOST_NOTE_BYTES = 512, MOST_SECTIONS = 4096, MOST_SECTION_NAME_BYTES = 1 << 20 };
+enum { MOST_SECTIONS = 4096, MOST_SECTION_NAME_BYTES = 1 << 20 };
 
 static size_t segment_bytes(const struct elf_headers *headers)
 {
@@ -32,21 +33,10 @@ static bool read_at(int fd, void *to, size_t size, uint64_t offset)
 
 static void find_build_id(struct module *module, const Elf64_Phdr *segment)
 {
-    _Alignas(Elf64_Nhdr) char notes[MOST_NOTE_BYTES];
-    size_t size = LESSER(segment->p_filesz, sizeof notes), pad = segment->p_align == 8 ? 7 : 3;
-    if (!sys_peek(notes, module->bias + segment->p_vaddr, size))
-        return;
-    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
-        const Elf64_Nhdr *note = (const void *)(notes + at);
-        size_t value = (at + sizeof *note + note->n_namesz + pad) & ~pad;
-        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof ELF_NOTE_GNU &&
-            value + note->n_descsz <= size && note->n_descsz <= WIRE_MAX_BUILD_ID &&
-            bytes_equal(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU)) {
-            module->wire.build_id_size = note->n_descsz;
-            bytes_copy(module->wire.build_id, notes + value, note->n_descsz);
-        }
-        at = (value + note->n_descsz + pad) & ~pad;
-    }
+    _Alignas(Elf64_Nhdr) char notes[BUILD_ID_MOST_NOTE_BYTES];
+    size_t size = LESSER(segment->p_filesz, sizeof notes);
+    if (sys_peek(notes, module->bias + segment->p_vaddr, size))
+        build_id_find(&module->wire, notes, size, segment->p_align);
 }
 
 void module_measure(struct module *module, const struct elf_headers *headers)
@@ -73,7 +63,7 @@ void module_measure(struct module *module, const struct elf_headers *headers)
 
 static bool file_matches(int fd, uint64_t offset, uintptr_t address, size_t size)
 {
-    char on_disk[MOST_NOTE_BYTES], in_memory[MOST_NOTE_BYTES];
+    char on_disk[BUILD_ID_MOST_NOTE_BYTES], in_memory[BUILD_ID_MOST_NOTE_BYTES];
     size = LESSER(size, sizeof on_disk);
     return read_at(fd, on_disk, size, offset) && sys_peek(in_memory, address, size) &&
            bytes_equal(on_disk, in_memory, size);

@@ -1,64 +1,11 @@
-/* One frame's registers, and what each CPU's machine.c tells the unwinder about its code.
- * Signal handler or sender. */
+/* What each CPU's machine.c tells the unwinder about a frame's code. Signal handler or sender. */
 #ifndef AGENT_UNWIND_FRAME_H
 #define AGENT_UNWIND_FRAME_H
 
 #include <ucontext.h>
 
 #include "agent/unwind/memory.h"
-#include "registers.h"
-
-/* Registers go by their DWARF numbers. Few are ever needed, so a saved one is not fetched until
- * then: its value is the address of its slot. */
-struct frame {
-    uintptr_t pc;
-    bool interrupted; /* pc is the next instruction to run, and no return address */
-    uint32_t known;
-    uint32_t saved;
-    uint64_t values[REGISTER_COUNT];
-};
-
-/* Stacks and code are far apart, so each has a window of its own. */
-struct address_space {
-    struct memory stack;
-    struct memory code;
-};
-
-static inline void frame_set(struct frame *frame, unsigned number, uint64_t value)
-{
-    frame->values[number] = value;
-    frame->known |= 1U << number;
-    frame->saved &= ~(1U << number);
-}
-
-static inline void frame_set_slot(struct frame *frame, unsigned number, uintptr_t slot)
-{
-    frame->values[number] = slot;
-    frame->known |= 1U << number;
-    frame->saved |= 1U << number;
-}
-
-static inline bool frame_knows(const struct frame *frame, uint64_t number)
-{
-    return number < REGISTER_COUNT && frame->known >> number & 1;
-}
-
-static inline bool frame_get(const struct frame *frame, struct memory *stack, uint64_t number,
-                             uint64_t *value)
-{
-    if (!frame_knows(frame, number))
-        return false;
-    if (frame->saved >> number & 1)
-        return memory_read(stack, frame->values[number], sizeof(*value), value);
-    *value = frame->values[number];
-    return true;
-}
-
-/* An address inside the instruction that the frame is at. */
-static inline uintptr_t frame_address(const struct frame *frame)
-{
-    return frame->pc - !frame->interrupted;
-}
+#include "common/unwind/frame.h"
 
 /* The instruction before a return address. */
 struct call {

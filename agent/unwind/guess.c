@@ -8,8 +8,8 @@
 
 #include "agent/base/sys.h"
 #include "agent/unwind/code_map.h"
-#include "agent/unwind/eh_frame.h"
 #include "agent/unwind/trace.h"
+#include "common/unwind/eh_frame.h"
 
 enum {
     WORD = sizeof(uintptr_t),

@@ -3,7 +3,7 @@
 #ifndef AGENT_UNWIND_RULE_CACHE_H
 #define AGENT_UNWIND_RULE_CACHE_H
 
-#include "agent/unwind/cfi.h"
+#include "common/unwind/cfi.h"
 
 enum rule_kind {
     RULE_PLAIN,

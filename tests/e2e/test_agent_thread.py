@@ -161,7 +161,7 @@ def documented_calls():
 
 
 def checked_calls(array):
-    source = (CHECKOUT / "agent/host/seccomp.c").read_text()
+    source = (CHECKOUT / "common/seccomp.c").read_text()
     return set(re.findall(r"SYS_(\w+)", source.split(f" {array}[] = {{")[1].split("}")[0]))
 
 

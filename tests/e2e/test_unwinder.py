@@ -21,7 +21,7 @@ def compile_parts(rig, compiler, cpu):
     """Returns the flags that link a program with the unwinder and the patcher."""
     agent = CHECKOUT / "agent"
     sources = [*sorted((agent / "unwind").glob("*.c")), *sorted((agent / "base").glob("*.c")),
-               *sorted((agent / f"unwind/{cpu}").glob("*.c"))]
+               *sorted((agent / f"unwind/{cpu}").glob("*.c")), *sorted(CHECKOUT.glob("common/unwind/*.c"))]
     includes = [f"-I{CHECKOUT}", f"-I{agent}/arch/{cpu}"]
     parts = rig.dir / f"parts-{cpu}.o"
     rig.run(compiler, "-O2", "-g", "-fPIC", "-D_GNU_SOURCE", "-DAGENT_STATIC", *includes, "-r", *sources,

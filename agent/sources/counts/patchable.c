@@ -15,7 +15,8 @@
 
 #include "agent/sources/counts/arc_layout.h"
 #include "agent/unwind/code_map.h"
-#include "agent/unwind/eh_frame.h"
+#include "agent/unwind/memory.h"
+#include "common/unwind/eh_frame.h"
 #include "patch_site.h"
 
 _Static_assert(PATCH_HOOK_OFFSET == SITE_RESUME + 1, "the hook must name the callee");

@@ -3,9 +3,9 @@
 #include <stdarg.h>
 
 #include "agent/unwind/code_map.h"
-#include "agent/unwind/expression.h"
 #include "agent/unwind/rule_cache.h"
 #include "agent/unwind/unwind.h"
+#include "common/unwind/expression.h"
 
 #include <cmocka.h>
 

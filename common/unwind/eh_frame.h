@@ -1,8 +1,8 @@
 /* Finds a function's entry in .eh_frame, trusting none of its bytes. Signal handler or sender. */
-#ifndef AGENT_UNWIND_EH_FRAME_H
-#define AGENT_UNWIND_EH_FRAME_H
+#ifndef COMMON_UNWIND_EH_FRAME_H
+#define COMMON_UNWIND_EH_FRAME_H
 
-#include "agent/unwind/memory.h"
+#include "common/unwind/memory.h"
 
 /* A frame description entry, with what it needs from its common information entry. */
 struct fde {

@@ -1,6 +1,6 @@
 /* The aarch64 registers that unwinding follows, by DWARF number. Safe everywhere. */
-#ifndef AGENT_ARCH_REGISTERS_H
-#define AGENT_ARCH_REGISTERS_H
+#ifndef COMMON_UNWIND_REGISTERS_AARCH64_H
+#define COMMON_UNWIND_REGISTERS_AARCH64_H
 
 #include <stdint.h>
 

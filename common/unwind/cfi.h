@@ -1,9 +1,9 @@
 /* Runs a function's call frame instructions to find its caller. Signal handler or sender. */
-#ifndef AGENT_UNWIND_CFI_H
-#define AGENT_UNWIND_CFI_H
+#ifndef COMMON_UNWIND_CFI_H
+#define COMMON_UNWIND_CFI_H
 
-#include "agent/unwind/eh_frame.h"
-#include "agent/unwind/frame.h"
+#include "common/unwind/eh_frame.h"
+#include "common/unwind/frame.h"
 
 /* How to recover one of the caller's registers. The canonical frame address (CFA) is the stack
  * pointer before the call. */

@@ -1,6 +1,6 @@
 /* Finds a function's entry in .eh_frame, as the Linux Standard Base lays it out.
  * Signal handler or sender. */
-#include "agent/unwind/eh_frame.h"
+#include "common/unwind/eh_frame.h"
 
 enum pointer_encoding {
     PE_ABSPTR = 0x00,

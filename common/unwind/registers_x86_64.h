@@ -1,6 +1,6 @@
 /* The x86-64 registers that unwinding follows, by DWARF number. Safe everywhere. */
-#ifndef AGENT_ARCH_REGISTERS_H
-#define AGENT_ARCH_REGISTERS_H
+#ifndef COMMON_UNWIND_REGISTERS_X86_64_H
+#define COMMON_UNWIND_REGISTERS_X86_64_H
 
 #include <stdint.h>
 

@@ -1,9 +1,9 @@
 /* Runs call frame instructions, as section 6.4 of DWARF 5 defines them. Signal handler or sender.
  */
-#include "agent/unwind/cfi.h"
+#include "common/unwind/cfi.h"
 
-#include "agent/base/sys.h"
-#include "agent/unwind/expression.h"
+#include "common/unwind/bytes.h"
+#include "common/unwind/expression.h"
 
 enum instruction {
     CFA_NOP = 0x00,

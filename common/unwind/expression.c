@@ -1,6 +1,6 @@
 /* The stack machine of section 2.5 of DWARF 5, for PLT stubs, realigned stacks and hand-written
  * assembly. Signal handler or sender. */
-#include "agent/unwind/expression.h"
+#include "common/unwind/expression.h"
 
 enum operation {
     OP_ADDR = 0x03,
