@@ -3,7 +3,9 @@
 
 #include "client/base/output.h"
 #include "client/connection/query.h"
+#include "client/options/selection_options.h"
 #include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "lib/symbols/symbolize.h"
 
 #define DEFAULT_PATH "flame.html"
@@ -17,7 +19,10 @@ static bool run(struct invocation *invocation, struct error *error)
     if (!profile)
         return false;
     AUTO_BUFFER struct buffer page = {0};
-    if (!flame_write(&page, profile))
+    if (invocation->target &&
+        !request_set(invocation, "target", text_to_json(invocation->target), error))
+        return false;
+    if (!flame_write(&page, profile, invocation->request))
         return error_no_memory(error);
     output_profile_notes(profile);
     if (!file_write_buffer(path, &page, error))

@@ -26,8 +26,8 @@ struct listed_run {
 };
 
 struct listing {
-    const char *name;
-    int64_t last_ns, limit, points;
+    const char *name, *name_part;
+    int64_t id, last_ns, limit, points;
     bool only_live;
     int64_t now_ns;
 
@@ -59,6 +59,14 @@ static void add_seconds(struct buffer *out, uint64_t ns)
 {
     unsigned long long milliseconds = ns / MILLISECOND + (ns % MILLISECOND >= MILLISECOND / 2);
     buffer_printf(out, "%llu.%03llu", milliseconds / 1000, milliseconds % 1000);
+}
+
+static void add_time(struct buffer *out, const char *key, bool is_known, int64_t ns)
+{
+    if (is_known)
+        buffer_printf(out, ",\"%s\":\"%s\"", key, time_format_rfc3339(ns).text);
+    else
+        buffer_printf(out, ",\"%s\":null", key);
 }
 
 static void add_process(struct buffer *out, const struct stream *stream, bool is_first)
@@ -110,13 +118,11 @@ static void add_run(struct buffer *out, const struct run *run)
 {
     buffer_printf(out, "{\"id\":%lld,\"name\":", (long long)run->row.id);
     text_add_json(out, run->row.name);
-    buffer_printf(
-        out, ",\"user\":%u,\"live\":%s,\"started\":\"%s\",\"ended\":", (unsigned)run->row.owner,
-        flag_text(run_is_live(run)), time_format_rfc3339(run->row.started_ns).text);
-    if (run_is_live(run))
-        buffer_add(out, "null");
-    else
-        buffer_printf(out, "\"%s\"", time_format_rfc3339(run->row.seen_ns).text);
+    buffer_printf(out, ",\"user\":%u,\"live\":%s", (unsigned)run->row.owner,
+                  flag_text(run_is_live(run)));
+    add_time(out, "started", true, run->row.started_ns);
+    add_time(out, "ended", !run_is_live(run), run->row.seen_ns);
+    add_time(out, "reset", run->row.reset_ns != 0, run->row.reset_ns);
     buffer_printf(out, ",\"paused\":%s,\"cpu_seconds\":", flag_text(run_is_paused(run, 0)));
     add_seconds(out, run->row.cpu_ns);
     buffer_add(out, ",\"labels\":{");
@@ -131,6 +137,8 @@ static bool is_asked_for(const struct request *request, const struct run *run)
     const struct listing *listing = request->state;
     return run->row.joined && caller_may_read(&request->caller, run->row.owner) &&
            (!listing->name || !strcmp(listing->name, run->row.name)) &&
+           (!listing->name_part || strcasestr(run->row.name, listing->name_part)) &&
+           (!listing->id || listing->id == run->row.id) &&
            (!listing->only_live || run_is_live(run)) &&
            (!listing->last_ns || run_end_ns(run) >= listing->now_ns - listing->last_ns);
 }
@@ -222,6 +230,8 @@ bool command_list(struct request *request, struct error *error)
     listing->points = DEFAULT_POINTS;
     listing->now_ns = realtime_ns();
     if (!field_read_text(message, "name", &listing->name, error) ||
+        !field_read_text(message, "name_contains", &listing->name_part, error) ||
+        !field_read_integer(message, "id", 1, INT64_MAX, &listing->id, error) ||
         !field_read_duration(message, "last", &listing->last_ns, error) ||
         !field_read_integer(message, "limit", 1, INT64_MAX, &listing->limit, error) ||
         !field_read_integer(message, "points", 0, MAX_TIMELINE_POINTS, &listing->points, error) ||

@@ -6,11 +6,7 @@
 #include "daemon/store/load.h"
 #include "daemon/store/write.h"
 
-/* A step enters a tier once the whole of it is this old. Each width divides the next. */
-static const struct {
-    int64_t age_ns;
-    int64_t width_ns;
-} tiers[TIER_COUNT] = {
+const struct rollup_tier rollup_tiers[TIER_COUNT] = {
     {0, SECOND},
     {11 * MINUTE, 10 * SECOND},
     {HOUR, MINUTE},
@@ -20,9 +16,9 @@ static const struct {
 int64_t rollup_width_ns(int64_t age_ns)
 {
     int tier = TIER_COUNT - 1;
-    while (tier && age_ns < tiers[tier].age_ns)
+    while (tier && age_ns < rollup_tiers[tier].age_ns)
         tier--;
-    return tiers[tier].width_ns;
+    return rollup_tiers[tier].width_ns;
 }
 
 struct rollup {
@@ -85,7 +81,7 @@ static bool oldest_step(struct db *db, int tier, int64_t *catalog, struct window
     *catalog = sqlite3_column_int64(rows, 0);
     int64_t end_ns = earlier(sqlite3_column_int64(rows, 1), FOREVER / 2);
     /* Nothing merges across a reset, so the default window stays exact. */
-    *step = step_beside(step_around(end_ns, tiers[tier + 1].width_ns), end_ns,
+    *step = step_beside(step_around(end_ns, rollup_tiers[tier + 1].width_ns), end_ns,
                         sqlite3_column_int64(rows, 2));
     sqlite3_reset(rows);
     return true;
@@ -97,7 +93,7 @@ bool rollup_step(struct db *db, int64_t now_ns, int64_t before_ns)
         int64_t catalog;
         struct window step;
         if (oldest_step(db, tier, &catalog, &step) &&
-            step.to_ns <= earlier(now_ns - tiers[tier + 1].age_ns, before_ns)) {
+            step.to_ns <= earlier(now_ns - rollup_tiers[tier + 1].age_ns, before_ns)) {
             merge(db, catalog, step, tier + 1);
             return !db->failure;
         }
@@ -112,7 +108,7 @@ int64_t rollup_next_ns(struct db *db)
         int64_t catalog;
         struct window step;
         if (oldest_step(db, tier, &catalog, &step))
-            next_ns = earlier(next_ns, step.to_ns + tiers[tier + 1].age_ns);
+            next_ns = earlier(next_ns, step.to_ns + rollup_tiers[tier + 1].age_ns);
     }
     return next_ns;
 }

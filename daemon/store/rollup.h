@@ -6,6 +6,14 @@
 
 enum { TIER_COUNT = 4 };
 
+/* A step enters a tier once the whole of it is this old. Each width divides the next. */
+struct rollup_tier {
+    int64_t age_ns;
+    int64_t width_ns;
+};
+
+extern const struct rollup_tier rollup_tiers[TIER_COUNT];
+
 /* Makes one merged slice from those that end before `before_ns`. False if none is due. */
 bool rollup_step(struct db *db, int64_t now_ns, int64_t before_ns);
 

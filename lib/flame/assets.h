@@ -3,7 +3,7 @@
 #define LIB_FLAME_ASSETS_H
 
 extern const unsigned char flame_html[];
-extern const unsigned char flame_style[];
+extern const unsigned char flame_style[];  /* every style sheet, joined */
 extern const unsigned char flame_script[]; /* every script, joined */
 
 #endif

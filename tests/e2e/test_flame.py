@@ -1,21 +1,22 @@
-"""The flame graph page in a real browser: as a file, as a comparison, and as the daemon serves it."""
+"""The pages that `flame` and `diff --flame` write, in Chromium."""
 
+import json
 import re
-import time
 from datetime import datetime
 
 import pytest
 
-from harness import about, eventually, unused_port
-from readers.browser import Browser
+from harness import about, eventually, wire
+from harness.wire import FakeAgent
+from readers.chromium import PHONE, Chromium
 from readers.odd_names import SHOWN_CALLER, profile_odd_names
-
-SECONDS_IN = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
+from readers.page import MadeUpProgram, header_times, redness, seconds, shown
+from readers.web import Web
 
 
 @pytest.fixture(scope="module")
 def chromium(module_rig):
-    browser = Browser(module_rig)
+    browser = Chromium(module_rig)
     yield browser
     browser.close()
 
@@ -37,19 +38,17 @@ def shop(module_rig):
 
 @pytest.fixture
 def page(browser, shop):
-    browser.open((shop.dir / "flame.html").as_uri())
+    browser.go((shop.dir / "flame.html").as_uri())
     return browser
 
 
-def seconds(text):
-    """The first time in a text."""
-    number, unit = re.search(r"([\d.]+) (s|ms|µs|ns)\b", text).groups()
-    return float(number) * SECONDS_IN[unit]
-
-
-def shown(value):
-    """The page gives three significant digits."""
-    return pytest.approx(value, rel=0.006)
+@pytest.fixture(scope="module")
+def two_shops(shop):
+    """Two saved profiles, between which time moved from checkout to browse."""
+    for name, work in (("base.gprof", (0.1, 0.6)), ("new.gprof", (0.6, 0.1))):
+        shop.profile(shop.dir / "shop", *work, run_options=("--name", "store", "-o", name))
+    shop.ctl("diff", "store~1", "store", "--flame", "diff.html")
+    return shop
 
 
 def percent(text):
@@ -68,25 +67,20 @@ def row_of(page, depth):
     return [box["text"] for box in boxes if box["y"] == y]
 
 
-def redness(box):
-    red, _, blue = bytes.fromhex(box["colour"][1:])
-    return red - blue
-
-
 def test_it_needs_nothing_else_and_agrees_with_flat(page, shop):
     fetched = [url for url in page.requests if not url.startswith("data:")]
     assert fetched == [(shop.dir / "flame.html").as_uri()]
     assert page.text("h1") == "shop"
-    assert seconds(page.text("#summary")) == shown(shop.json("flat")["total_seconds"])
+    assert seconds(page.text("#summary")) == shown(shop.json("flat", "shop")["total_seconds"])
     assert {"all", "main", "checkout", "browse", "price", "reindex"} <= set(page.names())
-    table = [line.split("\t") for line in page.texts("#table-body tr")]
+    table = page.rows("#table-body tr")
     totals = {name: seconds(total) for name, _, _, total, *_ in table if not total.startswith("0 ")}
-    flat = shop.functions().items()
+    flat = shop.functions("shop").items()
     assert totals == {name: shown(row["total_seconds"]) for name, row in flat if row["total_seconds"]}
 
 
 def test_a_tooltip_has_times_and_exact_calls(page, shop):
-    price = shop.functions()["price"]
+    price = shop.functions("shop")["price"]
     figures = tooltip_of(page, page.boxes("price")[0])
     assert page.text("#tooltip h2") == "price"
     assert [seconds(cell) for cell in figures["Total"]] == [about(0.9), shown(price["total_seconds"])]
@@ -106,9 +100,9 @@ def test_calls_from_a_part_of_the_window_give_no_time_per_call(browser, rig):
     rig.ctl("count", "off")
     service.do("grind 0.5")
     rig.ctl("flame")
-    browser.open((rig.dir / "flame.html").as_uri())
+    browser.go((rig.dir / "flame.html").as_uri())
     figures = tooltip_of(browser, browser.boxes("grind")[0])
-    assert figures["Calls"][1] == "1" and "Total per call" not in figures
+    assert figures["Calls"][1] == "1" and "Total per call" not in figures and "Counted for" in figures
     assert re.search(r"^( *\d+\.\d\d){3} +1 +grind$", rig.ctl("report", "-b", "-p").stdout, re.M)
 
 
@@ -120,15 +114,15 @@ def test_clicking_zooms_in_and_out(page):
     page.click_box(page.boxes("main")[0])
     assert "checkout" in page.names() and "reindex" not in page.names()
     page.click("#reset-zoom")
-    assert page.names() == whole
+    assert page.names() == whole and page.has_focus("#graph")
 
 
 @pytest.mark.parametrize("query, pattern", [("PRIC", "price"), ("parse_", "parse_*"),
                                             ('"descend"', "descend"), ("^parse_(item|list)$", "parse_*")])
 def test_search_marks_matches_and_counts_each_sample_once(page, shop, query, pattern):
     page.press("/", *query)
-    share = shop.json("flat", "--focus", pattern)["total_seconds"] / shop.json("flat")["total_seconds"]
-    assert percent(page.text("#matched")) == pytest.approx(100 * share, abs=0.051)
+    part, whole = (shop.json("flat", "shop", *focus)["total_seconds"] for focus in (("--focus", pattern), ()))
+    assert percent(page.text("#matched")) == pytest.approx(100 * part / whole, abs=0.051)
     marked = {box["text"] for box in page.boxes() if not box["faded"]}
     assert marked == set(page.texts("#table-body .name"))
     assert marked and all(name.startswith(pattern.rstrip("*")) for name in marked)
@@ -146,11 +140,11 @@ def test_inverted_starts_from_self_time(page, shop):
     assert row_of(page, 1)[0] == "price"
     assert row_of(page, 2)[:2] == ["checkout", "browse"]
     figures = tooltip_of(page, page.boxes("price")[0])
-    assert seconds(figures["Total"][0]) == shown(shop.functions()["price"]["self_seconds"])
+    assert seconds(figures["Total"][0]) == shown(shop.functions("shop")["price"]["self_seconds"])
 
 
 def test_grouping_by_thread(page, shop):
-    tids = {thread["name"]: thread["tid"] for thread in shop.json("threads")["threads"]}
+    tids = {thread["name"]: thread["tid"] for thread in shop.json("threads", "shop")["threads"]}
     labels = [f"shop ({tids['shop']})", f"indexer ({tids['indexer']})"]
     page.click("#by-thread")
     assert row_of(page, 1) == labels
@@ -186,7 +180,7 @@ def test_a_deep_stack_scrolls_into_view(page):
     assert seconds(page.texts("#tooltip tr")[2]) == about(0.2)
 
 
-def test_the_table_sorts_and_marks_a_function(page, shop):
+def test_the_table_sorts(page, shop):
     def names():
         return page.texts("#table-body .name")
 
@@ -194,12 +188,11 @@ def test_the_table_sorts_and_marks_a_function(page, shop):
     page.click("#table-head button", "Calls")
     assert names()[0] == "price" and set(names()[1:3]) == {"parse_item", "parse_list"}
     page.click("#table-head button", "Function")
-    assert names() == sorted(shop.functions())
+    assert names() == sorted(shop.functions("shop"))
     page.click("#table-head button", "Function")
-    assert names() == sorted(shop.functions(), reverse=True)
+    assert names() == sorted(shop.functions("shop"), reverse=True)
     page.click("#table-head button", "Self")
-    page.click("#table-body .name", "reindex")
-    assert [box["text"] for box in page.boxes() if not box["faded"]] == ["reindex"]
+    assert names()[0] == "price"
 
 
 def test_light_and_dark(page, shop):
@@ -211,7 +204,10 @@ def test_light_and_dark(page, shop):
     page.click("#theme")
     dark = brightness()
     assert light[0] > 200 > 50 > dark[0] and light[1] > dark[1]
-    page.open((shop.dir / "flame.html").as_uri(), scheme="dark")
+    page.reload()
+    assert brightness() == dark
+    page.evaluate("localStorage.clear()")
+    page.go((shop.dir / "flame.html").as_uri(), scheme="dark")
     assert brightness() == dark
 
 
@@ -222,93 +218,192 @@ def test_it_follows_the_window_size(page):
 
 
 def test_wall_time_and_an_empty_selection(browser, shop):
-    shop.ctl("flame", "--metric", "wall", "--focus", "wait_for_stock", "-o", "wall.html")
-    browser.open((shop.dir / "wall.html").as_uri())
+    shop.ctl("flame", "shop", "--metric", "wall", "--focus", "wait_for_stock", "-o", "wall.html")
+    browser.go((shop.dir / "wall.html").as_uri())
     assert "wall time" in browser.text("#summary") and "wait_for_stock" in browser.names()
-    shop.ctl("flame", "--focus", "no_such_function", "-o", "empty.html")
-    browser.open((shop.dir / "empty.html").as_uri())
+    shop.ctl("flame", "shop", "--focus", "no_such_function", "-o", "empty.html")
+    browser.go((shop.dir / "empty.html").as_uri())
     browser.press("ArrowDown", "Enter", "i", "t", "n")
-    assert "no CPU time" in browser.text("#message")
+    assert "no CPU time" in browser.text("#message") and browser.text("#summary").startswith("No CPU time")
     assert "no_such_function" in browser.text("#notes")
 
 
-def test_a_diff_is_coloured_by_change(browser, rig):
-    program = rig.compile("exports/shop.c", "-pg")
-    rig.profile(program, 0.1, 0.6)
-    rig.profile(program, 0.6, 0.1)
-    rig.ctl("diff", "shop~1", "shop", "--flame", "diff.html")
-    browser.open((rig.dir / "diff.html").as_uri())
+def test_a_diff_is_coloured_by_change(browser, two_shops):
+    rig = two_shops
+    browser.go((rig.dir / "diff.html").as_uri())
     assert redness(browser.boxes("browse")[0]) > 60
     assert redness(browser.boxes("checkout")[0]) < -60
     assert abs(redness(browser.boxes("reindex")[0])) < 15
     base, new, change = tooltip_of(browser, browser.boxes("browse")[0])["Total here"]
     assert (seconds(base), seconds(new)) == (about(0.1), about(0.6)) and change.startswith("+")
-    browser.click("#table-head button", "Change in total")
+    browser.click("#table-head button", "Total change")
     assert set(browser.texts("#table-body .name")[:2]) == {"browse", "checkout"}
 
-    rig.ctl("diff", "shop~1", "shop", "--per-second", "--flame", "rate.html")
-    browser.open((rig.dir / "rate.html").as_uri())
-    flat = rig.json("flat", "shop~1")
+    rig.ctl("diff", "store~1", "store", "--per-second", "--flame", "rate.html")
+    browser.go((rig.dir / "rate.html").as_uri())
+    flat = rig.json("flat", "store~1")
     stretch = datetime.fromisoformat(flat["to"]) - datetime.fromisoformat(flat["from"])
     assert seconds(browser.text("#summary")) == shown(flat["total_seconds"] / stretch.total_seconds())
 
 
 def test_odd_names_stay_text(browser, rig):
-    address = f"127.0.0.1:{unused_port()}"
-    rig.start_daemon("--http", address)
+    address = Web(rig).address
     profile_odd_names(rig)
     rig.ctl("flame")
     for url in ((rig.dir / "flame.html").as_uri(), f"http://{address}/"):
-        browser.open(url)
+        browser.go(url)
         eventually(lambda: SHOWN_CALLER in browser.names(), "the function")
         browser.press("t")
         assert row_of(browser, 1)[0].startswith(r'<hr>"\x1b[2J\xff;\x0a (')
         browser.hover(browser.boxes(SHOWN_CALLER)[0])
         assert browser.text("#tooltip h2") == SHOWN_CALLER
+        browser.click_box(browser.boxes(SHOWN_CALLER)[0])
+        browser.reload()
+        assert browser.text("#function-name") == SHOWN_CALLER and SHOWN_CALLER in browser.text("#status")
         assert browser.text("h1") == '<hr id="stray">'
         assert browser.evaluate("document.querySelectorAll('hr').length") == 0
         assert browser.problems == []
+    assert SHOWN_CALLER + " peaks" in browser.text("#timeline-key")
+
+    rig.ctl("diff", "@1", "@1", "--functions", "*stray*", "--ignore", "</script><hr>", "--flame", "diff.html")
+    browser.go((rig.dir / "diff.html").as_uri())
+    assert SHOWN_CALLER in browser.texts("#table-body .name") and "</script><hr>" in browser.text("#sides")
+    assert browser.evaluate("document.querySelectorAll('hr').length") == 0
 
 
-def test_dragging_on_the_served_timeline_selects_a_window(browser, rig):
-    (rig.dir / "token").write_text("a-token-for-this-test")
-    address = f"127.0.0.1:{unused_port()}"
-    rig.start_daemon("--http", address, "--http-token-file", "token")
-    url = f"http://anyone:a-token-for-this-test@{address}/"
-    browser.open(url)
-    eventually(lambda: "gprofctl run" in browser.text("#message"), "advice on an empty daemon")
+def test_the_address_keeps_the_view(page):
+    def view():
+        return page.boxes(), page.texts("[aria-pressed=true], #status, #matched, [aria-sort], #details")
 
-    other = rig.start_service("--name", "other")
-    other.do("thread helper grind 0.1")
-    other.finish()
+    views = [view()]
+    for step in (lambda: page.press("i"), lambda: page.press("t"),
+                 lambda: page.click_box(page.boxes("price")[0]), lambda: page.press("/", *"check"),
+                 lambda: page.click("#table-head button", "Total")):
+        step()
+        page.hover({"x": 1, "y": 1})
+        views.append(view())
+        assert views[-1] != views[-2]
+    for earlier in reversed(views[:-1]):
+        page.travel(-1)
+        assert view() == earlier
+    page.travel(len(views) - 1)
+    assert view() == views[-1]
+    page.go(page.address)
+    assert view() == views[-1]
+
+
+def test_the_table_by_keyboard(page):
+    names = page.texts("#table-body .name")
+    page.tab_to("#table-body tr")
+    page.press("Tab")
+    assert page.has_focus("tr", names[1])
+    page.press("ArrowDown", "Enter")
+    assert page.has_focus("tr", names[2]) and page.text("#function-name") == names[2]
+    page.press("i")
+    assert row_of(page, 1)[0] == "price"
+    page.press("Escape")
+    assert not page.text("#function-panel")
+    page.press("f")
+    assert page.has_focus("#graph")
+
+
+def test_search_goes_to_a_function_that_is_narrow_or_outside_the_zoom(browser, rig):
+    rig.start_daemon()
+    others = [f"other_{number}" for number in range(79)]
+    program = MadeUpProgram(rig, "wide", "narrow", *others)
+    with FakeAgent(rig) as agent:
+        program.load(agent)
+        agent.send(wire.thread(), program.sample("wide", 100_000), program.sample("narrow"),
+                   *(program.sample(name, 2000) for name in others))
+    rig.ctl("flame")
+    browser.go((rig.dir / "flame.html").as_uri())
+    for name in ("narrow", "wide"):
+        assert name not in browser.names()
+        browser.press("/", *name, "Enter")
+        assert browser.text("#tooltip h2") == name and name in browser.names()
+
+    browser.press("/", "Escape")
+    browser.click("#more-rows")
+    assert len(browser.texts("#table-body tr")) == 82 and browser.has_focus("tr")
+
+
+@pytest.mark.parametrize("name", ["price", "parse_list", "descend"])
+def test_callers_and_callees_are_those_of_graph(page, shop, name):
+    page.press("/", *name)
+    page.click("#table-body .name", name)
+    arcs = shop.json("graph", "shop")["arcs"]
+    for table, own, other in (("callers", "callee", "caller"), ("callees", "caller", "callee")):
+        rows = [row for row in page.rows(f"#arcs .{table} tr")[1:] if row != ["none"]]
+        assert {name: (total != "0" and seconds(total), calls) for name, total, calls in rows} == {
+            arc[other]: (shown(arc["seconds"]), "–" if arc["calls"] is None else str(arc["calls"]))
+            for arc in arcs if arc[own] == name}
+    caller = page.texts(".callers button")[-1]
+    page.click(".callers button", caller)
+    assert page.text("#function-name") == caller
+    page.click("#close-function")
+    assert not page.text("#function-panel") and page.has_focus("#graph")
+
+
+def test_the_times_in_the_header_give_the_same_figures(browser, rig):
     service = rig.start_service()
     service.do("grind 0.3")
-    first_end = time.time()
-    service.do("nap 4", "crunch 0.3")
-    service.finish()
+    rig.ctl("reset")
+    service.do("crunch 0.3")
+    rig.ctl("flame")
+    service.do("grind 0.3")
+    browser.go((rig.dir / "flame.html").as_uri(), zone="Asia/Kolkata")
+    start, end = header_times(browser)
+    flat = rig.json("flat", "--from", start, "--to", end)
+    assert end.endswith("+05:30") and f"{flat['samples']} samples" in browser.text("#summary")
 
-    def wait_for(*names):
-        eventually(lambda: {"grind", "crunch"} & set(browser.names()) == set(names), f"a graph of {names}")
 
-    browser.click("#refresh")
-    wait_for("grind", "crunch")
-    assert browser.texts(".run-name") == ["service", "other"]
-    timeline = rig.request(command="list", name="service", points=240)["runs"][0]["timeline"]
-    start, end = (datetime.fromisoformat(timeline[key]).timestamp() for key in ("from", "to"))
-    area = browser.rectangle("#timeline")
-    y = area["y"] + 20
-    in_the_nap = (area["x"] + area["width"] * (first_end + 2 - start) / (end - start), y)
+def test_a_page_names_its_selection(browser, two_shops):
+    two_shops.ctl("flame", "shop", "--thread", "indexer", "--focus", "re*", "-o", "part.html")
+    browser.go((two_shops.dir / "part.html").as_uri())
+    assert browser.texts("#sides .chip") == ["thread indexer", "focus re*"]
+    browser.go((two_shops.dir / "diff.html").as_uri())
+    assert browser.text("h1") == "store~1 → store"
+    assert browser.texts("#sides .side") == ["Base store~1", "New store"]
 
-    browser.drag(in_the_nap, (area["right"] + 5, y))
-    wait_for("crunch")
-    assert seconds(browser.text("#summary")) == about(0.3)
-    browser.drag(in_the_nap, (area["left"] - 5, y))
-    wait_for("grind")
-    browser.evaluate("history.back()")
-    wait_for("crunch")
-    browser.click("#clear-window")
-    wait_for("grind", "crunch")
 
-    browser.click(".run-name", "other")
-    wait_for("grind")
-    assert browser.text("h1") == "other" and "thread_main" in browser.names()
+@pytest.mark.parametrize("options", [(), ("--per-second", "--functions", "[bcp]*")])
+def test_a_diffs_table_is_the_answer_of_diff(browser, two_shops, options):
+    answer = two_shops.json("diff", "base.gprof", "new.gprof", *options, "--flame", "table.html")
+    browser.go((two_shops.dir / "table.html").as_uri())
+    assert browser.overflowing("#table-panel, #table-body td:not(.name, .module), #table-head th") == []
+    rows = browser.rows("#table-body tr")
+    assert [row[0] for row in rows] == [function["name"] for function in answer["functions"]]
+    for row, function in zip(rows, answer["functions"]):
+        for field, cells in (("self", row[-9:-6]), ("total", row[-6:-3])):
+            base, new = (function[side][f"{field}_seconds"] for side in ("base", "new"))
+            assert [cell != "0" and seconds(cell) for cell in cells] == shown([base, new, new - base])
+            assert cells[2].startswith("~") == (function[f"{field}_within_noise"] and new != base)
+    assert ("functions [bcp]*" in browser.text("#sides")) == bool(options)
+
+
+def test_on_a_phone_a_tap_shows_figures_and_a_diff_fits(browser, two_shops):
+    for file, label in (("flame.html", "Whole function"), ("diff.html", "Change")):
+        browser.go((two_shops.dir / file).as_uri(), size=PHONE)
+        box = browser.boxes("checkout")[0]
+        browser.touch((box["x"], box["y"]))
+        assert label in browser.text("#tooltip") and not browser.text("#function-panel")
+        assert browser.overflowing("html, #tooltip, #status, #legend, #table-panel, #table-body td") == []
+        browser.touch((box["x"], box["y"]))
+        assert "Zoomed to checkout" in browser.text("#status") and "price" in browser.text(".callees")
+        assert browser.overflowing("html, #status, #function-panel") == []
+    assert {"grew", "shrank"} <= set(browser.texts("#legend li"))
+    assert browser.rows("#table-head")[0] == ["Function", "Self change", "Total change", "Calls change"]
+
+
+def test_a_new_metric_needs_only_its_row(browser, shop):
+    before, data, after = re.split(r'(?s)(?<=type="application/json">)(.*?)(?=</script>)',
+                                   (shop.dir / "flame.html").read_text())
+    data = json.loads(data)
+    data["metrics"].append({"name": "lent", "title": "lent memory", "unit": "bytes", "raw_unit": "bytes"})
+    data["profile"].update(metric="lent", functions=[[name, -1, None, 0, 1] for name in ("takes", "frees")],
+                           nodes=[0, 0, 0, 1], amounts=[0, -1, 2_000_000, 1, -1, -5_000_000], arcs=[])
+    (shop.dir / "bytes.html").write_text(before + json.dumps(data) + after)
+    browser.go((shop.dir / "bytes.html").as_uri())
+    assert browser.text("#summary").startswith("−3.00 MB of lent memory")
+    assert row_of(browser, 1) == ["frees", "takes"]
+    assert redness(browser.boxes("takes")[0]) > 60 > -60 > redness(browser.boxes("frees")[0])

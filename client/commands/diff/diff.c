@@ -63,14 +63,6 @@ static struct profile *fetch_side(const struct invocation *invocation, enum diff
     return query_profile(&one, SYMBOLIZE_NAMES, error);
 }
 
-static bool write_flame(const char *path, const struct profile *base, const struct profile *new,
-                        bool per_second, struct error *error)
-{
-    AUTO_BUFFER struct buffer html = {0};
-    html.failed |= !flame_write_diff(&html, base, new, per_second);
-    return file_write_buffer(path, &html, error);
-}
-
 static json_t *compare(const struct invocation *invocation, struct error *error)
 {
     const char *flame = option_value(invocation, "flame");
@@ -86,10 +78,11 @@ static json_t *compare(const struct invocation *invocation, struct error *error)
         return NULL;
     const struct profile *base = first == DIFF_BASE ? one : two, *new = base == one ? two : one;
     json_auto_t *answer = answer_diff(base, new, invocation->request, error);
-    bool per_second = option_given(invocation, "per-second");
-    if (!answer || (flame && !write_flame(flame, base, new, per_second, error)))
-        return NULL;
-    return json_incref(answer);
+    if (!answer || !flame)
+        return json_incref(answer);
+    AUTO_BUFFER struct buffer html = {0};
+    html.failed |= !flame_write_diff(&html, base, new, invocation->request, answer);
+    return file_write_buffer(flame, &html, error) ? json_incref(answer) : NULL;
 }
 
 static bool read_gate(struct gate *gate, const struct invocation *invocation, struct error *error)

@@ -1,17 +1,8 @@
-"""Drives a headless Chromium over the DevTools protocol, as a person would: by pointer and keys."""
+"""Uses a page as a person would: by pointer and keys. chromium.py and firefox.py carry that out."""
 
-import base64
-import itertools
 import json
-import os
-import select
 
 from harness import eventually
-from harness.processes import PATIENCE
-
-OPTIONS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-           "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
-           "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe"]
 
 # Notes the labels of each canvas's latest drawing, and the colour of the box under each.
 WATCH_CANVASES = """{
@@ -32,86 +23,32 @@ WATCH_CANVASES = """{
   };
 }"""
 
-KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38,
-             "ArrowRight": 39, "ArrowDown": 40}
-
 
 class Browser:
-    """One tab. `problems` collects script errors, and `requests` the addresses that were fetched."""
+    """One tab. A subclass has `evaluate`, `go`, `reload`, `mouse`, `key` and `problems`, the script errors.
 
-    def __init__(self, rig):
-        options = [*OPTIONS, f"--user-data-dir={rig.dir}/browser"]
-        if os.geteuid() == 0:
-            options.append("--no-sandbox")
-        on_pipes = 'exec chromium "$@" 3<&0 4>&1 </dev/null >&2'
-        self._child = rig.start("sh", "-c", on_pipes, "sh", *options, env={"TMPDIR": rig.dir})
-        self._unread = b""
-        self._ids = itertools.count(1)
-        self._session = {}
-        self.problems = []
-        self.requests = []
-        tab = self.call("Target.createTarget", url="about:blank")
-        self._session = self.call("Target.attachToTarget", flatten=True, **tab)
-        for domain in ("Page", "Runtime", "Network", "Log"):
-            self.call(f"{domain}.enable")
-        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
-        self.call("Page.addScriptToEvaluateOnNewDocument", source=WATCH_CANVASES)
-
-    def close(self):
-        self._child.stdin.close()
-        self._child.wait()
-
-    def _receive(self):
-        while b"\0" not in self._unread:
-            assert select.select([self._child.stdout], [], [], 2 * PATIENCE)[0], "Chromium does not answer"
-            more = os.read(self._child.stdout.fileno(), 1 << 20)
-            assert more, f"Chromium has gone: {self._child.log[-2000:]}"
-            self._unread += more
-        message, _, self._unread = self._unread.partition(b"\0")
-        return json.loads(message)
-
-    def _note(self, method, params, **_):
-        if method == "Runtime.exceptionThrown":
-            self.problems.append(params["exceptionDetails"])
-        elif method == "Log.entryAdded" and params["entry"]["source"] == "security":
-            self.problems.append(params["entry"]["text"])
-        elif method == "Network.requestWillBeSent":
-            self.requests.append(params["request"]["url"])
-
-    def call(self, method, **params):
-        request = {"id": next(self._ids), "method": method, "params": params, **self._session}
-        self._child.stdin.write(json.dumps(request) + "\0")
-        self._child.stdin.flush()
-        while (message := self._receive()).get("id") != request["id"]:
-            self._note(**message)
-        assert "error" not in message, f"{method}: {message['error']}"
-        return message["result"]
-
-    def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
-        assert "exceptionDetails" not in answer, answer["exceptionDetails"]
-        return answer["result"].get("value")
+    A point is (x, y), and a box is one of `boxes`."""
 
     def settle(self):
         self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
-    def open(self, address, scheme="light", size=(1280, 800), scale=1):
-        self.call("Page.navigate", url="about:blank")
-        self.resize(*size, scale)
-        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self.problems.clear()
-        self.requests.clear()
-        self.call("Page.navigate", url=address)
-        loaded = "location.protocol != 'about:' && document.readyState == 'complete'"
+    def wait_until_loaded(self):
+        """Until a served page shows the figures that its controls ask for."""
+        loaded = """document.readyState == "complete" && !document.body.matches(".loading") &&
+            (document.getElementById("message")?.textContent ?? "Loading…") != "Loading…" """
         eventually(lambda: self.evaluate(loaded), "the page to load")
-        self.settle()
 
-    def resize(self, width, height, scale=1):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=scale,
-                  mobile=False)
+    def travel(self, steps):
+        """Back, or Forward."""
+        self.evaluate(f"""new Promise((done) => {{
+            addEventListener("hashchange", () => done(), {{ once: true }});
+            history.go({steps});
+        }})""")
+        self.wait_until_loaded()
 
-    def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+    @property
+    def address(self):
+        return self.evaluate("location.href")
 
     # What is on the screen
 
@@ -123,10 +60,36 @@ class Browser:
     def text(self, selector):
         return "".join(self.texts(selector))
 
+    def wait_for_text(self, selector, part):
+        eventually(lambda: part in self.text(selector), f"{part!r} in {selector}")
+
+    def rows(self, selector):
+        """The texts of the visible cells of each row."""
+        return self.evaluate(f"""[...document.querySelectorAll({json.dumps(selector)})].map((row) =>
+            [...row.cells].filter((cell) => cell.checkVisibility()).map((cell) => cell.innerText))""")
+
     def rectangle(self, selector, text=""):
-        return self.evaluate(f"""[...document.querySelectorAll({json.dumps(selector)})]
-            .find((found) => found.innerText.startsWith({json.dumps(text)}))
-            .getBoundingClientRect().toJSON()""")
+        """Of the first visible match that starts with `text`, once it is scrolled into view."""
+        return self.evaluate(f"""((found) => {{
+            found.scrollIntoView({{ block: "nearest", inline: "nearest" }});
+            return found.getBoundingClientRect().toJSON();
+        }})([...document.querySelectorAll({json.dumps(selector)})]
+            .find((found) => found.checkVisibility() && found.innerText.startsWith({json.dumps(text)})))""")
+
+    def centre(self, selector, text=""):
+        area = self.rectangle(selector, text)
+        return area["x"] + area["width"] / 2, area["y"] + area["height"] / 2
+
+    def has_focus(self, selector, text=""):
+        return self.evaluate(f"""document.activeElement.matches({json.dumps(selector)}) &&
+            document.activeElement.innerText.startsWith({json.dumps(text)})""")
+
+    def overflowing(self, selector):
+        """The text of each match that is cut off, scrolls sideways, or reaches off the screen."""
+        return self.evaluate(f"""[...document.querySelectorAll({json.dumps(selector)})].filter((found) => {{
+            const {{ left, right }} = found.getBoundingClientRect();
+            return found.scrollWidth > found.clientWidth + 1 || left < 0 || right > screen.width;
+        }}).map((found) => found.innerText)""")
 
     def boxes(self, name=None):
         """The flame graph's labelled boxes, top row first: {text, x, y, colour, faded}."""
@@ -138,30 +101,28 @@ class Browser:
 
     # Input
 
-    def _mouse(self, kind, x, y, **more):
-        self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, **more)
-
     def hover(self, box):
-        self._mouse("mouseMoved", box["x"], box["y"])
+        self.mouse(("move", box["x"], box["y"]))
 
     def drag(self, start, end):
-        self._mouse("mouseMoved", *start)
-        self._mouse("mousePressed", *start, button="left", clickCount=1)
-        if end != start:
-            self._mouse("mouseMoved", *end, button="left", buttons=1)
-        self._mouse("mouseReleased", *end, button="left", clickCount=1)
+        self.mouse(("move", *start), ("down", *start), *[("move", *end)] * (end != start), ("up", *end))
+        self.wait_until_loaded()
 
     def click_box(self, box):
         self.drag((box["x"], box["y"]), (box["x"], box["y"]))
 
     def click(self, selector, text=""):
-        area = self.rectangle(selector, text)
-        self.click_box({"x": area["x"] + area["width"] / 2, "y": area["y"] + area["height"] / 2})
+        self.drag(*[self.centre(selector, text)] * 2)
 
     def press(self, *keys):
-        """Each is a character, or a name in KEY_CODES."""
+        """Each is a character, or a name such as "Enter" or "Shift+Tab"."""
         for key in keys:
-            text = {"Enter": "\r"}.get(key, key if len(key) == 1 else "")
-            details = {"key": key, "windowsVirtualKeyCode": KEY_CODES.get(key, 0)}
-            self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **details)
-            self.call("Input.dispatchKeyEvent", type="keyUp", **details)
+            self.key(key.removeprefix("Shift+"), shift=key.startswith("Shift+"))
+        self.wait_until_loaded()
+
+    def tab_to(self, selector, text="", key="Tab"):
+        for _ in range(200):
+            if self.has_focus(selector, text):
+                return
+            self.key(key.removeprefix("Shift+"), shift=key.startswith("Shift+"))
+        raise AssertionError(f"{key} does not reach {selector} {text}")

@@ -28,13 +28,18 @@ static void fail_each_allocation(bool (*write)(struct buffer *, const struct pro
     assert_true(refusals > 10);
 }
 
+static bool write_flame(struct buffer *out, const struct profile *profile)
+{
+    return flame_write(out, profile, NULL);
+}
+
 TEST(every_allocation_may_fail)
 {
     fail_each_allocation(folded_write);
     fail_each_allocation(callgrind_write);
     fail_each_allocation(pprof_write);
     fail_each_allocation(pprof_write_scrape);
-    fail_each_allocation(flame_write);
+    fail_each_allocation(write_flame);
 }
 
 int main(void)

@@ -5,25 +5,44 @@ const LIBRARY_HUES = [205, 150, 262, 178, 88, 228, 345];
 const GREW_HUE = 4;
 const SHRANK_HUE = 214;
 const MATCH_HUE = 312;
+const THEME_KEY = "gprofd-theme";
 
-// Follows the system until the reader chooses. Changes are announced as "themechange" on the window.
+// Follows the system until the reader chooses. The choice is the reader's and not the view's, so it is
+// kept in the browser and not in the address. Changes are announced as "themechange" on the window.
 const theme = {
   dark: false,
+  chosen: null,
   colours: {},
 
   start() {
+    try {
+      this.chosen = localStorage.getItem(THEME_KEY);
+    } catch {
+      // Storage may be switched off.
+    }
     const system = matchMedia("(prefers-color-scheme: dark)");
-    system.addEventListener("change", () => this.set(system.matches));
-    byId("theme").addEventListener("click", () => this.set(!this.dark));
-    this.set(system.matches);
+    const follow = () => this.show(this.chosen ? this.chosen === "dark" : system.matches);
+    system.addEventListener("change", follow);
+    onClick({ theme: () => this.toggle() });
+    follow();
   },
 
-  set(dark) {
+  toggle() {
+    this.chosen = this.dark ? "light" : "dark";
+    this.show(!this.dark);
+    try {
+      localStorage.setItem(THEME_KEY, this.chosen);
+    } catch {
+      // Then it lasts as long as the page.
+    }
+  },
+
+  show(dark) {
     this.dark = dark;
     document.documentElement.dataset.theme = dark ? "dark" : "light";
     byId("theme").textContent = dark ? "Light" : "Dark";
     const style = getComputedStyle(document.documentElement);
-    for (const name of ["text", "muted", "line", "hover", "accent", "sans"]) {
+    for (const name of ["text", "muted", "line", "accent", "chosen", "shrank", "sans"]) {
       this.colours[name] = style.getPropertyValue(`--${name}`).trim();
     }
     dispatchEvent(new Event("themechange"));
@@ -53,7 +72,7 @@ function moduleFill(module, shade = 0) {
 function changeFill(base, now, noise) {
   const change = Math.abs(now - base);
   if (!change) return theme.fill(0, 0);
-  const size = Math.min(1, Math.sqrt((2 * change) / Math.max(base, now)));
+  const size = Math.min(1, Math.sqrt((2 * change) / Math.max(Math.abs(base), Math.abs(now))));
   return theme.fill(now > base ? GREW_HUE : SHRANK_HUE, change > noise ? size : size / 4);
 }
 
