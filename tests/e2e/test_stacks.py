@@ -20,7 +20,7 @@ def holds_in_order(stack, names):
 
 
 @pytest.mark.parametrize("source, scene, callers", [
-    ("stacks", "works_on_signal_stack", ["main", "works_on_signal_stack", "work_in_handler"]),
+    ("stacks", "works_on_large_signal_stack", ["main", "works_on_large_signal_stack", "work_in_handler"]),
     ("stacks", "switches_stacks", ["coroutine_main"]),
     ("stacks", "runs_generated_code", ["main", "runs_generated_code"]),
     ("stacks", "small_thread_stack", ["work_at_stack_end"]),
@@ -29,6 +29,12 @@ def holds_in_order(stack, names):
 def test_stack_reaches_its_entry_point(rig, source, scene, callers):
     for stack in stacks_of_work(rig, scene, source=source):
         assert any(name in stack[0] for name in ENTRY_POINTS) and holds_in_order(stack, callers), stack
+
+
+def test_a_handler_on_a_small_signal_stack_is_charged_to_the_code_it_interrupted(rig):
+    rig.profile(rig.compile("hazards/stacks.c"), "works_on_signal_stack", run_options=("--rate", 250))
+    assert any("works_on_signal_stack" in stack for stack in rig.stacks())
+    assert not any("work_in_handler" in stack for stack in rig.stacks())
 
 
 @pytest.mark.parametrize("flags", [

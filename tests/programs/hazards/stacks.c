@@ -71,6 +71,14 @@ static void works_on_signal_stack(void)
     REQUIRE(raise(SIGUSR1) == 0);
 }
 
+static void works_on_large_signal_stack(void)
+{
+    use_signal_stack(256 << 10);
+    struct sigaction action = {.sa_handler = work_in_handler, .sa_flags = SA_ONSTACK | SA_NODEFER};
+    sigaction(SIGUSR1, &action, NULL);
+    REQUIRE(raise(SIGUSR1) == 0);
+}
+
 static sigjmp_buf escape;
 static char *guarded;
 
@@ -221,4 +229,5 @@ static void recurses(void)
 SCENES(SCENE(small_signal_stack), SCENE(unusable_signal_stack), SCENE(works_on_signal_stack),
        SCENE(small_thread_stack), SCENE(only_works), SCENE(switches_stacks),
        SCENE(jumps_out_of_handlers), SCENE(runs_generated_code), SCENE(runs_misleading_code),
-       SCENE(recurses), SCENE(fills_signal_stack), SCENE(jumps_off_signal_stack))
+       SCENE(recurses), SCENE(fills_signal_stack), SCENE(jumps_off_signal_stack),
+       SCENE(works_on_large_signal_stack))
