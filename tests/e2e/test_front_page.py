@@ -60,8 +60,8 @@ def run_command(browser, rig):
     """The answer to the command that the page offers."""
     browser.click("#command summary")
     program, *words = shlex.split(browser.text("#command-text"))
-    browser.click("#command summary")
-    assert program == "gprofctl"
+    browser.press("Escape")
+    assert program == "gprofctl" and not browser.text("#command-text")
     return rig.json(*words)
 
 

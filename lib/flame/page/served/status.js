@@ -34,6 +34,11 @@ class StatusPanel {
   constructor(store, loader) {
     Object.assign(this, { store, loader });
     onClick({ pause: () => this.togglePause(), refresh: () => loader.refresh() });
+    byId("command").addEventListener("keydown", (event) => {
+      if (event.key !== "Escape" || !byId("command").open) return;
+      event.preventDefault();
+      byId("command").open = false;
+    });
   }
 
   togglePause() {
