@@ -29,8 +29,10 @@ static struct {
     _Atomic uint32_t holds_copies; /* of the host's descriptors, or is about to */
     enum table_method table_method;
     int pid;
-    char *memory;
 } sender = {.absent = true};
+
+/* Its stack and header. A forked child reuses them, which is cheaper than mapping its own. */
+static char *memory;
 
 /* Those of this thread that have yet to be resumed. A signal handler can nest them. */
 static THREAD_LOCAL unsigned failed_suspensions;
@@ -83,7 +85,7 @@ static void unlock(void)
 
 static bool clone_thread(enum table_method method)
 {
-    char *stack_top = sender.memory + STACK_SIZE;
+    char *stack_top = memory + STACK_SIZE;
     void **header = (void *)(stack_top + THREAD_HEADER_SIZE);
     *header = header;
     sender.table_method = method;
@@ -102,9 +104,9 @@ static bool clone_thread(enum table_method method)
 void sender_start(void)
 {
     sender.pid = sys_pid();
-    if (!sender.memory)
-        sender.memory = sys_map_uninherited(STACK_SIZE + 2 * THREAD_HEADER_SIZE);
-    if (!sender.memory || sender.tid || loop_has_detached())
+    if (!memory)
+        memory = sys_map(STACK_SIZE + 2 * THREAD_HEADER_SIZE);
+    if (!memory || sender.tid || loop_has_detached())
         return;
 
     uint64_t signals = sys_signal_mask(UINT64_MAX);
