@@ -44,6 +44,25 @@ const struct metric metrics[METRIC_COUNT] = {
     [METRIC_QUEUED] = {
         "queued", "time queued for a CPU", &seconds, SUBJECT_THREAD, MERGE_SUM, .is_cpu_time = false,
     },
+    [METRIC_LATENCY] = {
+        "latency", "timed calls", &seconds, SUBJECT_STACK, MERGE_SUM, .is_of_timed_calls = true,
+    },
+    [METRIC_SLOWEST] = {
+        "slowest", "slowest calls", &seconds, SUBJECT_STACK, MERGE_GREATEST_PAIR,
+        .is_of_timed_calls = true,
+    },
+    [METRIC_RUNNING] = {
+        "running", "running calls", &times, SUBJECT_STACK, MERGE_GREATEST_PAIR,
+        .is_of_timed_calls = true,
+    },
+    [METRIC_CPU_IN_CALLS] = {
+        "cpu_in_calls", "CPU time in timed calls", &seconds, SUBJECT_STACK, MERGE_SUM,
+        .is_of_timed_calls = true,
+    },
+    [METRIC_WALL_IN_CALLS] = {
+        "wall_in_calls", "wall time in timed calls", &seconds, SUBJECT_STACK, MERGE_SUM,
+        .is_of_timed_calls = true,
+    },
 };
 /* clang-format on */
 

@@ -13,6 +13,11 @@ enum metric_id {
     METRIC_CALLS = 2,
     METRIC_EXECUTIONS = 3,
     METRIC_QUEUED = 4,
+    METRIC_LATENCY = 5,
+    METRIC_SLOWEST = 6,
+    METRIC_RUNNING = 7,
+    METRIC_CPU_IN_CALLS = 8,
+    METRIC_WALL_IN_CALLS = 9,
     METRIC_COUNT,
 
     /* The first release knows only those below this, and fails on others in the old places. */
@@ -33,14 +38,18 @@ struct unit {
 
 /* What an amount is kept by, besides its thread and labels. */
 enum metric_subject {
-    SUBJECT_STACK,    /* any of these can be a report's --metric */
+    SUBJECT_STACK,
     SUBJECT_ARC,      /* a caller and a callee */
     SUBJECT_LOCATION, /* one address, such as a block's or a function's */
     SUBJECT_THREAD,   /* nothing more */
 };
 
 /* How two amounts of one subject become one. */
-enum metric_merge { MERGE_SUM, MERGE_MAXIMUM };
+enum metric_merge {
+    MERGE_SUM,
+    MERGE_MAXIMUM,
+    MERGE_GREATEST_PAIR, /* the greater amount, and with it its count, which is then no count */
+};
 
 struct metric {
     const char *name;  /* for --metric, in JSON, and pprof's sample type */
@@ -48,8 +57,9 @@ struct metric {
     const struct unit *unit;
     enum metric_subject subject;
     enum metric_merge merge;
-    bool is_cpu_time;      /* it adds up to the threads' user and system time */
-    bool includes_waiting; /* it adds up to the threads' lives, and its samples have a state */
+    bool is_cpu_time;       /* it adds up to the threads' user and system time */
+    bool includes_waiting;  /* it adds up to the threads' lives, and its samples have a state */
+    bool is_of_timed_calls; /* its stacks and counts are as common/durations.h says */
 
     /* Sentences for notes, or NULL. */
     const char *how_to_record; /* when there is none of it */
@@ -67,12 +77,29 @@ static inline enum metric_id metric_id_of(const struct metric *metric)
     return (enum metric_id)(metric - metrics);
 }
 
+/* Whether it can be a report's --metric. */
+static inline bool metric_makes_profile(const struct metric *metric)
+{
+    return metric->subject == SUBJECT_STACK && !metric->is_of_timed_calls;
+}
+
 /* A sum stops at the largest number. */
 static inline uint64_t amounts_merged(enum metric_merge merge, uint64_t a, uint64_t b)
 {
-    if (merge == MERGE_MAXIMUM)
+    if (merge == MERGE_MAXIMUM || merge == MERGE_GREATEST_PAIR)
         return a > b ? a : b;
     return a + b < a ? UINT64_MAX : a + b;
+}
+
+/* Merges an amount and its count of samples into another such pair. */
+static inline void amounts_merge_into(enum metric_merge merge, uint64_t *amount, uint64_t *count,
+                                      uint64_t more, uint64_t more_count)
+{
+    if (merge != MERGE_GREATEST_PAIR)
+        *count = amounts_merged(MERGE_SUM, *count, more_count);
+    else if (more >= *amount)
+        *count = more_count;
+    *amount = amounts_merged(merge, *amount, more);
 }
 
 #endif

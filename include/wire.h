@@ -26,6 +26,7 @@ enum {
     WIRE_MAX_TEXT = 4096,
     WIRE_MAX_BUILD_ID = 64,
     WIRE_THREAD_NAME_SIZE = 16,
+    WIRE_MAX_TIMED = 1000,
     WIRE_MIN_RATE = 1,
     WIRE_MAX_RATE = 1000,
     WIRE_DEFAULT_RATE = 100,
@@ -79,6 +80,11 @@ enum wire_marker {
     WIRE_MARKER_TRUNCATED = 3, /* root: the unwinder stopped early */
     WIRE_MARKER_OVERFLOW = 4,  /* root: only the leaf was kept */
 };
+
+/* The rest of module 0 holds numbers, for the metrics of common/durations.h. */
+#define WIRE_FIRST_NUMBER (UINT64_C(1) << 47)
+#define WIRE_NUMBER(number) (WIRE_FIRST_NUMBER | ((uint64_t)(number) & (WIRE_FIRST_NUMBER - 1)))
+#define WIRE_IS_NUMBER(address) ((address) >> 47 == 1)
 
 enum wire_hello_flag {
     WIRE_HELLO_FIRST_PROCESS = 1 << 0, /* the one that began the run, or an exec of it */
@@ -192,7 +198,16 @@ struct wire_sample {
     uint32_t thread;
     uint32_t labels; /* kept only with a stack */
     uint32_t metric; /* enum metric_id, of common/metrics.h */
+
+    /* Only in a WIRE_AMOUNT. */
+    uint32_t count_high; /* the bits above `count` */
+    uint32_t unused;
 };
+
+static inline uint64_t wire_sample_count(const struct wire_sample *sample)
+{
+    return (uint64_t)sample->count_high << 32 | sample->count;
+}
 
 /* Tail: a sentence for whoever reads this stretch. */
 struct wire_note {

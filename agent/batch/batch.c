@@ -198,12 +198,15 @@ void batch_add_sample_as(uint32_t thread_id, const struct batch_sample *sample)
             ? entry_of_stack(key, sample->depth)
             : tally_get(&batch.samples, key, 1 + sample->depth, MOST_LEAF_BYTES);
     if (!entry) {
-        batch.header.lost_samples += GREATER(sample->count, 1);
+        if (!metric->is_of_timed_calls)
+            batch.header.lost_samples += GREATER(sample->count, 1);
+        else if (sample->metric == METRIC_LATENCY)
+            batch.header.lost_calls += sample->count;
         return;
     }
-    entry->values[0] = (int64_t)amounts_merged(metric->merge, (uint64_t)entry->values[0],
-                                               (uint64_t)sample->amount);
-    entry->values[1] += sample->count;
+    uint64_t *values = (uint64_t *)entry->values;
+    amounts_merge_into(metric->merge, &values[0], &values[1], (uint64_t)sample->amount,
+                       sample->count);
     batch.metrics |= UINT64_C(1) << sample->metric;
     backlog.needs_modules |=
         sample->depth > 1 || (sample->depth && WIRE_ADDRESS_MODULE(sample->addresses[0]));
@@ -304,11 +307,16 @@ static void write_sample(struct frame_writer *writer, const struct tally_entry *
     const struct sample_head *head = (const void *)entry->key;
     if (!daemon_metrics_may_send(head->metric))
         return;
-    struct wire_sample sample = {(uint64_t)entry->values[0],
-                                 (uint32_t)LESSER(entry->values[1], UINT32_MAX), head->thread,
-                                 head->labels, head->metric};
-    enum wire_type type = head->metric < FIRST_ADDED_METRIC ? WIRE_SAMPLE : WIRE_AMOUNT;
-    size_t mark = frame_begin(writer, type, &sample, sizeof sample);
+    bool is_added = head->metric >= FIRST_ADDED_METRIC;
+    int64_t count = is_added ? entry->values[1] : LESSER(entry->values[1], UINT32_MAX);
+    struct wire_sample sample = {.amount = (uint64_t)entry->values[0],
+                                 .count = (uint32_t)count,
+                                 .thread = head->thread,
+                                 .labels = head->labels,
+                                 .metric = head->metric,
+                                 .count_high = (uint32_t)(count >> 32)};
+    size_t mark = frame_begin(writer, is_added ? WIRE_AMOUNT : WIRE_SAMPLE, &sample,
+                              is_added ? sizeof sample : offsetof(struct wire_sample, count_high));
     frame_add(writer, entry->key + 1, (entry->words - 1) * sizeof *entry->key);
     frame_end(writer, mark);
 }

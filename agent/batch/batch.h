@@ -8,7 +8,7 @@
 struct batch_sample {
     enum metric_id metric;
     int64_t amount;
-    uint32_t count;         /* of samples; 0 for an amount that was accounted */
+    uint64_t count;         /* of samples; 0 for an amount that was accounted */
     const uint64_t *labels; /* from labels_pack */
     size_t label_words;
     const uint64_t *addresses; /* of the metric's subject, as they travel */

@@ -12,6 +12,7 @@
 #include "lib/base/fields.h"
 #include "lib/profile/notes.h"
 #include "lib/profile/points.h"
+#include "lib/profile/timed_stacks.h"
 
 struct report {
     const struct answer *answer; /* NULL for a diff, and for a request with its own writer */
@@ -56,11 +57,13 @@ static struct profile *gather_side(struct request *request, const struct side *s
     CLEANUP(origins_free) struct sample_origins origins = {0};
     AUTO_PROFILE struct profile *profile =
         gather_profile(&view, &side->scope, report->points ? &origins : NULL, error);
-    bool is_whole = profile;
+    bool is_whole = profile, by_calls = selection_is_by_calls(&side->selection);
     if (is_whole && report->points)
         is_whole = name_and_select(request, side, profile, error) &&
                    moments_fill(profile, &view, &origins, (size_t)report->points,
-                                !report->is_timeline, error);
+                                !report->is_timeline || by_calls, error);
+    if (is_whole && report->points && by_calls)
+        timed_moments_replace(profile);
     if (!view_close(&view, error) || !is_whole)
         return NULL;
     return report->points || name_and_select(request, side, profile, error) ? TAKE(profile) : NULL;

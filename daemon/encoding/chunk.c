@@ -164,7 +164,7 @@ static bool decode_stacks(struct catalog_copy *copy, struct reader *in)
     for (; left; left--) {
         uint32_t module = read_below(in, copy->modules.count + 1);
         uint64_t offset = WIRE_ADDRESS_OFFSET(reader_varint(in));
-        in->failed |= !module && offset > WIRE_MARKER_OVERFLOW;
+        in->failed |= !module && offset > WIRE_MARKER_OVERFLOW && !WIRE_IS_NUMBER(offset);
         copy->locations.items[copy->locations.count++].key = WIRE_ADDRESS(module, offset);
     }
     left = read_length(in);

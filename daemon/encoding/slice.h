@@ -49,7 +49,6 @@ static inline uint64_t saturating_sum(uint64_t a, uint64_t b)
     return amounts_merged(MERGE_SUM, a, b);
 }
 
-/* `merge` is for the first amount. The second is always summed. */
 static inline void slice_add(struct slice *slice, uint32_t series, struct amounts more,
                              enum metric_merge merge)
 {
@@ -60,8 +59,7 @@ static inline void slice_add(struct slice *slice, uint32_t series, struct amount
         slice->merges.items[series] = (uint8_t)merge;
         slice->conditions.flags |= CONDITION_HAS_MERGES;
     }
-    sum->first = amounts_merged(merge, sum->first, more.first);
-    sum->second = saturating_sum(sum->second, more.second);
+    amounts_merge_into(merge, &sum->first, &sum->second, more.first, more.second);
 }
 
 void slice_encode(struct slice *slice, struct buffer *out);

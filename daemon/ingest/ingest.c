@@ -133,10 +133,10 @@ static bool plan_sample(struct ingest *ingest, const struct frame *frame)
     struct series_key key = {sample.metric, thread_of(ingest, sample.thread), 0,
                              labels ? labels->text : 0};
     ingest->cpu_ns += metric->is_cpu_time ? sample.amount : 0;
-    ingest->totals.samples += sample.count;
+    ingest->totals.samples += metric->is_of_timed_calls ? 0 : sample.count;
     return plan_measurement(ingest, key, (const void *)frame->tail.next,
                             frame->tail.left / sizeof(uint64_t),
-                            (struct amounts){sample.amount, sample.count});
+                            (struct amounts){sample.amount, wire_sample_count(&sample)});
 }
 
 static bool plan_counts(struct ingest *ingest, const struct frame *frame)
@@ -288,8 +288,12 @@ static bool plan_dropping(struct ingest *ingest, struct reader parts)
     for (struct frame part; frame_next(&parts, &part);) {
         struct wire_sample sample;
         frame_structure(&part, &sample, sizeof sample);
-        if (part.type == WIRE_SAMPLE || part.type == WIRE_AMOUNT)
+        bool is_sample = part.type == WIRE_SAMPLE || part.type == WIRE_AMOUNT;
+        const struct metric *metric = metric_with_id(sample.metric);
+        if (is_sample && !(metric && metric->is_of_timed_calls))
             ingest->totals.lost_samples += sample.count;
+        if (is_sample && sample.metric == METRIC_LATENCY)
+            ingest->totals.lost_calls += sample.count;
         for (const struct wire_arc *arc;
              part.type == WIRE_ARCS && (arc = reader_take(&part.tail, sizeof *arc));)
             ingest->totals.lost_calls += arc->count;

@@ -42,7 +42,8 @@ static inline uint64_t module_map_translate(const struct module_map *map, uint64
     uint64_t module = id < map->in_catalog.count ? map->in_catalog.items[id] : 0;
     if (module)
         return WIRE_ADDRESS(module, WIRE_ADDRESS_OFFSET(address));
-    return address <= WIRE_MARKER_OVERFLOW ? address : WIRE_MARKER_UNKNOWN;
+    return address <= WIRE_MARKER_OVERFLOW || WIRE_IS_NUMBER(address) ? address
+                                                                      : WIRE_MARKER_UNKNOWN;
 }
 
 void module_map_free(struct module_map *map);

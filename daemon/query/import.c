@@ -232,8 +232,8 @@ static uint32_t add_sample(struct importer *importer, struct sample_key key, str
     struct profile_sample *sample = sample_for(importer, key);
     importer->profile->failed |= !sample;
     if (sample) {
-        sample->amount = amounts_merged(metrics[key.metric].merge, sample->amount, amounts.first);
-        sample->count += amounts.second;
+        amounts_merge_into(metrics[key.metric].merge, &sample->amount, &sample->count,
+                           amounts.first, amounts.second);
     }
     return TABLE_ID(&importer->profile->samples, sample) + 1;
 }

@@ -74,10 +74,14 @@ static void end_point(struct filling *filling)
 {
     ARRAY_EACH (series, &filling->sum.touched) {
         uint32_t position = filling->catalog->samples[*series];
-        if (position && filling->keys[position - 1].metric != NO_ID)
-            profile_add_moment(filling->profile,
-                               (struct moment_key){filling->keys[position - 1], filling->point},
-                               filling->sum.amounts.items[*series].first);
+        uint32_t metric = position ? filling->keys[position - 1].metric : NO_ID;
+        if (metric == NO_ID || metrics[metric].merge == MERGE_GREATEST_PAIR)
+            continue;
+        /* A heat map shows when calls were made, and not the time that they took. */
+        struct amounts amounts = filling->sum.amounts.items[*series];
+        profile_add_moment(filling->profile,
+                           (struct moment_key){filling->keys[position - 1], filling->point},
+                           metric == METRIC_LATENCY ? amounts.second : amounts.first);
     }
     slice_clear(&filling->sum);
 }

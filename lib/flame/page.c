@@ -25,7 +25,7 @@ static void add_metrics(struct buffer *out)
     const char *separator = "";
     buffer_add(out, "{\"metrics\":[");
     for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++) {
-        if (metric->subject != SUBJECT_STACK)
+        if (!metric_makes_profile(metric))
             continue;
         buffer_printf(out, "%s{\"name\":\"%s\",\"title\":\"%s\",\"adds_up\":%s,", separator,
                       metric->name, metric->title, metric->merge == MERGE_SUM ? "true" : "false");

@@ -60,6 +60,7 @@ bool pprof_rows_gather(struct pprof_rows *rows, const struct profile *profile, b
         rows->has_type[METRIC_CALLS] |= function->counted;
     ARRAY_EACH (sample, &profile->samples)
         if ((every_metric || sample->key.metric == profile->metric) &&
+            metric_makes_profile(&metrics[sample->key.metric]) &&
             !add_row(rows, row_of_sample(profile, sample)))
             return false;
     ARRAY_EACH (arc, &profile->arcs)

@@ -22,6 +22,6 @@ void add_metric_names(struct buffer *out, const char *separator)
 {
     size_t start = out->size;
     for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++)
-        if (metric->subject == SUBJECT_STACK)
+        if (metric_makes_profile(metric))
             buffer_printf(out, "%s%s", out->size > start ? separator : "", metric->name);
 }

@@ -131,10 +131,9 @@ void profile_add_sample(struct profile *profile, struct sample_key key, uint64_t
 {
     struct profile_sample *sample = TABLE_INTERN(&profile->samples, &key);
     profile->failed |= !sample;
-    if (sample) {
-        sample->amount = amounts_merged(metrics[key.metric].merge, sample->amount, amount);
-        sample->count += count;
-    }
+    if (sample)
+        amounts_merge_into(metrics[key.metric].merge, &sample->amount, &sample->count, amount,
+                           count);
 }
 
 void profile_add_arc(struct profile *profile, struct arc_key key, uint64_t count)

@@ -12,6 +12,7 @@ bool select_busy_threads(struct profile *profile);
 bool select_labels(struct profile *profile, const struct selection_texts *labels);
 bool select_stacks(struct profile *profile, const struct selection_texts *focus,
                    const struct selection_texts *ignore);
+bool select_durations(struct profile *profile, const struct selection_calls *calls);
 bool select_short_names(struct profile *profile);
 
 /* Names --hide-idle when it would take away most of the profile. */

@@ -11,11 +11,6 @@ struct thread_tally {
     uint32_t new_id;
 };
 
-/* Moves a table out of the profile into a local one, so that its rows can be added back. */
-#define TAKE_TABLE(local, table)                                                                   \
-    AUTO_TABLE __typeof__(table)(local) = (table);                                                 \
-    memset(&(table), 0, sizeof(table))
-
 static bool row_passes(const struct row_filter *filter, uint32_t thread, uint32_t labels)
 {
     return (!filter->threads ||
@@ -62,12 +57,12 @@ static bool tally_threads(struct thread_tally *tallies, const struct profile *pr
     return any_lost;
 }
 
-static void scale_thread(struct profile *profile, struct profile_thread *thread,
-                         const struct thread_tally *tally)
+void row_filter_scale_thread(struct profile *profile, struct profile_thread *thread,
+                             uint64_t kept_cpu_ns, uint64_t cpu_ns)
 {
-    if (tally->kept_cpu_ns == tally->cpu_ns)
+    if (kept_cpu_ns >= cpu_ns)
         return;
-    double share = (double)tally->kept_cpu_ns / (double)tally->cpu_ns;
+    double share = (double)kept_cpu_ns / (double)cpu_ns;
     thread->user_ns = (uint64_t)((double)thread->user_ns * share);
     thread->system_ns = (uint64_t)((double)thread->system_ns * share);
     thread->queued_ns = (uint64_t)((double)thread->queued_ns * share);
@@ -87,7 +82,8 @@ static void filter_threads(struct profile *profile, const struct row_filter *fil
         if (!stays)
             continue;
         profile->threads.items[kept] = profile->threads.items[id];
-        scale_thread(profile, &profile->threads.items[kept++], tally);
+        row_filter_scale_thread(profile, &profile->threads.items[kept++], tally->kept_cpu_ns,
+                                tally->cpu_ns);
     }
     profile->threads.count = kept;
 }

@@ -4,6 +4,11 @@
 
 #include "lib/profile/profile.h"
 
+/* Moves a table out of the profile into a local one, so that its rows can be added back. */
+#define TAKE_TABLE(local, table)                                                                   \
+    AUTO_TABLE __typeof__(table)(local) = (table);                                                 \
+    memset(&(table), 0, sizeof(table))
+
 /* What to keep, by id. NULL keeps all. A row must pass every test that applies to it. */
 struct row_filter {
     const bool *threads; /* with it, rows that have no thread go, unless the next is set */
@@ -16,6 +21,10 @@ struct row_filter {
 /* A thread that loses all of its rows goes. One that loses some keeps the same share of its user,
  * system and queued time. False when out of memory. */
 bool row_filter_apply(struct profile *profile, const struct row_filter *filter);
+
+/* Keeps that share of one thread's times. */
+void row_filter_scale_thread(struct profile *profile, struct profile_thread *thread,
+                             uint64_t kept_cpu_ns, uint64_t cpu_ns);
 
 /* Makes the calls and the line counts of functions unknown. Each array is by function id, and NULL
  * means every function. False when out of memory. */

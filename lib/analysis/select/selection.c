@@ -11,8 +11,9 @@
 
 #define MISSING_METRIC_NOTE "This profile has no "
 
-const char *const selection_keys[] = {"metric", "thread", "process", "state", "hide_idle", "labels",
-                                      "focus",  "ignore", "inline",  "names", NULL};
+const char *const selection_keys[] = {
+    "metric", "thread", "process", "state",       "hide_idle",   "labels", "focus",
+    "ignore", "inline", "names",   "slower_than", "faster_than", "inside", NULL};
 
 /* One string will do for a list of one. */
 static bool read_texts(const json_t *request, const char *key, struct selection_texts *texts,
@@ -48,7 +49,7 @@ static bool read_metric(struct selection *selection, const json_t *request, stru
     if (!field_read_text(request, "metric", &name, error))
         return false;
     const struct metric *metric = name ? metric_with_name(name) : &metrics[selection->metric];
-    if (metric && metric->subject == SUBJECT_STACK) {
+    if (metric && metric_makes_profile(metric)) {
         selection->metric = metric_id_of(metric);
         return true;
     }
@@ -111,6 +112,18 @@ static bool read_detail(struct selection *selection, const json_t *request, stru
     return true;
 }
 
+static bool read_calls(struct selection_calls *calls, const json_t *request, struct error *error)
+{
+    if (!field_read_duration(request, "slower_than", &calls->slower_than_ns, error) ||
+        !field_read_duration(request, "faster_than", &calls->faster_than_ns, error) ||
+        !field_read_text(request, "inside", &calls->inside, error))
+        return false;
+    return !calls->faster_than_ns || calls->slower_than_ns < calls->faster_than_ns ||
+           error_set(error, ERROR_USAGE, "no call is both slower than %s and faster than %s",
+                     duration_format(calls->slower_than_ns).text,
+                     duration_format(calls->faster_than_ns).text);
+}
+
 bool selection_from_json(struct selection *selection, const json_t *request, struct error *error)
 {
     *selection = (struct selection){0};
@@ -120,6 +133,7 @@ bool selection_from_json(struct selection *selection, const json_t *request, str
            field_read_text(request, "process", &selection->process, error) &&
            field_read_flag(request, "hide_idle", &selection->hides_idle, error) &&
            read_labels(selection, request, error) &&
+           read_calls(&selection->calls, request, error) &&
            read_texts(request, "focus", &selection->focus, error) &&
            read_texts(request, "ignore", &selection->ignore, error) &&
            read_detail(selection, request, error);
@@ -148,7 +162,9 @@ bool selection_apply(const struct selection *selection, struct profile *profile,
     note_missing_metric(profile);
 
     bool by_stack = selection->focus.count || selection->ignore.count;
+    bool by_calls = selection_is_by_calls(selection);
     bool applied = (!selection->hides_idle || select_busy_threads(profile)) &&
+                   (!by_calls || select_durations(profile, &selection->calls)) &&
                    (!selection->process || select_process(profile, selection->process)) &&
                    (!selection->thread || select_thread(profile, selection->thread)) &&
                    (!selection->labels.count || select_labels(profile, &selection->labels)) &&
@@ -158,7 +174,7 @@ bool selection_apply(const struct selection *selection, struct profile *profile,
     if (applied)
         profile_note_gaps(profile);
     /* Those filters scale a thread's times, which then no longer show whether it was idle. */
-    if (applied && !by_stack && !selection->labels.count && !selection->process)
+    if (applied && !by_stack && !by_calls && !selection->labels.count && !selection->process)
         note_idle_threads(profile);
     return (applied && !profile->failed) || error_no_memory(error);
 }

@@ -14,6 +14,17 @@ struct selection_texts {
     size_t count;
 };
 
+#define NOTHING_TIMED_NOTE                                                                         \
+    "No call was timed. Choose functions with `gprofctl time on --functions GLOB`, or start with " \
+    "`gprofctl run --time GLOB`."
+
+/* Which timed calls a sample must have been taken in. Each is 0 or NULL if it was not given. */
+struct selection_calls {
+    int64_t slower_than_ns;
+    int64_t faster_than_ns;
+    const char *inside; /* a glob for the timed function */
+};
+
 /* A zeroed one selects all CPU time. It owns nothing: its texts belong to the request. */
 struct selection {
     enum metric_id metric;
@@ -24,10 +35,17 @@ struct selection {
     struct selection_texts labels; /* KEY=VALUE: every key must match, by any of its values */
     struct selection_texts focus;  /* globs: a stack must pass through one */
     struct selection_texts ignore;
+    struct selection_calls calls;
     bool show_inlined;
     bool short_names;
     unsigned detail; /* the enum symbolize_detail that "inline" and "detail" call for */
 };
+
+static inline bool selection_is_by_calls(const struct selection *selection)
+{
+    const struct selection_calls *calls = &selection->calls;
+    return calls->slower_than_ns || calls->faster_than_ns || calls->inside;
+}
 
 /* The keys of a request that make up a selection, ended by NULL. */
 extern const char *const selection_keys[];
