@@ -12,6 +12,7 @@
 #include "lib/analysis/select/selection.h"
 #include "lib/base/base64.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/fields.h"
 #include "lib/base/timestamp.h"
 #include "lib/saved/saved.h"
 #include "lib/symbols/symbolize.h"
@@ -38,6 +39,37 @@ static int timeout_ms(const json_t *request)
     return ms < INT_MAX ? (int)ms : WAIT_FOREVER;
 }
 
+/* A daemon ignores the keys that it does not know, and the first release's may still be running. */
+static const char *added_key(const json_t *request)
+{
+    static const char *const keys[] = {"process", "state", "hide_idle", "slower_than",
+                                       "sort",    "by",    "tree"};
+    for (size_t i = 0; i < LENGTH_OF(keys); i++)
+        if (json_object_get(request, keys[i]))
+            return keys[i];
+    return !strcmp(field_text(request, "command"), "graph") && json_object_get(request, "function")
+               ? "function"
+               : NULL;
+}
+
+static bool check_understood(int connection, const json_t *request, struct error *error)
+{
+    const char *key = added_key(request);
+    if (!key)
+        return true;
+    json_auto_t *question = json_pack("{ss}", "command", "status");
+    json_auto_t *status = question
+                              ? connection_ask(connection, question, TIMEOUT_SECONDS * 1000, error)
+                              : json_no_memory(error);
+    return status &&
+           (field_integer(status, "protocol") >= 2 ||
+            error_set(
+                error, ERROR_FAILED,
+                "the running gprofd is too old to know \"%s\". Restart it: `gprofctl shutdown` "
+                "loses nothing, and the next command starts this release's",
+                key));
+}
+
 json_t *query_daemon(const struct invocation *invocation, const char *name, struct error *error)
 {
     if (target_is_file(invocation->target)) {
@@ -52,7 +84,9 @@ json_t *query_daemon(const struct invocation *invocation, const char *name, stru
         built = json_answer_with(built, "target", text_to_json(invocation->target), error);
     json_auto_t *request = built;
     AUTO_CLOSE int connection = request ? connection_open(AUTOSTART_IF_ALLOWED, error) : -1;
-    return connection < 0 ? NULL : connection_ask(connection, request, timeout_ms(request), error);
+    if (connection < 0 || !check_understood(connection, request, error))
+        return NULL;
+    return connection_ask(connection, request, timeout_ms(request), error);
 }
 
 static bool refuse_window(const struct invocation *invocation, const struct profile *profile,

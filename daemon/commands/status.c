@@ -107,9 +107,10 @@ bool command_status(struct request *request, struct error *error)
     struct figures figures = figures_for(runs, &request->caller);
     add_notes(request);
     /* clang-format off */
-    json_t *answer = json_pack("{si ss so so so so ss so sb so so so so so so so so so}",
+    json_t *answer = json_pack("{si ss si so so so so ss so sb so so so so so so so so so}",
         "pid", (int)getpid(),
         "version", PACKAGE_VERSION,
+        "protocol", 2, /* the first release has no such field, and knows fewer keys */
         "agents", json_count(figures.agents),
         "live_runs", json_count(figures.live_runs),
         "paused_runs", json_count(figures.paused_runs),

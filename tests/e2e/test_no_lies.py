@@ -65,6 +65,12 @@ def test_preempted_goroutines_keep_their_time(rig):
     rig.profile("taskset", "-c", min(os.sched_getaffinity(0)), rig.dir / "preempted", env={"GOMAXPROCS": "4"})
     rows = rig.functions()
     assert rows["main.spin"]["self_seconds"] > 0.85 * sum(row["self_seconds"] for row in rows.values())
+    assert "-fasynchronous" not in rig.ctl("flat").stdout
+
+    rig.run("go", "build", "-o", "static", "-ldflags=-linkmode=external -extldflags=-static",
+            PROGRAMS / "hazards/preempted.go", env={"GOCACHE": rig.dir / "go-cache", "CGO_ENABLED": "1"})
+    advice = rig.ctl("doctor", "./static").stdout
+    assert "go build" in advice and "pkg-config" not in advice and " -f" not in advice
 
 
 def test_assembly_without_tables_has_its_callers(rig):

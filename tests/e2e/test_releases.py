@@ -91,3 +91,10 @@ def test_a_new_agent_outlives_a_released_daemon_that_is_killed(rig, builds):
     start_daemon(rig, builds["old"])
     eventually(lambda: rig.request(command="status")["agents"] == 1, "the agent to come back")
     assert rig.calls("ping") == 120
+
+
+def test_an_option_that_the_daemon_would_ignore_is_refused(rig, builds):
+    start_daemon(rig, builds["old"])
+    start_service(rig, builds["new"]).do("grind 0.05")
+    assert "too old" in rig.run(builds["new"].gprofctl, "flat", "--process", "other", status=1).stderr
+    assert "too old" not in rig.run(builds["new"].gprofctl, "flat").stdout

@@ -87,6 +87,17 @@ def test_callers_and_callees(top):
     top.expect(r"\d  ping ", absent="callees")
 
 
+def test_source_and_metric(rig, service, top):
+    top.press("a")
+    top.expect(r"Source of grind\.(.*\n)+.*void grind\(double seconds\)(.*\n)+.*\d \|     burn\(seconds\);")
+    top.press("Escape")
+    top.expect(r"% CPU(.*\n)+.* ping ")
+    rig.ctl("set", "--wall", "on")
+    service.do("nap 0.3")
+    top.press("m")
+    top.expect(r"wall time of(.*\n)+.* nap ")
+
+
 def test_threads(top):
     top.press("t")
     top.expect(r"THREAD.*\n.*\d+ service .*\n.*\d+ worker ")

@@ -22,14 +22,15 @@ static json_t *work(const struct buffer *file, const json_t *request, const char
 
 TEST(every_allocation_may_fail)
 {
-    static const char *const names[] = {"graph", "threads", "profile", "diff"};
+    static const char *const names[] = {"flat", "graph", "threads", "profile", "diff"};
     struct error error;
     AUTO_PROFILE struct profile *profile = sketch_random(6);
     AUTO_BUFFER struct buffer file = {0};
     REQUIRE(saved_encode(&file, profile, &error));
     json_auto_t *request =
         sketch_json("{'thread': '*', 'labels': ['v=1', 'v=2'], 'ignore': ['main'],"
-                    " 'names': 'short', 'inline': true}");
+                    " 'names': 'short', 'inline': true, 'process': '*', 'hide_idle': true,"
+                    " 'by': 'module', 'tree': true, 'invert': true}");
 
     for (size_t i = 0; i < LENGTH_OF(names); i++) {
         json_auto_t *wanted = work(&file, request, names[i], &error);
