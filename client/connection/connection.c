@@ -101,8 +101,25 @@ int connection_open(enum autostart autostart, struct error *error)
     return take_fd(&fd);
 }
 
+/* `fd` may be -1. */
+static ssize_t send_with_file(int connection, const char *bytes, size_t size, int fd)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){(char *)bytes, size},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = fd < 0 ? 0 : sizeof control};
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+    if (rights) {
+        *rights = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+    }
+    return TEMP_FAILURE_RETRY(sendmsg(connection, &message, MSG_NOSIGNAL));
+}
+
 /* A daemon that refuses us closes the connection, but its reason can still be read. */
-static bool send_request(int connection, const json_t *request, struct error *error)
+static bool send_request(int connection, const json_t *request, int fd, struct error *error)
 {
     AUTO_FREE char *line = json_dumps(request, JSON_COMPACT);
     if (!line)
@@ -110,7 +127,7 @@ static bool send_request(int connection, const json_t *request, struct error *er
     size_t left = strlen(line) + 1;
     line[left - 1] = '\n';
     for (const char *next = line; left;) {
-        ssize_t sent = TEMP_FAILURE_RETRY(send(connection, next, left, MSG_NOSIGNAL));
+        ssize_t sent = send_with_file(connection, next, left, next == line ? fd : -1);
         if (sent < 0)
             break;
         next += sent;
@@ -173,16 +190,22 @@ static bool check_answer(const json_t *answer, struct error *error)
                                  message ? message : "the daemon failed");
 }
 
-json_t *connection_ask(int connection, const json_t *request, int timeout_ms, struct error *error)
+json_t *connection_ask_with_file(int connection, const json_t *request, int fd, int timeout_ms,
+                                 struct error *error)
 {
     AUTO_BUFFER struct buffer line = {0};
-    if (!send_request(connection, request, error) ||
+    if (!send_request(connection, request, fd, error) ||
         !check_not_stopped(connection, timeout_ms, error) ||
         !receive_line(connection, &line, timeout_ms, error))
         return NULL;
     json_auto_t *answer = json_loadb(line.data, line.size, 0, NULL);
     answer_move_to_local_zone(answer);
     return check_answer(answer, error) ? json_incref(answer) : NULL;
+}
+
+json_t *connection_ask(int connection, const json_t *request, int timeout_ms, struct error *error)
+{
+    return connection_ask_with_file(connection, request, -1, timeout_ms, error);
 }
 
 json_t *connection_ask_once(const char *command, enum autostart autostart, struct error *error)

@@ -23,7 +23,11 @@ struct ucred connection_peer(int connection);
 /* A new reference. An answer that is an error is returned as NULL and that error. */
 json_t *connection_ask(int connection, const json_t *request, int timeout_ms, struct error *error);
 
-/* Both of those, for a request that has nothing but its command. */
+/* The same, with a descriptor for the request. */
+json_t *connection_ask_with_file(int connection, const json_t *request, int fd, int timeout_ms,
+                                 struct error *error);
+
+/* Opens and asks, for a request that has nothing but its command. */
 json_t *connection_ask_once(const char *command, enum autostart autostart, struct error *error);
 
 #endif

@@ -10,6 +10,8 @@ static const struct command commands[] = {
     {"timeline", command_report, ONLY_READS | ABOUT_RUNS},
     {"annotate", command_report, ONLY_READS | ABOUT_RUNS},
     {"profile", command_report, ONLY_READS | ABOUT_RUNS},
+    {"symbols", command_report, ONLY_READS | ABOUT_RUNS},
+    {"add_symbols", command_add_symbols, 0},
     {"diff", command_diff, ONLY_READS | ABOUT_RUNS},
     {"begin", command_begin, 0},
     {"pause", command_pause, ABOUT_RUNS},

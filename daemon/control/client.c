@@ -19,6 +19,7 @@ enum {
 struct client {
     struct clients *clients;
     int fd;
+    int file; /* the last descriptor that it sent, for its next request; or -1 */
     struct caller caller;
     struct user *user;
     struct request *request; /* or NULL */
@@ -47,6 +48,7 @@ static void close_client(struct client *client)
     struct clients *clients = client->clients;
     stop_client(client);
     close(client->fd);
+    cleanup_close(&client->file);
     user_hold(client->user, &client->held_size, 0);
     client->user->clients--;
     buffer_free(&client->input);
@@ -103,6 +105,8 @@ static bool start_request(struct client *client, const char *line, size_t length
                          problem.text, problem.position);
     client->request =
         request_start(client->clients->requests, &client->caller, message, on_answer, client);
+    if (client->request)
+        client->request->file = take_fd(&client->file);
     return client->request || error_no_memory(error);
 }
 
@@ -194,12 +198,30 @@ static bool has_hung_up(const struct client *client)
     return poll(&state, 1, 0) > 0 && client->request && client->request->only_reads;
 }
 
+/* The kernel closes the descriptors for which there is no room, which is all but one. */
+static ssize_t receive(struct client *client, char *bytes, size_t size)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof(int))];
+    struct msghdr message = {.msg_iov = &(struct iovec){bytes, size},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    ssize_t received = recvmsg(client->fd, &message, MSG_CMSG_CLOEXEC);
+    const struct cmsghdr *rights = received < 0 ? NULL : CMSG_FIRSTHDR(&message);
+    if (rights && rights->cmsg_type == SCM_RIGHTS && rights->cmsg_len == sizeof control) {
+        cleanup_close(&client->file);
+        memcpy(&client->file, CMSG_DATA(rights), sizeof client->file);
+    }
+    return received;
+}
+
 static void on_ready(evutil_socket_t fd, short what, void *context)
 {
+    (void)fd;
     struct client *client = context;
     if (what & EV_READ) {
         char bytes[READ_SIZE];
-        ssize_t size = read(fd, bytes, sizeof bytes);
+        ssize_t size = receive(client, bytes, sizeof bytes);
         if (size > 0)
             buffer_append(&client->input, bytes, (size_t)size);
         client->has_ended = size == 0 || (size < 0 && errno != EAGAIN);
@@ -268,6 +290,7 @@ void clients_adopt(struct clients *clients, int fd, struct ucred peer)
     const struct settings *settings = clients->runs->settings;
     struct client fresh = {.clients = clients,
                            .fd = fd,
+                           .file = -1,
                            .caller = {.uid = peer.uid, .changes_all = peer.uid == 0},
                            .user = users_find_or_add(clients->runs->users, peer.uid)};
     fresh.caller.reads_all =

@@ -37,6 +37,7 @@ struct request {
     struct archive *archive;
     struct caller caller;
     json_t *message;
+    int file; /* the descriptor that came with it, or -1; a command may take it */
     struct buffer body;
     struct buffer notes; /* for the answer; each ends with a NUL */
 

@@ -21,6 +21,7 @@ static void free_request(struct request *request)
         request->free_state(request);
     free(request->state);
     LIST_REMOVE(request, link);
+    cleanup_close(&request->file);
     json_decref(request->message);
     buffer_free(&request->body);
     buffer_free(&request->notes);
@@ -109,6 +110,7 @@ static struct request *start(struct requests *requests, const struct caller *cal
                                 .archive = requests->archive,
                                 .caller = *caller,
                                 .message = json_incref(message),
+                                .file = -1,
                                 .only_reads = command->traits & ONLY_READS,
                                 .is_about_runs = command->traits & ABOUT_RUNS,
                                 .asked_ns = monotonic_ns(),

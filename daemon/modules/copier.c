@@ -31,7 +31,9 @@ static bool copy_file(struct module_store *store, struct module *module, enum mo
     if (fd < 0)
         return error_set(error, ERROR_FAILED, "%s", strerror(errno));
     struct file_stamp stamp = role == MODULE_CODE ? module->stamp : (struct file_stamp){0};
-    uid_t owner = role < MODULE_SYSTEM_DEBUG ? module->owner : COPIES_SYSTEM_OWNER;
+    bool is_own =
+        role < MODULE_SYSTEM_DEBUG || (role == MODULE_SHARED_DEBUG && module->owns_shared_debug);
+    uid_t owner = is_own ? module->owner : COPIES_SYSTEM_OWNER;
     pthread_mutex_unlock(&store->lock);
     bool kept = contents_check(fd, stamp, error) &&
                 copies_keep(store->copies, &module->key, role, owner, fd, error);

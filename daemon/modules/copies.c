@@ -76,11 +76,8 @@ static bool parse_copy_name(const char *name, struct copy *copy)
 
 static bool parse_link_name(const char *name, struct link_key *key)
 {
-    if (strlen(name) <= KEY_DIGITS)
+    if (!module_key_parse(name, &key->module))
         return false;
-    for (size_t i = 0; i < MODULE_KEY_SIZE; i++)
-        key->module.bytes[i] =
-            (uint8_t)strtoul((char[]){name[2 * i], name[2 * i + 1], '\0'}, NULL, 16);
     for (key->role = 0; key->role < MODULE_ROLE_COUNT; key->role++)
         if (!strcmp(link_name(key).text, name))
             return true;

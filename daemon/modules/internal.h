@@ -38,6 +38,7 @@ struct module {
     unsigned holdings; /* goes up when one is added */
     bool queued;
     bool wants_system_debug;     /* a copier is still to look for it */
+    bool owns_shared_debug;      /* it is not the system's, so it counts against the owner */
     bool stale_debug;            /* so a later offer's debug file is worth taking */
     struct last_failure refusal; /* why it has no code */
     bool was_deleted;            /* a copy of it was, and no file has been offered since */

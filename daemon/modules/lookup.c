@@ -41,11 +41,41 @@ static void leave_module(void *context)
 
 /* The functions from here to enter_module have the lock, and let go of it around a helper. */
 
+static int open_file(struct module_store *store, const struct module *module, enum module_role role)
+{
+    int held = module->held.fds[role];
+    return held >= 0 ? fcntl(held, F_DUPFD_CLOEXEC, 0)
+                     : copies_read(store->copies, &module->key, role);
+}
+
+/* A build that is installed again is another module, which the first one's debug file fits. */
+static void borrow_debug_files(struct module_store *store, struct module *module)
+{
+    ARRAY_EACH (entry, &store->modules) {
+        const struct module *other = entry->module;
+        if (other->owner != module->owner || other->stale_debug ||
+            strcmp(other->build_id, module->build_id) != 0 ||
+            !module_has(store, other, MODULE_LINKED_DEBUG))
+            continue;
+        module_hold(store, module, MODULE_LINKED_DEBUG,
+                    open_file(store, other, MODULE_LINKED_DEBUG));
+        if (module_has(store, other, MODULE_SHARED_DEBUG)) {
+            module->owns_shared_debug = true;
+            module_hold(store, module, MODULE_SHARED_DEBUG,
+                        open_file(store, other, MODULE_SHARED_DEBUG));
+        }
+        return;
+    }
+}
+
 /* A bit for each file that the module has, after a look for debug files installed since. */
 static unsigned find_roles(struct module_store *store, struct module *module)
 {
     if (!module_has(store, module, MODULE_SYSTEM_DEBUG))
         module_hold(store, module, MODULE_SYSTEM_DEBUG, system_debug_open(module->build_id));
+    bool has_names = module->cached && (module->cached->table.facts.flags & MODULE_HAS_SYMBOLS);
+    if (module->build_id[0] && !has_names && !module_has(store, module, MODULE_LINKED_DEBUG))
+        borrow_debug_files(store, module);
     unsigned roles = 0;
     for (int role = 0; role < MODULE_SHARED_DEBUG; role++)
         roles |= module_has(store, module, role) ? 1U << role : 0;
@@ -71,9 +101,7 @@ static bool open_files(struct visit *visit, struct error *error)
     for (int role = 0; role < MODULE_ROLE_COUNT; role++) {
         if (!module_has(visit->store, module, role))
             continue;
-        int held = module->held.fds[role];
-        visit->files.fds[role] = held >= 0 ? fcntl(held, F_DUPFD_CLOEXEC, 0)
-                                           : copies_read(visit->store->copies, &module->key, role);
+        visit->files.fds[role] = open_file(visit->store, module, role);
         if (visit->files.fds[role] < 0 && errno != ENOENT)
             return error_set(error, ERROR_FAILED, "its copy cannot be opened (%s)",
                              strerror(errno));

@@ -54,6 +54,22 @@ static struct module_key key_of(const struct module_offer *offer)
     return key;
 }
 
+uid_t module_key_owner(const struct module_key *key)
+{
+    uid_t uid;
+    memcpy(&uid, key, sizeof uid);
+    return uid;
+}
+
+bool module_key_parse(const char *text, struct module_key *key)
+{
+    if (strspn(text, "0123456789abcdef") < 2 * sizeof key->bytes)
+        return false;
+    for (size_t i = 0; i < sizeof key->bytes; i++)
+        key->bytes[i] = (uint8_t)strtoul((char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
+    return true;
+}
+
 void last_failure_set(struct last_failure *failure, const char *reason, int64_t wait_ns)
 {
     free(failure->reason);
@@ -67,8 +83,7 @@ struct module *module_intern(struct module_store *store, const struct module_key
     struct module_entry *entry = TABLE_FIND(&store->modules, key);
     if (entry)
         return entry->module;
-    uid_t uid;
-    memcpy(&uid, key, sizeof uid);
+    uid_t uid = module_key_owner(key);
     struct owner *owner = TABLE_INTERN(&store->owners, &uid);
     AUTO_FREE struct module *module =
         owner && owner->modules < MAX_OWNER_MODULES ? malloc(sizeof *module) : NULL;
@@ -160,6 +175,26 @@ struct module_key module_store_add(struct module_store *store, const struct modu
         cache_drop(store, module);
     }
     return key;
+}
+
+bool module_store_add_debug(struct module_store *store, const struct module_key *key,
+                            enum module_role role, int fd, struct error *error)
+{
+    AUTO_CLOSE int file = fd;
+    LOCKED(&store->lock);
+    const struct module_entry *entry = TABLE_FIND(&store->modules, key);
+    if (!entry)
+        return error_set(error, ERROR_NOT_FOUND, "no run has that module any more");
+    struct module *module = entry->module;
+    module_hold(store, module, role, take_fd(&file));
+    if (module->held.fds[role] < 0)
+        return error_set(error, ERROR_LIMIT, "too many files are waiting to be copied: try again");
+    module->owns_shared_debug |= role == MODULE_SHARED_DEBUG;
+    module->stale_debug = false;
+    last_failure_set(&module->symbols, NULL, 0);
+    last_failure_set(&module->lines, NULL, 0);
+    cache_drop(store, module);
+    return true;
 }
 
 bool module_store_drop_deleted(struct module_store *store)

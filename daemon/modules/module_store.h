@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "lib/symbols/elf/module_files.h"
 #include "lib/symbols/symbolize.h"
 
 #define MODULES_FOLDER "modules"
@@ -39,6 +40,16 @@ void module_store_close(struct module_store *store);
 /* Takes the offer's descriptors and returns at once. The key follows from the owner and the
  * identity, so it is the same with or without a file, and after a restart. */
 struct module_key module_store_add(struct module_store *store, const struct module_offer *offer);
+
+/* Takes the descriptor of a debug file that the module's owner supplies, in place of any other in
+ * that role, and returns at once. */
+bool module_store_add_debug(struct module_store *store, const struct module_key *key,
+                            enum module_role role, int fd, struct error *error);
+
+uid_t module_key_owner(const struct module_key *key);
+
+/* From the hex digits at the start of a text. False if there are too few. */
+bool module_key_parse(const char *text, struct module_key *key);
 
 /* Blocks, so call it on a worker. A module that cannot be read costs its names and adds a note. */
 bool module_store_symbolize(struct module_store *store, struct profile *profile, unsigned detail,

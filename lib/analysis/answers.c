@@ -20,9 +20,10 @@ static json_t *answer_profile(const struct profile *profile, const json_t *reque
 }
 
 static const struct answer answers[] = {
-    {"flat", SYMBOLIZE_NAMES, answer_flat},       {"graph", SYMBOLIZE_NAMES, answer_graph},
-    {"threads", SYMBOLIZE_NAMES, answer_threads}, {"annotate", SYMBOLIZE_LINES, answer_annotate},
-    {"profile", SYMBOLIZE_NAMES, answer_profile}, {"timeline", SYMBOLIZE_NAMES, answer_timeline},
+    {"flat", SYMBOLIZE_NAMES, answer_flat},         {"graph", SYMBOLIZE_NAMES, answer_graph},
+    {"threads", SYMBOLIZE_NAMES, answer_threads},   {"annotate", SYMBOLIZE_LINES, answer_annotate},
+    {"profile", SYMBOLIZE_NAMES, answer_profile},   {"symbols", SYMBOLIZE_NAMES, answer_symbols},
+    {"timeline", SYMBOLIZE_NAMES, answer_timeline},
 };
 
 const struct answer *answer_find(const char *name)

@@ -38,6 +38,7 @@ const struct answer *answer_find(const char *name);
 json_t *answer_flat(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_graph(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_threads(const struct profile *profile, const json_t *request, struct error *error);
+json_t *answer_symbols(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_annotate(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_timeline(const struct profile *profile, const json_t *request, struct error *error);
 

@@ -34,7 +34,9 @@ struct profile_module {
     uint64_t text_end;
     uint64_t text_file_offset;
     uint64_t entry;
-    bool lacks_names; /* some of its code in this profile has no symbol */
+    uint32_t facts;           /* enum module_fact */
+    uint32_t shared_debug_id; /* the build id of the file that dwz moved its DWARF to, in hex */
+    bool lacks_names;         /* some of its code in this profile has no symbol */
     bool has_stale_debug_file;
     bool is_go;
 };

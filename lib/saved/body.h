@@ -32,6 +32,7 @@ enum saved_section {
     SAVED_THREAD_DETAILS = 16,
     SAVED_POINT_ENDS = 17,
     SAVED_MOMENTS = 18,
+    SAVED_MODULE_FACTS = 19,
     SAVED_SECTION_END
 };
 

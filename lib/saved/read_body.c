@@ -159,6 +159,16 @@ static void read_module(struct decoder *decoder)
     require(decoder, module->text_start <= module->text_end);
 }
 
+static void read_module_facts(struct decoder *decoder)
+{
+    uint32_t id = id_below(decoder, decoder->profile->modules.count);
+    uint32_t facts = word(decoder), shared_debug_id = string(decoder);
+    if (decoder->in.failed)
+        return;
+    decoder->profile->modules.items[id].facts = facts;
+    decoder->profile->modules.items[id].shared_debug_id = shared_debug_id;
+}
+
 static void read_function(struct decoder *decoder)
 {
     struct profile *profile = decoder->profile;
@@ -338,6 +348,7 @@ static const struct {
     [SAVED_BLOCK_LINES] = {"block lines", read_block_line},
     [SAVED_ADDED_SAMPLES] = {"added samples", read_sample},
     [SAVED_ADDED_METRIC] = {"metric", read_added_metric},
+    [SAVED_MODULE_FACTS] = {"facts of modules", read_module_facts},
     [SAVED_THREAD_DETAILS] = {"details of threads", read_thread_details},
     [SAVED_POINT_ENDS] = {"timeline", read_point_end},
     [SAVED_MOMENTS] = {"timeline's amounts", read_moment},

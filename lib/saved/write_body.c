@@ -175,6 +175,13 @@ static void write_moments(struct buffer *out, const struct profile *profile)
     }
 }
 
+static void write_module_facts(struct buffer *out, const struct profile *profile)
+{
+    ARRAY_EACH (module, &profile->modules)
+        if (module->facts)
+            PUT(out, TABLE_ID(&profile->modules, module), module->facts, module->shared_debug_id);
+}
+
 void saved_write_body(struct buffer *out, const struct profile *profile)
 {
     static void (*const writers[SAVED_SECTION_END])(struct buffer *, const struct profile *) = {
@@ -193,6 +200,7 @@ void saved_write_body(struct buffer *out, const struct profile *profile)
         [SAVED_BLOCK_LINES] = write_block_lines,
         [SAVED_ADDED_SAMPLES] = write_added_samples,
         [SAVED_ADDED_METRIC] = write_added_metric,
+        [SAVED_MODULE_FACTS] = write_module_facts,
         [SAVED_THREAD_DETAILS] = write_thread_details,
         [SAVED_POINT_ENDS] = write_point_ends,
         [SAVED_MOMENTS] = write_moments,

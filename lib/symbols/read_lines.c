@@ -9,6 +9,7 @@ static void add_place(struct debug_info *info, uint64_t address)
     struct line_table *table = info->table;
     const struct unit *unit = debug_info_unit(info, address);
     size_t rank = unit ? unit_row_rank(unit, address) : 0;
+    table->is_split |= unit && unit->is_skeleton;
     struct source_frame frame = {0};
     if (rank)
         frame = row_position(info, unit, dwarf_onesrcline(unit->rows, rank - 1));

@@ -137,6 +137,9 @@ static void name_from_table(struct module_namer *namer, unsigned detail)
     module->text_end = table->facts.text_end;
     module->text_file_offset = table->facts.text_file_offset;
     module->entry = table->facts.entry;
+    module->facts = table->facts.flags | MODULE_WAS_READ;
+    module->shared_debug_id =
+        profile_string(profile, symbol_text(table, table->facts.shared_debug_id));
     module->has_stale_debug_file = table->facts.flags & MODULE_HAS_STALE_DEBUG_FILE;
     module->is_go = table->facts.flags & MODULE_IS_GO;
     if (!module->build_id)

@@ -136,6 +136,11 @@ void namer_add_lines(struct module_namer *namer)
                      error.message);
         return;
     }
+    if (lines.is_split)
+        profile_note(profile,
+                     "Inlined frames are missing in %s, which keeps them in .dwo or .dwp files. "
+                     "Build it without -gsplit-dwarf, or with clang's -fsplit-dwarf-inlining.",
+                     profile_text(profile, profile->modules.items[namer->module].path));
     AUTO_FREE uint32_t *inlined = calloc(lines.functions.count + 1, sizeof *inlined);
     profile->failed |= !inlined;
     if (inlined)

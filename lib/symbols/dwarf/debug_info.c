@@ -184,10 +184,12 @@ static void index_units(struct debug_info *info)
     struct unit unit = {0};
     uint8_t type;
     for (Dwarf_CU *at = NULL;
-         dwarf_get_units(info->dwarf, at, &at, NULL, &type, &unit.die, NULL) == 0;)
-        if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
+         dwarf_get_units(info->dwarf, at, &at, NULL, &type, &unit.die, NULL) == 0;) {
+        unit.is_skeleton = type == DW_UT_skeleton;
+        if ((type == DW_UT_compile || unit.is_skeleton) &&
             add_ranges(info, &info->unit_ranges, &unit.die, info->units.count, 0))
             info->failed |= !ARRAY_PUSH(&info->units, unit);
+    }
     flatten(info, &info->unit_ranges);
 }
 

@@ -30,6 +30,7 @@ struct unit {
     Dwarf_Die die;
     bool indexed;
     bool from_llvm;
+    bool is_skeleton;           /* of split DWARF */
     struct owned_ranges scopes; /* sorted; the innermost scope of each stretch */
     Dwarf_Lines *rows;          /* sorted by address */
     size_t row_count;

@@ -38,6 +38,7 @@ bool line_request_decode(struct line_request *request, const struct buffer *byte
 
 void line_table_encode(const struct line_table *table, struct buffer *out)
 {
+    buffer_varint(out, table->is_split);
     PACK_ARRAY(out, &table->places);
     PACK_ARRAY(out, &table->frames);
     PACK_ARRAY(out, &table->functions);
@@ -81,6 +82,7 @@ bool line_table_decode(struct line_table *table, const struct buffer *bytes,
                        const struct line_request *request, struct error *error)
 {
     struct reader reader = reader_of(bytes->data, bytes->size);
+    table->is_split = reader_varint(&reader) != 0;
     bool whole = UNPACK_ARRAY(&reader, &table->places) && UNPACK_ARRAY(&reader, &table->frames) &&
                  UNPACK_ARRAY(&reader, &table->functions) &&
                  UNPACK_ARRAY(&reader, &table->block_lines) && unpack_texts(&reader, &table->texts);

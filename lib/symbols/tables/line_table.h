@@ -51,6 +51,8 @@ struct line_table {
     ARRAY(struct source_function) functions;
     ARRAY(struct source_block_line) block_lines;
     struct buffer texts;
+    bool is_split; /* the inlined frames of some places are in .dwo or .dwp files, which are not
+                      read */
 };
 
 #define AUTO_LINE_REQUEST __attribute__((cleanup(line_request_free)))

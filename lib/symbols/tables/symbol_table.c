@@ -32,7 +32,8 @@ const char *cure_for_missing_names(bool has_stale_debug_file, bool has_build_id)
     if (has_stale_debug_file)
         return "Its debug file is of another build: put the matching one in its place.";
     if (has_build_id)
-        return "Install its debug package (-dbgsym or -debuginfo), or do not strip it.";
+        return "Install its debug package (-dbgsym or -debuginfo), or use gprofctl symbols with "
+               "--fetch or --add FILE.";
     return "Do not strip it, or keep its symbols in a file that its .gnu_debuglink names.";
 }
 

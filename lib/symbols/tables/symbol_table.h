@@ -29,6 +29,7 @@ struct symbol {
     uint32_t lead; /* bytes before `address` that are its own too: a patchable entry's */
 };
 
+/* Saved, so never renumbered. */
 enum module_fact {
     MODULE_HAS_SYMBOLS = 1 << 0, /* a full symbol table, not just the exported names */
     MODULE_HAS_DWARF = 1 << 1,
@@ -40,6 +41,7 @@ enum module_fact {
     MODULE_COUNTS_BLOCKS = 1 << 7, /* it calls __sanitizer_cov_trace_pc */
     MODULE_IS_VDSO = 1 << 8,
     MODULE_DWARF_IS_UNREADABLE = 1 << 9, /* see UNREADABLE_DWARF */
+    MODULE_WAS_READ = 1 << 11,           /* in a profile: the others are known */
     MODULE_IS_GO = 1 << 10,
 };
 
