@@ -36,16 +36,16 @@ static bool is_locked(long empty_page)
     return sys_call(SYS_madvise, empty_page, ONE_PAGE, MADV_DONTNEED) == -EINVAL;
 }
 
-static long map_plainly(size_t size)
+static long map_plainly(uintptr_t hint, size_t size)
 {
-    return sys_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+    return sys_call(SYS_mmap, hint, size, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
 /* MCL_FUTURE applies to new mappings, but not to the growth of one that is unlocked. */
-static long map_by_growing(size_t size)
+static long map_by_growing(uintptr_t hint, size_t size)
 {
-    long page = map_plainly(ONE_PAGE);
+    long page = map_plainly(hint, ONE_PAGE);
     if (page < 0)
         return page;
     sys_call(SYS_munlock, page, ONE_PAGE);
@@ -55,19 +55,19 @@ static long map_by_growing(size_t size)
     return memory;
 }
 
-static long map_unlocked(size_t size)
+static long map_unlocked(uintptr_t hint, size_t size)
 {
     if (own_memory_stays_locked)
-        return map_plainly(size);
+        return map_plainly(hint, size);
     if (!new_memory_is_locked) {
-        long memory = map_plainly(size);
+        long memory = map_plainly(hint, size);
         if (memory < 0 ? memory != -EAGAIN : !is_locked(memory))
             return memory;
         if (memory >= 0)
             sys_call(SYS_munmap, memory, size);
         new_memory_is_locked = true;
     }
-    return map_by_growing(size);
+    return map_by_growing(hint, size);
 }
 
 static bool fill_free_entry(uintptr_t start, size_t size, bool inherited)
@@ -86,7 +86,7 @@ static bool fill_free_entry(uintptr_t start, size_t size, bool inherited)
 
 static bool add_block(void)
 {
-    long memory = map_unlocked(sizeof(struct block));
+    long memory = map_unlocked(0, sizeof(struct block));
     if (memory < 0)
         return false;
     struct block *block = (struct block *)memory, *next = first_block.next;
@@ -132,9 +132,9 @@ static bool delist(const void *start)
     return inherited;
 }
 
-static void *map(size_t size, bool inherited)
+static void *map(uintptr_t hint, size_t size, bool inherited)
 {
-    long memory = map_unlocked(size);
+    long memory = map_unlocked(hint, size);
     if (memory < 0)
         return NULL;
     /* Most of what we map is never touched, and a huge page would make all of it resident. */
@@ -148,13 +148,18 @@ static void *map(size_t size, bool inherited)
 void *sys_map(size_t size)
 {
     if (!probe)
-        probe = map(ONE_PAGE, true);
-    return map(size, true);
+        probe = map(0, ONE_PAGE, true);
+    return map(0, size, true);
+}
+
+void *sys_map_at(uintptr_t hint, size_t size)
+{
+    return map(hint, size, true);
 }
 
 void *sys_map_uninherited(size_t size)
 {
-    return map(size, false);
+    return map(0, size, false);
 }
 
 void *sys_remap(void *memory, size_t size, size_t new_size)

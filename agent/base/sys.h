@@ -38,6 +38,9 @@ enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
 /* Zeroed private memory, or NULL. It takes none of the host's allowance of locked memory. */
 void *sys_map(size_t size);
 
+/* The same, at that address if it is free, and else anywhere. */
+void *sys_map_at(uintptr_t hint, size_t size);
+
 /* The same, but absent from a forked child. */
 void *sys_map_uninherited(size_t size);
 

@@ -16,6 +16,7 @@
 #include "agent/loop/sources.h"
 #include "agent/loop/start.h"
 #include "agent/modules/modules.h"
+#include "agent/patch/moment.h"
 #include "agent/record/record.h"
 #include "agent/settings/environment.h"
 #include "agent/settings/run.h"
@@ -83,9 +84,13 @@ static void watch_for_end(struct thread *thread)
 
 void agent_enter_thread(struct thread *thread)
 {
+    /* Counting libc's own start of the thread has made it a record already. */
+    struct thread *early = thread_current_if_any();
     thread_bind(thread);
     watch_for_end(thread);
     SOURCES_CALL(thread_start, (thread));
+    if (early)
+        early->found_by_scan = thread->has_earlier_record = true;
     thread->state = THREAD_RUNNING;
 }
 
@@ -215,10 +220,13 @@ static void set_up(void)
     __cxa_at_quick_exit(at_quick_exit_only, NULL);
 
     bool must_wait = start_expect();
+    if (must_wait)
+        moment_begin_start();
     int64_t loading_ns = sys_clock(CLOCK_PROCESS_CPUTIME_ID) - this_run.reported_cpu_ns;
     begin_stream(loading_ns > 0 && loading_ns < longest_loading_ns ? loading_ns : 0);
     if (must_wait && state == ACTIVE)
         sender_request(REQUEST_START, 0, REQUEST_LIMIT_MS);
+    moment_end_start();
 }
 
 __attribute__((constructor(101))) void agent_start(void)

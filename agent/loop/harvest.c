@@ -35,7 +35,7 @@ static void note_new_threads(void)
         if (thread->account.seen)
             continue;
         thread->account.seen = true;
-        any_found_by_scan |= thread->found_by_scan;
+        any_found_by_scan |= thread->found_by_scan || thread->has_earlier_record;
         if (any_found_by_scan && !thread->found_by_scan)
             replace_scanned_record(thread);
     }

@@ -28,7 +28,8 @@ static struct record *begin(struct thread *thread, const struct record *values,
     record->label_words = (uint16_t)labels_pack(&thread->labels, record_labels(record));
 
     /* One place is left for a marker. */
-    *stack = (struct unwind_result){record_addresses(record), WIRE_MAX_DEPTH - 1, 0, false};
+    *stack = (struct unwind_result){.addresses = record_addresses(record),
+                                    .capacity = WIRE_MAX_DEPTH - 1};
     return record;
 }
 
@@ -36,6 +37,8 @@ static void commit(struct thread *thread, struct record *record, const struct un
 {
     record->depth = (uint16_t)stack->depth;
     record->whole = stack->whole;
+    if (stack->whole && !stack->at_relay)
+        thread->is_clear_of_relays = true;
 
     /* Once for each harvest, which spares the sender a visit to /proc. */
     if (thread->ring.written == thread->ring.read)

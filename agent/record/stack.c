@@ -2,6 +2,7 @@
 #include "agent/record/stack.h"
 
 #include "agent/modules/modules.h"
+#include "agent/unwind/stub_map.h"
 
 extern const char __start_gprof_agent_hook[] __attribute__((visibility("hidden")));
 extern const char __stop_gprof_agent_hook[] __attribute__((visibility("hidden")));
@@ -25,8 +26,9 @@ size_t stack_translate(uint64_t *addresses, size_t depth, bool whole)
 {
     size_t kept = 0;
     for (size_t i = 0; i < depth; i++) {
-        const struct module *module = modules_find(addresses[i]);
-        if (!is_ours(module, addresses[i]))
+        bool is_stub = stub_map_original(addresses[i]);
+        const struct module *module = is_stub ? NULL : modules_find(addresses[i]);
+        if (!is_stub && !is_ours(module, addresses[i]))
             addresses[kept++] = module_address(module, addresses[i]);
         else if (i == 0)
             addresses[kept++] = WIRE_MARKER_PROFILER;

@@ -122,6 +122,11 @@ struct thread *thread_current(void)
     return current ? current : make_current();
 }
 
+struct thread *thread_current_if_any(void)
+{
+    return current;
+}
+
 void thread_release(struct thread *thread)
 {
     thread->ring.read = thread->ring.written;

@@ -52,13 +52,15 @@ struct thread {
 
     /* From here to the labels' slots, everything is zeroed for each thread. */
     int tid;
-    bool found_by_scan;
+    bool found_by_scan; /* or made before the thread reached us; a later record replaces it */
+    bool has_earlier_record;
     int64_t started_ns;
     void *(*routine)(void *);
     void *argument;
     char name[WIRE_THREAD_NAME_SIZE];
-    _Atomic bool name_is_fresh; /* it has just read it, and waits for the sender */
-    volatile bool is_recording; /* it is writing to its ring */
+    _Atomic bool name_is_fresh;      /* it has just read it, and waits for the sender */
+    volatile bool is_recording;      /* it is writing to its ring */
+    _Atomic bool is_clear_of_relays; /* see agent/patch/relays.c */
     _Atomic uint64_t lost_samples;
     unsigned destructor_rounds;
     int64_t ended_ns;                /* set with THREAD_ENDING */
@@ -95,6 +97,7 @@ void thread_read_own_name(struct thread *thread);
 
 /* Hook or host thread. The calling thread's record, made if need be, or NULL. */
 struct thread *thread_current(void);
+struct thread *thread_current_if_any(void);
 
 /* For a claimed record that was not used, or that of a thread that is gone. */
 void thread_release(struct thread *thread);

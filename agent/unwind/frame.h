@@ -37,14 +37,6 @@ bool machine_find_call(struct memory *code, uintptr_t return_address, struct cal
 size_t machine_guess_returns(struct address_space *space, const struct frame *frame,
                              struct return_guess *guesses);
 
-/* If the frame is in a patched entry's padding or trampoline, gives the first instruction of the
- * function that it is about to enter, else 0. */
-uintptr_t machine_skip_patch(struct memory *code, const struct frame *frame);
-
-/* Go preempts by making its signal handler return into a call, and a sample that the handler held
- * back arrives at that call's first instruction. If it did, restores the preempted frame. */
-bool machine_leave_preemption(struct address_space *space, struct frame *frame);
-
 /* The least distance from the stack pointer up to the frame record in a function's body. */
 size_t machine_frame_size(struct memory *code, uintptr_t function);
 

@@ -35,6 +35,11 @@ bool loader_answers(void)
     return find_object != NULL;
 }
 
+uintptr_t loader_function(void)
+{
+    return (uintptr_t)find_object;
+}
+
 bool loader_find(uintptr_t address, struct loaded_object *found)
 {
     return find_object && find_object(address, found) == 0;

@@ -21,6 +21,9 @@ void loader_init(void);
 /* False before glibc 2.35, where loader_find never finds anything. */
 bool loader_answers(void);
 
+/* The address of the one function of libc's that the sender calls, or 0. */
+uintptr_t loader_function(void);
+
 bool loader_find(uintptr_t address, struct loaded_object *found);
 
 #endif

@@ -8,6 +8,7 @@
 #include "agent/unwind/guess.h"
 #include "agent/unwind/loader.h"
 #include "agent/unwind/rule_cache.h"
+#include "agent/unwind/stub_map.h"
 
 enum { MAX_TRIAL_STEPS = 4096 };
 
@@ -16,6 +17,8 @@ struct walk {
     uint32_t generation;
     bool holds_code_map;
     bool skipped_frames;
+    bool is_leaving_stub; /* so the frame may be at the jump that led there */
+    bool at_relay;
     bool doubts;       /* some step may have been wrong */
     uintptr_t address; /* what to report for the frame last stepped from */
 };
@@ -93,14 +96,20 @@ static enum step step_by_guess(struct walk *walk, struct frame *frame)
     return STEP_DONE;
 }
 
-static bool skip_patch(struct walk *walk, struct frame *frame)
+/* A stub or a relay stands for a place in its function, with the same registers. */
+static bool leave_stub(struct walk *walk, struct frame *frame)
 {
-    uintptr_t entry = machine_skip_patch(&walk->space.code, frame);
-    if (entry) {
-        frame->pc = entry;
-        frame->interrupted = true;
-    }
-    return entry;
+    bool may_be_relay = frame->interrupted && !walk->is_leaving_stub;
+    uintptr_t relayed = may_be_relay ? stub_map_follow(frame->pc) : 0;
+    uintptr_t stub = relayed ? relayed : frame->pc, original = stub_map_original(stub);
+    walk->is_leaving_stub = original != 0;
+    if (!original)
+        return false;
+    walk->at_relay |= relayed != 0;
+    walk->address = stub;
+    frame->pc = original;
+    frame->interrupted = true;
+    return true;
 }
 
 static enum step step_out(struct walk *walk, struct frame *frame)
@@ -109,21 +118,17 @@ static enum step step_out(struct walk *walk, struct frame *frame)
         walk->address = frame->pc;
         return STEP_OUTERMOST;
     }
-    for (bool may_skip = true;; may_skip = false) {
-        struct rule_key key = {frame_address(frame), walk->generation, frame->interrupted};
-        struct rule rule;
-        enum step step;
-        walk->address = key.address;
-        if (!rule_cache_find(&key, &rule) && !learn_rule(walk, frame, &key, &rule, &step))
-            return step;
-        if (rule.kind == RULE_PLAIN)
-            return rule_step(&rule, &walk->space.stack, frame);
-        if (rule.kind == RULE_OUTERMOST)
-            return STEP_OUTERMOST;
-        if (!may_skip ||
-            !(skip_patch(walk, frame) || machine_leave_preemption(&walk->space, frame)))
-            return step_by_guess(walk, frame);
-    }
+    if (leave_stub(walk, frame))
+        return STEP_DONE;
+    struct rule_key key = {frame_address(frame), walk->generation, frame->interrupted};
+    struct rule rule;
+    enum step step;
+    walk->address = key.address;
+    if (!rule_cache_find(&key, &rule) && !learn_rule(walk, frame, &key, &rule, &step))
+        return step;
+    if (rule.kind == RULE_PLAIN)
+        return rule_step(&rule, &walk->space.stack, frame);
+    return rule.kind == RULE_OUTERMOST ? STEP_OUTERMOST : step_by_guess(walk, frame);
 }
 
 /* Tries a frame pointer out. Dead frames that the function's own callees left behind lead to the
@@ -165,6 +170,7 @@ static void walk_stack(struct walk *walk, struct frame *frame, struct unwind_res
     enum step step = STEP_DONE;
     walk->generation = code_map_generation();
     walk->holds_code_map = walk->skipped_frames = walk->doubts = false;
+    walk->is_leaving_stub = walk->at_relay = false;
     size_t trusted = 0;
     result->depth = 0;
     while (step == STEP_DONE && result->depth < result->capacity) {
@@ -179,6 +185,7 @@ static void walk_stack(struct walk *walk, struct frame *frame, struct unwind_res
     }
     if (step != STEP_OUTERMOST && step != STEP_DONE)
         result->depth = trusted;
+    result->at_relay = walk->at_relay;
     result->whole = step == STEP_OUTERMOST && !walk->skipped_frames;
     if (walk->holds_code_map)
         code_map_release();

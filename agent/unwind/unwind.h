@@ -14,8 +14,9 @@ enum { UNWIND_STACK_NEED = 4096 };
 struct unwind_result {
     uintptr_t *addresses;
     size_t capacity;
-    size_t depth; /* at least 1 */
-    bool whole;   /* it reached the entry point of the process, thread or coroutine */
+    size_t depth;  /* at least 1 */
+    bool whole;    /* it reached the entry point of the process, thread or coroutine */
+    bool at_relay; /* some frame was about to jump to a stub */
 };
 
 /* Host thread, once, before any walk. It may call libc. */

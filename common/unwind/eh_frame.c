@@ -147,18 +147,24 @@ static bool read_common_entry(struct memory *memory, uintptr_t entry, struct fde
            (fde->has_augmentation || !letters);
 }
 
-bool eh_frame_find(struct memory *memory, uintptr_t eh_frame_hdr, uintptr_t address,
-                   struct fde *fde)
+bool eh_frame_read(struct memory *memory, uintptr_t entry, struct fde *fde)
 {
-    struct cursor cursor = open_entry(memory, search_index(memory, eh_frame_hdr, address));
+    struct cursor cursor = open_entry(memory, entry);
     uintptr_t link = cursor.at;
     uint64_t distance = cursor_unsigned(&cursor, 4);
     if (!distance || !read_common_entry(memory, link - distance, fde))
         return false;
     fde->function = eh_frame_pointer(&cursor, fde->pointer_encoding);
-    uint64_t size = read_number(&cursor, fde->pointer_encoding);
+    fde->size = read_number(&cursor, fde->pointer_encoding);
     if (fde->has_augmentation)
         cursor_skip(&cursor, cursor_uleb(&cursor));
     fde->program = cursor;
-    return !cursor.failed && address - fde->function < size;
+    return !cursor.failed;
+}
+
+bool eh_frame_find(struct memory *memory, uintptr_t eh_frame_hdr, uintptr_t address,
+                   struct fde *fde)
+{
+    return eh_frame_read(memory, search_index(memory, eh_frame_hdr, address), fde) &&
+           address - fde->function < fde->size;
 }

@@ -1,4 +1,4 @@
-"""The unwinder and the patcher by themselves, linked into programs that interrupt every instruction."""
+"""The unwinder by itself, linked into programs that interrupt every instruction."""
 
 import json
 import platform
@@ -12,15 +12,13 @@ SCENES = ["libc", "frames", "signals", "coroutine", "generated", "misleading", "
 WATCH = PROGRAMS / "unwind/watch.c"
 CROSS_COMPILER = "aarch64-linux-gnu-gcc"
 EMULATOR = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", "max,pauth-impdef=on"]
-PATCHABLE = "-fpatchable-function-entry=18,16"
-
-x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="entries are patched only on x86-64")
 
 
 def compile_parts(rig, compiler, cpu):
-    """Returns the flags that link a program with the unwinder and the patcher."""
+    """Returns the flags that link a program with the unwinder."""
     agent = CHECKOUT / "agent"
-    sources = [*sorted((agent / "unwind").glob("*.c")), *sorted((agent / "base").glob("*.c")),
+    sources = [CHECKOUT / "common/code/x86_64.c",
+               *sorted((agent / "unwind").glob("*.c")), *sorted((agent / "base").glob("*.c")),
                *sorted((agent / f"unwind/{cpu}").glob("*.c")), *sorted(CHECKOUT.glob("common/unwind/*.c"))]
     includes = [f"-I{CHECKOUT}", f"-I{agent}/arch/{cpu}"]
     parts = rig.dir / f"parts-{cpu}.o"
@@ -76,33 +74,3 @@ def test_blocked_threads_are_walked_from_pc_and_sp(rig, parts, compiler, flag):
     rig.run(compiler, "blocked.o", *parts, "-o", "blocked")
     result = rig.run(rig.dir / "blocked")
     assert result.stdout.split() == ["right"] * 9, result.stderr
-
-
-def compile_switching(rig, parts, compiler, *flags):
-    """Returns the program, with patchable.c inside it, and the same source as a library."""
-    code_flags = [flag for flag in flags if flag != "-no-pie"]
-    library = rig.compile("unwind/patchable.c", PATCHABLE, *code_flags, "-shared", "-fPIC", compiler=compiler)
-    own = rig.compile("unwind/patchable.c", PATCHABLE, *code_flags, "-c", compiler=compiler, name="own.o")
-    patcher = CHECKOUT / "agent/sources/counts/patchable.c"
-    return rig.compile("unwind/switching.c", WATCH, patcher, own, *parts, *flags), library
-
-
-@x86_only
-@pytest.mark.parametrize("compiler, flags", [
-    ("gcc", ["-fcf-protection=none"]),
-    ("gcc", ["-fcf-protection=full", "-no-pie"]),
-    ("clang", ["-fcf-protection=none", "-no-pie"]),
-    ("clang", ["-fcf-protection=full"]),
-], ids=["gcc", "gcc-endbr", "clang", "clang-endbr"])
-def test_entries_switch_safely_and_count_exactly(rig, parts, compiler, flags):
-    program, library = compile_switching(rig, parts, compiler, *flags)
-    for check in ("choose", "unwind", "forbidden", "protection", "stress"):
-        rig.run(program, check, library)
-
-
-@x86_only
-def test_entries_of_another_shape_are_left_alone(rig, parts):
-    program, _ = compile_switching(rig, parts, "gcc")
-    for shape in ("5", "7,5", "18", "24,4"):
-        library = rig.compile("unwind/patchable.c", f"-fpatchable-function-entry={shape}", "-shared", "-fPIC")
-        rig.run(program, "foreign", library)

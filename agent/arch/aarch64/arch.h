@@ -26,4 +26,9 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
 /* Returns the new thread's id, or -errno. `run` must not return. */
 long arch_clone(long flags, void *stack, _Atomic uint32_t *tid, void *tls, void (*run)(void));
 
+static inline uintptr_t arch_thread_pointer(void)
+{
+    return (uintptr_t)__builtin_thread_pointer();
+}
+
 #endif

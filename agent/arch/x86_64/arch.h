@@ -22,4 +22,11 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
 /* Returns the new thread's id, or -errno. `run` must not return. */
 long arch_clone(long flags, void *stack, _Atomic uint32_t *tid, void *tls, void (*run)(void));
 
+static inline uintptr_t arch_thread_pointer(void)
+{
+    uintptr_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
 #endif

@@ -19,10 +19,10 @@
 #define ARC_CALLER_FACTOR ARC_SIZE
 #define ARC_CALLEE_FACTOR 0x4f1bbcdd
 
-/* From the end of the call that patchable.c writes to its function's second byte. */
-#define PATCH_HOOK_OFFSET 5
-
 /* Stands in for the caller of a basic block. */
 #define ARC_BLOCK_CALLER 1
+
+/* Stands in for a return address of 0, as at the start of a coroutine. */
+#define ARC_UNKNOWN_CALLER 2
 
 #endif

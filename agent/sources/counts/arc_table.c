@@ -154,6 +154,7 @@ IN_HOOK static bool count_for(struct thread *thread, uintptr_t caller, uintptr_t
 IN_HOOK void arc_table_miss(uintptr_t caller, uintptr_t callee)
 {
     struct thread *thread = thread_current();
+    caller = caller ? caller : ARC_UNKNOWN_CALLER;
     if (thread && count_for(thread, caller, callee))
         point_hook_at(thread);
     else
@@ -212,9 +213,8 @@ void arc_tables_free_inherited(struct thread *thread)
         free_chain(arcs_of(thread)->newest);
 }
 
-void arc_tables_after_fork(void)
+void arc_tables_leave(void)
 {
-    arcs_lost = 0;
     arc_cursor.mask = 0;
     arc_cursor.slots = NULL;
 }

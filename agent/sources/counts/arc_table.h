@@ -26,7 +26,7 @@ void arc_tables_recycle(struct thread *thread);
 /* Sender. Frees those of a record that was the parent's. */
 void arc_tables_free_inherited(struct thread *thread);
 
-/* In a forked child. */
-void arc_tables_after_fork(void);
+/* Host thread, when it takes another record: its next count is a miss. */
+void arc_tables_leave(void);
 
 #endif

@@ -6,8 +6,10 @@
 
 #include "agent/gmon/gmon_out.h"
 #include "agent/modules/modules.h"
+#include "agent/patch/slots.h"
 #include "agent/sources/counts/arc_table.h"
 #include "agent/sources/counts/switch.h"
+#include "agent/unwind/stub_map.h"
 
 /* The daemon has said what to count, which overrides GPROFD_COUNT. */
 static bool has_had_order;
@@ -17,6 +19,19 @@ static bool start(int64_t process_ns)
     (void)process_ns;
     has_had_order = false;
     return true;
+}
+
+static void thread_start(struct thread *thread)
+{
+    (void)thread;
+    arc_tables_leave();
+    slots_leave();
+}
+
+static void after_fork(void)
+{
+    arcs_lost = slots_lost = 0;
+    thread_start(NULL);
 }
 
 static void launch(void)
@@ -33,12 +48,6 @@ static void launch(void)
         batch_add_note("--count does not work on this CPU or kernel: build with -pg");
 }
 
-static void stop(void)
-{
-    if (settings[SETTING_COUNT] && !modules_dlclose_began())
-        counting_none();
-}
-
 static long take_order(const struct wire_control *order, const void *tail, size_t tail_size)
 {
     has_had_order = true;
@@ -49,9 +58,13 @@ static long take_order(const struct wire_control *order, const void *tail, size_
 
 static void take_arc(struct thread *thread, uintptr_t caller, uintptr_t callee, uint64_t count)
 {
+    uintptr_t patched = stub_map_original(callee);
+    callee = patched ? patched : callee;
+
     /* Even while paused, the daemon must learn that the module's hook works. */
     struct module *module = modules_find(callee);
-    if (module && !(module->wire.flags & (WIRE_MODULE_HOOKED | WIRE_MODULE_PATCHABLE))) {
+    if (module && !counting_has_patched(module) &&
+        !(module->wire.flags & (WIRE_MODULE_HOOKED | WIRE_MODULE_PATCHABLE))) {
         module->wire.flags |= WIRE_MODULE_HOOKED;
         module->sent = false;
     }
@@ -69,22 +82,36 @@ static void take_arc(struct thread *thread, uintptr_t caller, uintptr_t callee, 
 static void harvest(enum harvest_kind kind)
 {
     arc_tables_harvest(ARC_OF_CALL, take_arc);
-    uint64_t lost = atomic_exchange(&arcs_lost, 0);
+    slots_harvest(take_arc);
+    uint64_t lost = atomic_exchange(&arcs_lost, 0) + atomic_exchange(&slots_lost, 0);
     if (!settings[SETTING_PAUSED])
         batch_add_losses(0, lost);
     if (kind != HARVEST_ROUTINE && counting_has_been_on())
         batch_keep();
 }
 
+static void thread_gone(struct thread *thread)
+{
+    arc_tables_recycle(thread);
+    slots_free(thread);
+}
+
+static void thread_unmapped(struct thread *thread)
+{
+    arc_tables_free_inherited(thread);
+    slots_free(thread);
+}
+
 const struct source calls_source = {
     .start = start,
-    .after_fork = arc_tables_after_fork,
+    .after_fork = after_fork,
+    .thread_start = thread_start,
     .launch = launch,
-    .stop = stop,
+    .stop = counting_forget,
     .harvest = harvest,
     .tick = counting_catch_up,
-    .thread_gone = arc_tables_recycle,
-    .thread_unmapped = arc_tables_free_inherited,
+    .thread_gone = thread_gone,
+    .thread_unmapped = thread_unmapped,
     .module_unloaded = counting_forget_module,
     .orders = 1 << WIRE_OP_COUNT | 1 << WIRE_OP_COUNT_ONLY,
     .take_order = take_order,

@@ -2,8 +2,11 @@
 #include "agent/sources/counts/switch.h"
 
 #include "agent/modules/modules.h"
+#include "agent/patch/patch.h"
+#include "agent/patch/relays.h"
 #include "agent/settings/settings.h"
-#include "agent/sources/counts/patchable.h"
+
+extern const struct stub_hooks counting_hooks;
 
 struct choice {
     bool all;
@@ -13,8 +16,7 @@ struct choice {
 };
 
 struct counted_module {
-    struct patch_module patch;
-    long functions;
+    bool has_been_patched;
     bool has_had_choice; /* since it was loaded */
 };
 
@@ -39,36 +41,44 @@ static bool is_chosen(uintptr_t function, void *context)
 }
 
 /* A module that also has -pg would be counted twice. */
-static long apply_to(struct module *module, struct choice choice)
+static void choose_in(struct module *module, struct choice choice)
 {
-    if (!module->patchable_entry_count || (module->wire.flags & WIRE_MODULE_HOOKED) ||
-        !modules_is_settled(module))
-        return 0;
-    choice.module = module;
+    bool is_wanted = (choice.all || choice.range_count) && module->patchable_entry_count &&
+                     !(module->wire.flags & WIRE_MODULE_HOOKED);
     struct counted_module *state = counted_of(module);
-    state->patch =
-        (struct patch_module){module->patchable_entries, module->patchable_entry_count,
-                              module->text_start, module->text_end, state->patch.trampoline};
-    long counted = patch_apply(&state->patch, is_chosen, &choice);
-    if (counted >= 0)
-        state->functions = counted;
-    state->has_had_choice = true;
-    return counted;
+    choice.module = module;
+    state->has_been_patched |= is_wanted;
+    state->has_had_choice =
+        patch_choose_counted(module, &counting_hooks, is_wanted ? is_chosen : NULL, &choice) !=
+        OBSTACLE_LOADING;
+}
+
+static void add_up(const struct counted_function *function, void *total)
+{
+    *(long *)total += !function->obstacle;
 }
 
 static long apply(struct choice choice)
 {
-    long total = 0, failure = 0;
-    MODULES_EACH (module) {
-        long counted = apply_to(module, choice);
-        if (counted < 0)
-            failure = counted;
-        total += counted_of(module)->functions;
+    long total = 0;
+    MODULES_EACH (module)
+        if (module->loaded)
+            choose_in(module, choice);
+    int result = stubs_exist() ? patch_commit() : -ENOTSUP;
+    if (result < 0 && (choice.all || choice.range_count)) {
+        MODULES_EACH (module)
+            choose_in(module, (struct choice){0});
+        patch_commit();
+        counting_forget();
+        return result;
     }
+    relays_try_to_clear(RELAYS_PATIENCE_NS);
+    MODULES_EACH (module)
+        patch_visit_counted(module, add_up, &total);
     settings[SETTING_COUNT] = total > 0;
     has_been_on |= settings[SETTING_COUNT];
     counting_everything = choice.all && settings[SETTING_COUNT];
-    return failure ? failure : total;
+    return total;
 }
 
 long counting_all(void)
@@ -105,20 +115,28 @@ bool counting_has_been_on(void)
     return has_been_on;
 }
 
+bool counting_has_patched(const struct module *module)
+{
+    return counted_of(module)->has_been_patched;
+}
+
+void counting_forget(void)
+{
+    settings[SETTING_COUNT] = counting_everything = false;
+}
+
 void counting_catch_up(void)
 {
     if (!settings[SETTING_COUNT] || modules_dlclose_began())
         return;
     modules_scan();
     MODULES_EACH (module)
-        if (counting_everything && !counted_of(module)->has_had_choice)
-            apply_to(module, (struct choice){.all = true});
+        if (counting_everything && module->loaded && !counted_of(module)->has_had_choice)
+            choose_in(module, (struct choice){.all = true});
+    patch_commit();
 }
 
 void counting_forget_module(struct module *module)
 {
-    struct counted_module *state = counted_of(module);
-    patch_release(&state->patch);
-    state->functions = 0;
-    state->has_had_choice = false;
+    counted_of(module)->has_had_choice = false;
 }

@@ -13,6 +13,10 @@ long counting_none(void);
 long counting_only(const uint64_t *ranges, size_t range_count);
 
 bool counting_has_been_on(void);
+bool counting_has_patched(const struct module *module);
+
+/* The agent is detaching, and the patches have gone. */
+void counting_forget(void);
 
 /* Finds the libraries that have been loaded since, and after counting_all patches them. Among
  * chosen functions it is for the daemon to name theirs. */

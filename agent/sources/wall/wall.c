@@ -1,8 +1,8 @@
 /* Samples blocked threads from outside. Runs in the sender, but for `start`. */
 #include "agent/sources/wall/wall.h"
 
+#include "agent/record/position.h"
 #include "agent/record/stack.h"
-#include "agent/sources/wall/position.h"
 #include "agent/unwind/unwind.h"
 
 /* The mean. Intervals are random, so that no loop can keep in step with them. */
@@ -92,7 +92,7 @@ static void locate(struct thread *thread, int64_t cpu_ns)
     }
     if (is_blocked <= 0)
         return;
-    struct unwind_result stack = {wall->stack, WIRE_MAX_DEPTH - 1, 0, false};
+    struct unwind_result stack = {.addresses = wall->stack, .capacity = WIRE_MAX_DEPTH - 1};
     unwind_blocked(pc, sp, &stack);
 
     /* If it woke meanwhile, only the leaf can be trusted, unless the walk still came out whole. */

@@ -2,7 +2,7 @@
  * Signal handler or sender. */
 #include "agent/base/sys.h"
 #include "agent/unwind/trace.h"
-#include "common/x86_encoding.h"
+#include "common/code/x86_64.h"
 
 enum {
     WORD = sizeof(uintptr_t),
@@ -58,32 +58,42 @@ static unsigned dwarf_number(unsigned encoded)
 }
 
 /* Without REX, bytes 4 to 7 are the second bytes of registers 0 to 3. */
-static uint32_t bit_of(const struct x86_encoding *d, unsigned encoded, bool is_byte)
+static uint32_t bit_of(const struct x86_instruction *d, unsigned encoded, bool is_byte)
 {
     return 1U << dwarf_number(is_byte && !d->rex ? encoded & 3 : encoded);
 }
 
-static unsigned modrm_register(const struct x86_encoding *d)
+static unsigned extension(const struct x86_instruction *d)
 {
-    return d->extension | (d->rex & X86_REX_R ? 8 : 0);
+    return d->reg & 7;
 }
 
-static unsigned opcode_register(const struct x86_encoding *d)
+static bool is_vector(const struct x86_instruction *d)
+{
+    return d->prefixes & X86_VECTOR;
+}
+
+static bool is_base_plus_offset(const struct x86_instruction *d)
+{
+    return d->base < X86_RIP && d->index == X86_NO_REGISTER && !(d->prefixes & X86_NARROW_ADDRESS);
+}
+
+static unsigned opcode_register(const struct x86_instruction *d)
 {
     return (d->opcode & 7) | (d->rex & X86_REX_B ? 8 : 0);
 }
 
-static uint32_t written_operands(const struct x86_encoding *d, char writes)
+static uint32_t written_operands(const struct x86_instruction *d, char writes)
 {
     bool is_byte = writes == 'R' || writes == 'M' || writes == 'X';
-    uint32_t own = bit_of(d, modrm_register(d), is_byte);
-    uint32_t other = d->in_memory ? 0 : bit_of(d, d->base, is_byte);
+    uint32_t own = bit_of(d, d->reg, is_byte);
+    uint32_t other = d->has_memory ? 0 : bit_of(d, d->base, is_byte);
     if (writes == 'r' || writes == 'R')
         return own;
     return writes == 'm' || writes == 'M' ? other : writes == '.' ? 0 : own | other;
 }
 
-static uint32_t one_byte_clobbers(const struct x86_encoding *d)
+static uint32_t one_byte_clobbers(const struct x86_instruction *d)
 {
     uint8_t opcode = d->opcode;
     if ((opcode & 0xf0) == 0xb0)
@@ -92,17 +102,17 @@ static uint32_t one_byte_clobbers(const struct x86_encoding *d)
         return opcode_register(d) ? RAX | bit_of(d, opcode_register(d), false) : 0;
     if (!d->has_modrm)
         return opcode >= 0xa4 && opcode <= 0xaf ? RAX | RCX | RSI | RDI : RAX | RDX;
-    if ((opcode & 0xfc) == 0x80 && d->extension == 7) /* cmp */
+    if ((opcode & 0xfc) == 0x80 && extension(d) == 7) /* cmp */
         return 0;
-    if ((opcode & 0xfe) == 0xf6 && (d->extension & 6) != 2) /* test, or mul and div */
-        return d->extension < 2 ? 0 : RAX | RDX;
+    if ((opcode & 0xfe) == 0xf6 && (extension(d) & 6) != 2) /* test, or mul and div */
+        return extension(d) < 2 ? 0 : RAX | RDX;
     return written_operands(d, one_byte_writes[opcode]);
 }
 
-static uint32_t two_byte_clobbers(const struct x86_encoding *d)
+static uint32_t two_byte_clobbers(const struct x86_instruction *d)
 {
     uint8_t opcode = d->opcode, row = opcode >> 4;
-    if ((d->is_vex && (row == 4 || row == 9)) || (opcode == 0x7e && d->repeats))
+    if ((is_vector(d) && (row == 4 || row == 9)) || (opcode == 0x7e && (d->prefixes & X86_REP)))
         return 0;                /* masks, and a move between vectors */
     if ((opcode & 0xf8) == 0xc8) /* bswap */
         return bit_of(d, opcode_register(d), false);
@@ -111,7 +121,7 @@ static uint32_t two_byte_clobbers(const struct x86_encoding *d)
     return written_operands(d, two_byte_writes[opcode]);
 }
 
-static uint32_t clobbers(const struct x86_encoding *d)
+static uint32_t clobbers(const struct x86_instruction *d)
 {
     if (d->map == X86_MAP_ONE_BYTE)
         return one_byte_clobbers(d);
@@ -121,9 +131,9 @@ static uint32_t clobbers(const struct x86_encoding *d)
         return written_operands(d, 'm');
     if (d->opcode < 0xf0)
         return 0;
-    bool is_blsr = d->is_vex && d->opcode == 0xf3, is_mulx = d->is_vex && d->opcode == 0xf6;
+    bool is_blsr = is_vector(d) && d->opcode == 0xf3, is_mulx = is_vector(d) && d->opcode == 0xf6;
     return (is_blsr ? 0 : written_operands(d, 'r')) |
-           (is_blsr || is_mulx ? bit_of(d, d->vex_register, false) : 0);
+           (is_blsr || is_mulx ? bit_of(d, d->vector_register, false) : 0);
 }
 
 static void push(struct effect *effect, unsigned number)
@@ -138,7 +148,7 @@ static void pop(struct effect *effect, unsigned number)
     effect_move(effect, MOVE_LOAD, number, REGISTER_SP, -(int)WORD);
 }
 
-static bool read_stack_operation(const struct x86_encoding *d, struct effect *effect)
+static bool read_stack_operation(const struct x86_instruction *d, struct effect *effect)
 {
     uint8_t opcode = d->opcode;
     if ((opcode & 0xf8) == 0x50) {
@@ -146,10 +156,10 @@ static bool read_stack_operation(const struct x86_encoding *d, struct effect *ef
     } else if ((opcode & 0xf8) == 0x58) {
         pop(effect, dwarf_number(opcode_register(d)));
     } else if (opcode == 0x68 || opcode == 0x6a || opcode == 0x9c ||
-               (opcode == 0xff && d->extension == 6)) {
+               (opcode == 0xff && extension(d) == 6)) {
         push(effect, REGISTER_COUNT);
     } else if (opcode == 0x9d || opcode == 0x8f) {
-        pop(effect, opcode == 0x8f && !d->in_memory ? dwarf_number(d->base) : REGISTER_COUNT);
+        pop(effect, opcode == 0x8f && !d->has_memory ? dwarf_number(d->base) : REGISTER_COUNT);
     } else if (opcode == 0xc9) { /* leave */
         effect_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_FP, 0);
         pop(effect, REGISTER_FP);
@@ -158,30 +168,31 @@ static bool read_stack_operation(const struct x86_encoding *d, struct effect *ef
 }
 
 /* mov, lea, and add, sub or and with a constant, on whole registers. */
-static bool read_move(const struct x86_encoding *d, struct effect *effect)
+static bool read_move(const struct x86_instruction *d, struct effect *effect)
 {
-    unsigned own = dwarf_number(modrm_register(d)), other = dwarf_number(d->base);
-    bool has_constant = (d->opcode == 0x81 || d->opcode == 0x83) && !d->in_memory;
-    if (!(d->rex & X86_REX_W) || (d->in_memory && !d->based))
+    unsigned own = dwarf_number(d->reg), other = dwarf_number(d->base);
+    bool has_constant = (d->opcode == 0x81 || d->opcode == 0x83) && !d->has_memory;
+    if (!(d->rex & X86_REX_W) || (d->has_memory && !is_base_plus_offset(d)))
         return false;
-    if (d->opcode == 0x89 && d->in_memory)
+    if (d->opcode == 0x89 && d->has_memory)
         effect_move(effect, MOVE_STORE, own, other, d->displacement);
     else if (d->opcode == 0x89)
         effect_move(effect, MOVE_ADD, other, own, 0);
-    else if (d->opcode == 0x8b && d->in_memory)
+    else if (d->opcode == 0x8b && d->has_memory)
         effect_move(effect, MOVE_LOAD, own, other, d->displacement);
     else if (d->opcode == 0x8b || d->opcode == 0x8d)
         effect_move(effect, MOVE_ADD, own, other, d->displacement);
-    else if (has_constant && (d->extension == 0 || d->extension == 5))
-        effect_move(effect, MOVE_ADD, other, other, d->extension ? -d->immediate : d->immediate);
-    else if (has_constant && d->extension == 4)
+    else if (has_constant && (extension(d) == 0 || extension(d) == 5))
+        effect_move(effect, MOVE_ADD, other, other,
+                    extension(d) ? -(int64_t)d->immediate : d->immediate);
+    else if (has_constant && extension(d) == 4)
         effect_move(effect, MOVE_AND, other, other, d->immediate);
     return effect->move_count;
 }
 
-static enum effect_flow flow_of(const struct x86_encoding *d)
+static enum effect_flow flow_of(const struct x86_instruction *d)
 {
-    if (d->map == X86_MAP_0F && !d->is_vex && (d->opcode & 0xf0) == 0x80)
+    if (d->map == X86_MAP_0F && !is_vector(d) && (d->opcode & 0xf0) == 0x80)
         return EFFECT_BRANCH;
     if (d->map != X86_MAP_ONE_BYTE)
         return d->map == X86_MAP_0F && d->opcode == 0x0b ? EFFECT_TRAP : EFFECT_NEXT;
@@ -199,9 +210,9 @@ static enum effect_flow flow_of(const struct x86_encoding *d)
     case 0xf4:
         return EFFECT_TRAP;
     case 0xff:
-        if (d->extension == 4)
-            return d->rip_relative ? EFFECT_RETURN : EFFECT_UNKNOWN_JUMP;
-        return d->extension == 2 ? EFFECT_CALL : EFFECT_NEXT;
+        if (extension(d) == 4)
+            return d->base == X86_RIP ? EFFECT_RETURN : EFFECT_UNKNOWN_JUMP;
+        return extension(d) == 2 ? EFFECT_CALL : EFFECT_NEXT;
     default:
         return (d->opcode & 0xf0) == 0x70 || (d->opcode & 0xfc) == 0xe0 ? EFFECT_BRANCH
                                                                         : EFFECT_NEXT;
@@ -211,13 +222,11 @@ static enum effect_flow flow_of(const struct x86_encoding *d)
 bool machine_read_effect(struct memory *code, uintptr_t pc, struct effect *effect)
 {
     uint64_t words[2] = {0, 0};
-    struct x86_encoding d;
-    bytes_zero(&d, sizeof d);
-    d.bytes = (const uint8_t *)words;
-    while (d.available < sizeof words &&
-           memory_read(code, pc + d.available, WORD, &words[d.available / WORD]))
-        d.available += WORD;
-    if (!x86_parse(&d))
+    struct x86_instruction d;
+    size_t size = 0;
+    while (size < sizeof words && memory_read(code, pc + size, WORD, &words[size / WORD]))
+        size += WORD;
+    if (!x86_decode(&d, (const uint8_t *)words, size))
         return false;
     effect->next = pc + d.size;
     effect->target = effect->next + (uintptr_t)d.immediate;

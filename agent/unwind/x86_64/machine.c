@@ -1,10 +1,15 @@
 /* What the unwinder needs to know of x86-64 instructions. Signal handler or sender.
  * Instructions are compared as little-endian numbers, so their bytes read backwards here. */
 #include "agent/unwind/frame.h"
+#include "agent/unwind/stub_map.h"
 
-#include "patch_site.h"
+#define ENDBR64 UINT32_C(0xfa1e0ff3)
+
+enum { CALL_SIZE = 5, ENDBR64_SIZE = 4 };
 
 enum {
+    CALL = 0xe8,
+    JUMP_THROUGH_RIP = 0x25ff,
     PUSH_RBP = 0x55,
     RET = 0xc3,
     CALL_THROUGH_RIP = 0x15ff,
@@ -96,7 +101,8 @@ bool machine_find_call(struct memory *code, uintptr_t return_address, struct cal
         return true;
     }
     if (memory_peek(code, return_address - CALL_SIZE, 1) == CALL) {
-        uintptr_t target = relative(code, return_address);
+        uintptr_t target = relative(code, return_address), called = stub_map_original(target);
+        target = called ? called : target;
         if (memory_read(code, target, 1, &byte)) {
             uintptr_t slot = stub_slot(code, target);
             call->target = target;
@@ -134,39 +140,6 @@ size_t machine_guess_returns(struct address_space *space, const struct frame *fr
             guesses[count++] = (struct return_guess){memory_peek(&space->stack, sp, sizeof(sp)),
                                                      sp + sizeof(sp), word == certain};
     return count;
-}
-
-static bool is_patched_entry(struct memory *code, uintptr_t entry)
-{
-    uintptr_t resume = skip_endbr(code, entry) + SWITCH_SIZE;
-    return memory_peek(code, entry - SITE_CALL, 1) == CALL &&
-           memory_peek(code, entry - SITE_RESUME, 2) == short_jump(entry - SITE_RESUME, resume);
-}
-
-uintptr_t machine_skip_patch(struct memory *code, const struct frame *frame)
-{
-    static const uint8_t places[] = {SITE_RESUME, SITE_CALL, SITE_RELAY};
-    for (size_t i = 0; i < (frame->interrupted ? sizeof(places) : 1); i++)
-        if (is_patched_entry(code, frame->pc + places[i]))
-            return frame->pc + places[i];
-    if (frame->interrupted &&
-        memory_peek(code, frame->pc, TRAMPOLINE_JUMP_SIZE) == JUMP_THROUGH_RIP)
-        return memory_peek(code, frame->pc + TRAMPOLINE_JUMP_SIZE, sizeof(uintptr_t));
-    return 0;
-}
-
-bool machine_leave_preemption(struct address_space *space, struct frame *frame)
-{
-    /* push %rbp; mov %rsp, %rbp; pushf */
-    const uint64_t prologue = UINT64_C(0x9c) << 32 | MOV_RSP_TO_RBP * 0x100U | PUSH_RBP;
-    uint64_t sp, preempted;
-    if (!frame->interrupted || memory_peek(&space->code, frame->pc, 5) != prologue ||
-        !frame_get(frame, &space->stack, REGISTER_SP, &sp) ||
-        !memory_read(&space->stack, sp, sizeof preempted, &preempted))
-        return false;
-    frame->pc = preempted;
-    frame_set(frame, REGISTER_SP, sp + sizeof preempted);
-    return true;
 }
 
 /* Adds what one instruction of a prologue takes from the stack. Returns its length, or 0 for an

@@ -110,4 +110,12 @@ count_arc:
     b 3b
 END(count_arc)
 
+/* No stub calls a hook on this CPU. */
+    .section .rodata
+    .p2align 3
+    .globl counting_hooks
+    .hidden counting_hooks
+counting_hooks:
+    .quad 0, 0, 0
+
     .section .note.GNU-stack, "", %progbits

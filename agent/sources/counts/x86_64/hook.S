@@ -1,7 +1,7 @@
 /* The counting hooks. Runs in the hook.
- *
  * A hook changes no register but the flags, and expects no stack alignment. */
 #include "agent/base/hook_section.h"
+#include "agent/patch/x86_64/stub_layout.h"
 #include "agent/sources/counts/arc_layout.h"
 #include "asm.h"
 
@@ -25,24 +25,14 @@
 #define RETURN_ADDRESS 16(%rsp)
 #define CALLER_ON_STACK 24(%rsp)
 
-.macro load_callee register, offset
-    mov RETURN_ADDRESS, \register
-    .if \offset
-    add $\offset, \register
-    .endif
-.endm
-
 /* Counts one call. Every instruction shows in the benchmark. In mcount, a hit fits one cache line,
  * and no branch, or pair that fuses into one, touches a 32-byte boundary: that slows Skylake. */
-.macro count_arc caller, callee_offset=0
+.macro count_arc caller, callee=RETURN_ADDRESS
     save %rax
     save %rcx
     imul $ARC_CALLER_FACTOR, \caller, %eax
-    imul $ARC_CALLEE_FACTOR, RETURN_ADDRESS, %ecx
+    imul $ARC_CALLEE_FACTOR, \callee, %ecx
     add %eax, %ecx
-    .if \callee_offset
-    add $((\callee_offset * ARC_CALLEE_FACTOR) & 0xffffffff), %ecx
-    .endif
     mov arc_cursor@gottpoff(%rip), %rax
     and %fs:CURSOR_MASK(%rax), %rcx
     add %fs:CURSOR_SLOTS(%rax), %rcx
@@ -50,7 +40,7 @@
     jz 3f
 1:  cmp %rax, ARC_CALLER(%rcx)
     jne 2f
-    load_callee %rax, \callee_offset
+    mov \callee, %rax
     cmp %rax, ARC_CALLEE(%rcx)
     jne 2f
     addq $1, ARC_COUNT(%rcx)
@@ -61,7 +51,7 @@
     cmpq $0, ARC_CALLER(%rcx)
     lea ARC_SIZE(%rcx), %rcx
     jne 1b
-3:  load_callee %rcx, \callee_offset
+3:  mov \callee, %rcx
     jmp miss
 .endm
 
@@ -87,10 +77,65 @@ EXPORTED(__fentry__)
     count_arc CALLER_ON_STACK
 END(__fentry__)
 
+/* Called by the stub at a patched entry, whose address stands for the callee. */
     .p2align 6
-INTERNAL(patch_hook)
-    count_arc CALLER_ON_STACK, PATCH_HOOK_OFFSET
-END(patch_hook)
+INTERNAL(stub_count_hook)
+    count_arc CALLER_ON_STACK
+END(stub_count_hook)
+
+/* Called by a tap's stub, in the middle of a function, where even the flags are in use. */
+INTERNAL(stub_tap_hook)
+    save %rax
+    lahf
+    seto %al
+    save %rax
+    mov 16(%rsp), %rax
+    and $-STUB_ALIGNMENT, %rax
+    save TAP_CALLEE(%rax)
+    mov TAP_DEPTH(%rax), %rax
+    save "32(%rsp, %rax)"
+    call count_pushed_arc
+    add $16, %rsp
+    .cfi_adjust_cfa_offset -16
+    restore %rax
+    add $0x7f, %al /* overflows if the flag was set; POPF is many times slower */
+    sahf
+    restore %rax
+    ret
+END(stub_tap_hook)
+
+    .type count_pushed_arc, @function
+count_pushed_arc:
+    .cfi_startproc
+    count_arc CALLER_ON_STACK, 32(%rsp)
+END(count_pushed_arc)
+
+/* Called by a call site's stub, which has saved %rcx below the return address. Returns in %rcx the
+ * thread's counts. */
+INTERNAL(stub_slots_hook)
+    lea -8(%rsp), %rsp
+    .cfi_adjust_cfa_offset 8
+    .irp register, rax, rdx, rsi, rdi, r8, r9, r10, r11, rbp
+    save %\register
+    .endr
+    .cfi_rel_offset %rbp, 0
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    mov 80(%rsp), %rdi
+    and $-16, %rsp
+    call slots_provide
+    mov %rax, %rcx
+    mov %rbp, %rsp
+    .cfi_def_cfa_register %rsp
+    restore %rbp
+    .cfi_restore %rbp
+    .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rax
+    restore %\register
+    .endr
+    lea 8(%rsp), %rsp
+    .cfi_adjust_cfa_offset -8
+    ret
+END(stub_slots_hook)
 
     .p2align 6
     .weak __sanitizer_cov_trace_pc
@@ -133,5 +178,12 @@ miss:
     .endr
 3:  leave_hook
 END(miss)
+
+    .section .data.rel.ro, "aw"
+    .p2align 3
+    .globl counting_hooks
+    .hidden counting_hooks
+counting_hooks:
+    .quad stub_count_hook, stub_slots_hook, stub_tap_hook
 
     .section .note.GNU-stack, "", @progbits

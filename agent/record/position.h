@@ -1,7 +1,7 @@
 /* Where a blocked thread stands, as /proc/self/task/TID/syscall tells. Only the sender uses this.
  */
-#ifndef AGENT_SOURCES_WALL_POSITION_H
-#define AGENT_SOURCES_WALL_POSITION_H
+#ifndef AGENT_RECORD_POSITION_H
+#define AGENT_RECORD_POSITION_H
 
 #include "agent/record/thread.h"
 

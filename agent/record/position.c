@@ -1,5 +1,5 @@
 /* Reads a thread's stack pointer and pc from /proc. Runs in the sender. */
-#include "agent/sources/wall/position.h"
+#include "agent/record/position.h"
 
 #include "agent/base/text.h"
 #include "agent/record/tasks.h"

@@ -1,0 +1,56 @@
+/* Reads a module's notes and dynamic names for signs of its runtime. Runs in the sender. */
+#include "agent/patch/runtimes.h"
+
+#include "agent/base/text.h"
+#include "agent/base/vector.h"
+#include "common/code/runtime_signs.h"
+
+enum { MOST_NAME_BYTES = 256 << 20, MOST_NOTE_BYTES = 4096 };
+
+/* `copy` ends with a NUL of its own. */
+static bool copy_from(struct vector *copy, uintptr_t address, size_t size)
+{
+    copy->size = 0;
+    return vector_extend(copy, size + 1) && sys_peek(copy->bytes, address, size);
+}
+
+static uint64_t dynamic_value(const struct vector *dynamic, int64_t tag)
+{
+    const Elf64_Dyn *entries = (const void *)dynamic->bytes;
+    for (size_t i = 0; i < dynamic->size / sizeof *entries && entries[i].d_tag != DT_NULL; i++)
+        if (entries[i].d_tag == tag)
+            return entries[i].d_un.d_val;
+    return 0;
+}
+
+static enum obstacle check_names(const struct module *module, struct vector *copy,
+                                 bool *may_switch_stacks)
+{
+    uint64_t names = dynamic_value(copy, DT_STRTAB), size = dynamic_value(copy, DT_STRSZ);
+    uint64_t own_name = dynamic_value(copy, DT_SONAME);
+    if (names < module->start) /* the loader has not relocated it */
+        names += module->bias;
+    if (size > MOST_NAME_BYTES || own_name > size || !copy_from(copy, names, size))
+        return OBSTACLE_NO_MEMORY;
+    for (const char *name = copy->bytes; name < copy->bytes + size; name += text_length(name) + 1)
+        *may_switch_stacks |= text_equal(name, "swapcontext") || text_equal(name, "setcontext");
+    return signs_in_names(copy->bytes, size, own_name);
+}
+
+enum obstacle runtimes_check(const struct module *module, const struct elf_headers *headers,
+                             bool *may_switch_stacks)
+{
+    struct vector copy = {0};
+    enum obstacle obstacle = module->wire.image_size ? OBSTACLE_RUNTIME : OBSTACLE_NONE;
+    for (size_t i = 0; i < headers->file.e_phnum && !obstacle; i++) {
+        const Elf64_Phdr *segment = &headers->segments[i];
+        size_t size = LESSER(segment->p_filesz, MOST_NOTE_BYTES);
+        if ((segment->p_type != PT_NOTE && segment->p_type != PT_DYNAMIC) ||
+            !copy_from(&copy, module->bias + segment->p_vaddr, size))
+            continue;
+        obstacle = segment->p_type == PT_NOTE ? signs_in_notes(copy.bytes, size)
+                                              : check_names(module, &copy, may_switch_stacks);
+    }
+    vector_free(&copy);
+    return obstacle;
+}

@@ -1,0 +1,68 @@
+/* The code that a patched function jumps to. Each CPU's stubs.c writes it. Only the sender uses
+ * this, but for the last. */
+#ifndef AGENT_PATCH_STUBS_H
+#define AGENT_PATCH_STUBS_H
+
+#include "agent/unwind/stub_map.h"
+#include "common/code/survey.h"
+
+struct stub_function {
+    uintptr_t entry;
+    const struct surveyed_function *plan;
+    uintptr_t tail_jump; /* where a jump among its moved instructions is to go instead, or 0 */
+    uintptr_t original;  /* a stub with only those instructions, or 0 while writing that one */
+};
+
+/* What a stub does before the original. */
+struct stub_route {
+    bool is_first; /* the function's own jump leads here */
+    bool counts;
+    uintptr_t hook; /* goes there instead of to the original */
+    int32_t tag;
+};
+
+/* A call site's count. */
+struct stub_slot {
+    int32_t array; /* where a thread keeps its pointer to the counts, from its thread pointer */
+    uint32_t index;
+};
+
+/* Whether this CPU has stubs at all. Without, nothing else here does anything. */
+bool stubs_exist(void);
+
+/* These write a stub for `address`, in the region that starts at `header`. They return where it is
+ * entered, or 0 if the code is out of reach. */
+uintptr_t stub_write_route(struct stub *stub, uintptr_t address, uintptr_t header,
+                           const struct stub_function *function, const struct stub_route *route);
+uintptr_t stub_write_site(struct stub *stub, uintptr_t address, uintptr_t header,
+                          const struct stub_function *callee, const struct stub_slot *slot);
+
+/* Counts a call of `function`, and goes on with the tap's own instruction, which is at `place`. */
+uintptr_t stub_write_tap(struct stub *stub, uintptr_t address, uintptr_t header, uintptr_t function,
+                         const struct tap *tap, uintptr_t place);
+
+/* A long jump to the function, which may be sent elsewhere later. */
+uintptr_t stub_write_jump(struct stub *stub, uintptr_t address, uintptr_t function);
+
+/* What counting stubs call, as hook.S describes each. */
+struct stub_hooks {
+    uintptr_t entry;
+    uintptr_t slots;
+    uintptr_t tap;
+};
+
+void stub_write_hooks(uintptr_t header, const struct stub_hooks *hooks);
+
+/* An .eh_frame_hdr for the stubs and for the relays in the code. */
+void stub_write_header(uintptr_t header, size_t region_size, uintptr_t code, size_t code_size);
+
+/* Encodes a jump of LONG_JUMP_SIZE or SHORT_JUMP_SIZE, as a little-endian number. */
+uint64_t stub_jump(uintptr_t from, uintptr_t to, size_t size);
+
+/* Turns a long jump into a call to the same place, or back. */
+uint64_t stub_swap_jump_and_call(uint64_t bytes);
+
+/* The `array` of the site's stub that holds this address. */
+int32_t stub_slot_array(uintptr_t address);
+
+#endif
