@@ -58,6 +58,8 @@ enum wire_type {
     WIRE_BLOCKS = 68, /* METRIC_EXECUTIONS */
     WIRE_NOTE = 69,
     WIRE_AMOUNT = 70, /* a wire_sample of any metric from FIRST_ADDED_METRIC on */
+    WIRE_NAMED_MODULE = 76,
+    WIRE_NAME = 77,
 };
 
 struct wire_frame {
@@ -113,7 +115,13 @@ enum wire_module_flag {
 };
 
 /* What a module's offsets are offsets into. Also in the store and in saved files. */
-enum module_kind { MODULE_KIND_ELF = 0, MODULE_KIND_COUNT };
+enum module_kind {
+    MODULE_KIND_ELF = 0,
+    /* The rest have no file, and each offset stands for a name that a WIRE_NAME gives. */
+    MODULE_KIND_JIT = 1,
+    MODULE_KIND_KERNEL = 2,
+    MODULE_KIND_COUNT
+};
 
 /* Sent on each connection before any batch that refers to it, and again when its flags change. The
  * file and then its debuglink file come as SCM_RIGHTS with the frame's first byte. A process that
@@ -215,6 +223,21 @@ struct wire_note {
      * that may end before any WIRE_ACK. */
     uint32_t unless_metric;
     uint32_t unused;
+};
+
+/* Defines a module that is no file, in each batch that has its addresses and before them. To the
+ * first release they are WIRE_MARKER_UNKNOWN. */
+struct wire_named_module {
+    uint32_t id; /* as in wire_module */
+    uint32_t kind;
+};
+
+/* Names an address in such a module, for this batch and for earlier ones of the run. One user's
+ * processes never give an address of a kind two names.
+ * Tail: the name, which is empty if `same_as` is not 0. */
+struct wire_name {
+    uint64_t address;
+    uint64_t same_as; /* an address that this batch has named already */
 };
 
 /* Heads WIRE_ARCS, whose tail is wire_arcs, and WIRE_BLOCKS, whose tail is wire_blocks. The same

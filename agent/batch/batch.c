@@ -6,8 +6,10 @@
 #include "agent/base/tally.h"
 #include "agent/base/text.h"
 #include "agent/batch/backlog.h"
+#include "agent/batch/batch_names.h"
 #include "agent/batch/daemon_metrics.h"
 #include "agent/batch/frame.h"
+#include "agent/modules/names.h"
 #include "agent/settings/settings.h"
 
 /* Together these keep a batch under WIRE_MAX_FRAME_SIZE. */
@@ -51,6 +53,8 @@ static struct {
 void batch_start(int64_t now)
 {
     bytes_zero(&batch, sizeof batch);
+    names_start();
+    batch_names_start();
     batch.header.number = 1;
     batch.header.start_ns = batch.header.active_ns = now;
 }
@@ -63,6 +67,8 @@ void batch_free(void)
     tally_free(&batch.labels);
     tally_free(&batch.samples);
     tally_free(&batch.counts);
+    names_free();
+    batch_names_free();
 }
 
 uint64_t batch_number(void)
@@ -204,6 +210,8 @@ void batch_add_sample_as(uint32_t thread_id, const struct batch_sample *sample)
             batch.header.lost_calls += sample->count;
         return;
     }
+    if (!batch_names_add(entry->key + 1, entry->words - 1))
+        batch_add_note("some code is [unknown], since its names outgrew a batch");
     uint64_t *values = (uint64_t *)entry->values;
     amounts_merge_into(metric->merge, &values[0], &values[1], (uint64_t)sample->amount,
                        sample->count);
@@ -280,7 +288,7 @@ bool batch_is_empty(void)
 {
     return !batch.threads.size && !batch.samples.count && !batch.counts.count &&
            !batch.notes.size && !batch.header.lost_samples && !batch.header.lost_calls &&
-           !batch.header.flags && !batch.is_kept;
+           !batch.header.flags && !batch.is_kept && batch_names_is_empty();
 }
 
 void batch_note_idle(int64_t now)
@@ -355,6 +363,7 @@ static bool write_batch(const struct wire_batch *header)
         frame_end(&writer, frame_begin(&writer, WIRE_THREAD, thread, sizeof *thread));
     TALLY_EACH (entry, &batch.labels)
         write_labels(&writer, entry);
+    batch_names_write(&writer);
     TALLY_EACH (entry, &batch.samples)
         write_sample(&writer, entry);
     write_counts(&writer, WIRE_ARCS);
@@ -390,5 +399,6 @@ bool batch_seal(void)
     tally_clear(&batch.labels);
     tally_clear(&batch.samples);
     tally_clear(&batch.counts);
+    batch_names_clear();
     return true;
 }

@@ -4,11 +4,12 @@
 #include "agent/sources/counts/calls.h"
 #include "agent/sources/counts/lines.h"
 #include "agent/sources/cpu/cpu.h"
+#include "agent/sources/jit/jit.h"
 #include "agent/sources/patches/patches.h"
 #include "agent/sources/wall/wall.h"
 
 const struct source *const sources[] = {
-    &patches_source, &cpu_source, &wall_source, &calls_source, &lines_source, NULL,
+    &patches_source, &cpu_source, &wall_source, &calls_source, &lines_source, &jit_source, NULL,
 };
 
 bool sources_start(int64_t process_ns)

@@ -8,6 +8,7 @@
 #include "agent/base/text.h"
 #include "agent/base/vector.h"
 #include "agent/modules/maps.h"
+#include "agent/modules/names.h"
 #include "agent/unwind/loader.h"
 #include "agent/unwind/unwind.h"
 
@@ -143,7 +144,7 @@ static struct module *append(const struct module *found)
     state.arena_left -= size;
     text_copy((char *)(module + 1), path_size, found->path);
     module->path = (char *)(module + 1);
-    module->wire.id = first ? first->wire.id + 1 : 1;
+    module->wire.id = first ? first->wire.id + 1 : FIRST_FILE_MODULE;
     module->file = module->debug_file = -1;
     module->next = first;
     first = module;

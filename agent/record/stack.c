@@ -1,6 +1,7 @@
 /* Translates a stack's addresses. Runs in the sender. */
 #include "agent/record/stack.h"
 
+#include "agent/jit/generated.h"
 #include "agent/modules/modules.h"
 #include "agent/unwind/stub_map.h"
 
@@ -29,7 +30,8 @@ size_t stack_translate(uint64_t *addresses, size_t depth, bool whole)
         bool is_stub = stub_map_original(addresses[i]);
         const struct module *module = is_stub ? NULL : modules_find(addresses[i]);
         if (!is_stub && !is_ours(module, addresses[i]))
-            addresses[kept++] = module_address(module, addresses[i]);
+            addresses[kept++] =
+                module ? module_address(module, addresses[i]) : generated_address(addresses[i]);
         else if (i == 0)
             addresses[kept++] = WIRE_MARKER_PROFILER;
     }

@@ -102,6 +102,22 @@ static enum fit fit_frame_record(struct address_space *space, const struct frame
     return fit_of(&space->code, *return_address, frame->pc);
 }
 
+static bool is_generated(struct memory *code, uintptr_t address)
+{
+    uintptr_t header;
+    uint64_t byte;
+    return !code_map_find(address, &header) && memory_read(code, address, 1, &byte);
+}
+
+/* Java's interpreter calls by pushing the address of a shared stub and jumping. */
+static bool returns_to_interpreter(struct address_space *space, const struct frame *frame,
+                                   uintptr_t fp, uintptr_t return_address)
+{
+    return return_address && is_generated(&space->code, frame->pc) &&
+           memory_peek(&space->stack, fp, WORD) - fp - 1 < LARGEST_FRAME &&
+           is_generated(&space->code, return_address);
+}
+
 static void return_to(struct frame *frame, uintptr_t pc, uint32_t still_known)
 {
     frame->pc = pc;
@@ -132,6 +148,9 @@ enum guess guess_caller(struct address_space *space, struct frame *frame)
     uint64_t fp = 0;
     uintptr_t recorded = 0;
     enum fit best = fit_frame_record(space, frame, &fp, &recorded);
+    bool follows_no_call = best == FIT_NONE && returns_to_interpreter(space, frame, fp, recorded);
+    if (follows_no_call)
+        best = FIT_POSSIBLE;
 
     /* A leaf often has no frame record of its own, and the one in view is then its caller's. */
     if (frame->interrupted || best < FIT_POSSIBLE) {
@@ -165,6 +184,8 @@ enum guess guess_caller(struct address_space *space, struct frame *frame)
     frame_set_slot(frame, REGISTER_FP, fp);
     if (FRAME_RECORD_IS_ON_TOP)
         frame_set(frame, REGISTER_SP, fp + FRAME_RECORD_SIZE);
+    if (follows_no_call)
+        return GUESS_LIKELY;
     return best == FIT_OTHER_CALLEE ? GUESS_ANCESTOR : GUESS_CALLER;
 }
 

@@ -42,6 +42,7 @@ enum series_kind {
     SERIES_LOST = 65,     /* nothing: samples, calls */
     SERIES_COUNTING = 66, /* a choice in texts: nanoseconds with it counted, and with none */
     SERIES_NOTE = 67,     /* a sentence in texts: times said */
+    SERIES_NAME = 76,     /* a location, whose name in texts is the `detail`: it is in no slice */
 };
 
 /* Something that is measured again and again. A metric's amounts are its own and a number of
@@ -62,6 +63,9 @@ static inline const struct metric *series_metric(struct series_key key)
     _Static_assert((int)METRIC_COUNT <= FIRST_OTHER_SERIES, "a metric's id is its series' kind");
     return key.kind < METRIC_COUNT ? &metrics[key.kind] : NULL;
 }
+
+/* A catalog has a module of this key if it names locations that earlier ones may lack names for. */
+#define LATE_NAMES_KEY ((struct module_key){"late names"})
 
 struct catalog_counts {
     size_t texts, modules, locations, nodes, threads, series;

@@ -87,8 +87,9 @@ static bool check_part(struct frame frame, struct error *error)
     case WIRE_BLOCKS:
         return check_counts(&frame, error);
     case WIRE_NOTE:
+    case WIRE_NAME:
         return (strlen(reader_text(&frame.tail)) <= WIRE_MAX_TEXT && !frame.tail.failed) ||
-               malformed(error, "a note has no end within %d bytes", WIRE_MAX_TEXT);
+               malformed(error, "a note or a name has no end within %d bytes", WIRE_MAX_TEXT);
     default:
         return true;
     }

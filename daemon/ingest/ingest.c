@@ -2,6 +2,7 @@
  * and changes no total. The second adds, and cannot fail. */
 #include "daemon/ingest/ingest.h"
 
+#include "daemon/ingest/names.h"
 #include "daemon/modules/module_store.h"
 #include "daemon/runs/counted.h"
 #include "daemon/runs/recording.h"
@@ -29,6 +30,7 @@ struct ingest {
     int64_t end_ns; /* since the epoch */
 
     TABLE(struct label_set) labels;
+    struct batch_names names;
     uint32_t last_wire_thread;
     uint32_t last_thread; /* the same in the catalog, or NO_ID */
 
@@ -207,7 +209,8 @@ static bool plan_note(struct ingest *ingest, struct frame frame)
 
 static bool plan_unknown_parts(struct ingest *ingest)
 {
-    return !(ingest->has_unknown_parts || ingest->stream->sends_unknown_frames) ||
+    return !(ingest->has_unknown_parts || ingest->names.has_unknown_kind ||
+             ingest->stream->sends_unknown_frames) ||
            plan_sentence(ingest, "Its agent is newer than gprofd, and sent data that gprofd does "
                                  "not know and leaves out. Upgrade gprofd and restart it.");
 }
@@ -227,6 +230,9 @@ static bool plan_part(struct ingest *ingest, const struct frame *part)
         return plan_labels(ingest, part);
     case WIRE_NOTE:
         return plan_note(ingest, *part);
+    case WIRE_NAMED_MODULE:
+    case WIRE_NAME:
+        return batch_names_take(&ingest->names, *part);
     default:
         ingest->has_unknown_parts = true;
         return true;
@@ -276,6 +282,8 @@ static bool plan_batch(struct ingest *ingest, struct reader parts)
         return false;
     ingest->recording = recording;
     ingest->catalog = &recording->catalog;
+    ingest->names = (struct batch_names){
+        .owner = run->row.owner, .modules = ingest->modules, .catalog = ingest->catalog};
     for (struct frame part; frame_next(&parts, &part);)
         if (!plan_part(ingest, &part))
             return false;
@@ -374,6 +382,7 @@ bool ingest_batch(struct stream *stream, struct module_map *modules, struct fram
     if (is_planned)
         apply(&ingest);
     table_free(&ingest.labels);
+    table_free(&ingest.names.table);
     scratch->additions.count = scratch->threads.count = 0;
     if (scratch->additions.capacity > MAX_KEPT_ADDITIONS)
         ingest_scratch_free(scratch);
@@ -383,7 +392,7 @@ bool ingest_batch(struct stream *stream, struct module_map *modules, struct fram
 bool ingest_module(struct stream *stream, struct module_map *modules, struct module_store *store,
                    const struct module_frame *module, int file, int debug_file, struct error *error)
 {
-    if (module->fixed.kind >= MODULE_KIND_COUNT) {
+    if (module->fixed.kind != MODULE_KIND_ELF) {
         stream->sends_unknown_frames = true;
         cleanup_close(&file);
         cleanup_close(&debug_file);

@@ -5,6 +5,7 @@
 #include "daemon/base/limits.h"
 #include "daemon/query/counted_time.h"
 #include "daemon/query/import.h"
+#include "daemon/query/location_names.h"
 #include "daemon/store/rollup.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/timestamp.h"
@@ -12,6 +13,9 @@
 
 /* The edges of the newest slices are off by up to this much, which is not worth a word. */
 #define FRESH_SLACK_NS (1500 * MILLISECOND)
+
+/* Some code is never named, and must not cost each query the rest of history. */
+enum { MAX_CATALOGS_FOR_NAMES = 8 };
 
 struct gather {
     struct view *view;
@@ -25,6 +29,8 @@ struct gather {
     int64_t cut_end_ns;   /* of the last slice that lies across the window's end, or 0 */
     struct window kept;   /* the stretch that the runs have history for */
     struct window extent; /* of the slices of the run at hand that are in its window */
+    bool lacks_names;
+    size_t catalogs_for_names; /* of the run at hand, read for nothing else */
 
     /* Of the catalog at hand. */
     int64_t catalog;
@@ -77,13 +83,28 @@ static bool check_size(const struct importer *importer, struct error *error)
                      MAX_ANSWER_ENTRIES);
 }
 
+/* A JIT compiler's map may have been written long after the window. */
+static bool has_wanted_names(struct gather *gather)
+{
+    return gather->lacks_names && !gather->is_loaded &&
+           gather->catalogs_for_names < MAX_CATALOGS_FOR_NAMES &&
+           view_has_module(gather->view, gather->catalog, &LATE_NAMES_KEY) &&
+           ++gather->catalogs_for_names;
+}
+
+static void add_names(struct gather *gather)
+{
+    location_names_add(gather->importer.profile, &gather->copy);
+    gather->lacks_names = location_names_are_missing(gather->importer.profile);
+}
+
 /* Even a window with no slices shows the modules of the run's last catalog. */
 static bool add_catalog(struct gather *gather, const struct scope_run *run, bool wants_modules)
 {
     struct profile *profile = gather->importer.profile;
     bool is_read =
         view_slices(gather->view, gather->catalog, run->window, true, add_slice, gather) &&
-        (!wants_modules || load_catalog(gather));
+        (!(wants_modules || has_wanted_names(gather)) || load_catalog(gather));
     if (is_read && gather->is_loaded) {
         uint32_t *samples = gather->origins
                                 ? origins_add_catalog(gather->origins, gather->catalog, run->window,
@@ -92,6 +113,7 @@ static bool add_catalog(struct gather *gather, const struct scope_run *run, bool
         profile->failed |= gather->origins && !samples;
         importer_add(&gather->importer, &gather->copy, &gather->sum,
                      (struct bytes){run->labels.data, run->labels.size}, samples);
+        add_names(gather);
         conditions_merge(&gather->conditions, gather->sum.conditions);
     }
     gather->is_loaded = false;
@@ -170,6 +192,8 @@ static bool add_run(struct gather *gather, const struct scope_run *run)
     struct window wider = {later(covered.from_ns, 0) - MINUTE, covered.to_ns};
     if (!view_threads(gather->view, run->id, wider, add_thread, gather))
         return false;
+    gather->lacks_names = false;
+    gather->catalogs_for_names = 0;
     bool is_empty = gather->extent.from_ns == FOREVER;
     for (size_t i = 0; i < catalogs.table.count; i++) {
         gather->catalog = catalogs.table.items[i].key;

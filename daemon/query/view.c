@@ -37,6 +37,17 @@ bool view_catalogs(struct view *view, int64_t run, struct ids *catalogs)
     return true;
 }
 
+bool view_has_module(struct view *view, int64_t catalog, const struct module_key *key)
+{
+    for (size_t i = 0; i < view->parcel_count; i++)
+        ARRAY_EACH (row, &view->parcels[i]->modules)
+            if (row->catalog == catalog && !memcmp(&row->key, key, sizeof *key))
+                return true;
+    return view->db &&
+           DB_NUMBER(view->db, "SELECT count(*) FROM modules WHERE catalog = ? AND key = ?",
+                     DB_INT(catalog), DB_BLOB(key, sizeof *key));
+}
+
 bool view_chunks(struct view *view, int64_t catalog, chunk_visitor *visit, void *context)
 {
     struct db *db = view->db;

@@ -31,6 +31,8 @@ bool view_close(struct view *view, struct error *error);
 /* Adds a run's catalogs, oldest first. False when out of memory. */
 bool view_catalogs(struct view *view, int64_t run, struct ids *catalogs);
 
+bool view_has_module(struct view *view, int64_t catalog, const struct module_key *key);
+
 /* Visitors stop the walk by returning false, and then the walk does too. */
 typedef bool chunk_visitor(void *context, struct bytes data);
 typedef bool thread_visitor(void *context, const struct thread_row *row);

@@ -77,6 +77,7 @@ struct profile_location {
         uint64_t address; /* the file's own, or an enum wire_marker when there is no module */
         uint64_t module;
     } key;
+    uint32_t name; /* in a module that is no file: what came with the samples, if any; not saved */
 
     /* From profile_symbolize: at least one of `frames`. Inlined functions come first, innermost
      * first, and the last is the function that holds the code. */

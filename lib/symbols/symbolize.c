@@ -7,6 +7,8 @@
 
 enum { MAX_LABEL_SIZE = 320, MAX_FILE_NAME = 255 };
 
+#define UNKNOWN_NAME "[unknown]"
+
 struct label {
     char text[MAX_LABEL_SIZE];
 };
@@ -197,16 +199,26 @@ static void name_elf_module(struct module_namer *namer, unsigned detail)
     namer->source->close(namer->source->context);
 }
 
-/* How each kind of module turns its offsets into names. */
-static void (*const name_by_kind[MODULE_KIND_COUNT])(struct module_namer *, unsigned detail) = {
-    [MODULE_KIND_ELF] = name_elf_module,
-};
+static void name_listed_module(struct module_namer *namer)
+{
+    struct profile *profile = namer->profile;
+    for (size_t i = 0; i < namer->location_count; i++) {
+        uint32_t location = namer->locations[i], name = profile->locations.items[location].name;
+        set_function(profile, location,
+                     name ? profile_function(profile, profile_text(profile, name), namer->module)
+                          : profile_function(profile, UNKNOWN_NAME, NO_ID));
+    }
+}
 
 static void name_module(struct module_namer *namer, unsigned detail)
 {
     uint32_t kind = namer->profile->modules.items[namer->module].kind;
+    if (kind == MODULE_KIND_ELF) {
+        name_elf_module(namer, detail);
+        return;
+    }
     if (kind < MODULE_KIND_COUNT) {
-        name_by_kind[kind](namer, detail);
+        name_listed_module(namer);
         return;
     }
     struct error error;
@@ -217,7 +229,7 @@ static void name_module(struct module_namer *namer, unsigned detail)
 static void name_markers(struct profile *profile, const uint32_t *locations, size_t count)
 {
     static const char *const names[] = {
-        [WIRE_MARKER_UNKNOWN] = "[unknown]",     [WIRE_MARKER_PROFILER] = "[profiler]",
+        [WIRE_MARKER_UNKNOWN] = UNKNOWN_NAME,    [WIRE_MARKER_PROFILER] = "[profiler]",
         [WIRE_MARKER_UNSAMPLED] = "[unsampled]", [WIRE_MARKER_TRUNCATED] = "[truncated]",
         [WIRE_MARKER_OVERFLOW] = "[overflow]",
     };

@@ -1,6 +1,7 @@
 /* Measures [unsampled], [unknown], [truncated] and folded functions, and explains them. */
 #include "lib/analysis/select/gaps.h"
 
+#include "lib/analysis/select/runtimes.h"
 #include "lib/base/cleanup.h"
 #include "lib/profile/notes.h"
 #include "lib/symbols/names/names.h"
@@ -38,6 +39,24 @@ static bool is_marker(const struct profile *profile, uint32_t location, enum wir
     return key.module >= profile->modules.count && key.address == marker;
 }
 
+/* Its module's position, or one past the last for generated code. */
+static size_t file_of(const struct profile *profile, uint32_t location)
+{
+    uint64_t module = profile->locations.items[location].key.module;
+    return module < profile->modules.count && profile->modules.items[module].kind != MODULE_KIND_JIT
+               ? module
+               : profile->modules.count;
+}
+
+/* Code that could have had a name from a map belongs to no module until it has one. */
+static bool is_unknown(const struct profile *profile, uint32_t location)
+{
+    uint32_t function = profile_outer_frame(profile, location)->function;
+    return is_marker(profile, location, WIRE_MARKER_UNKNOWN) ||
+           (profile->locations.items[location].key.module < profile->modules.count &&
+            profile->functions.items[function].module == NO_ID);
+}
+
 static void trace_paths(const struct profile *profile, const bool *is_folded, struct path *paths)
 {
     for (size_t id = 0; id < profile->stacks.count; id++) {
@@ -60,7 +79,7 @@ static void add_sample(struct gaps *gaps, const struct profile *profile,
     gaps->total += amount;
     gaps->samples += sample->count;
     gaps->folded += path.is_folded ? amount : 0;
-    gaps->unknown += is_marker(profile, leaf, WIRE_MARKER_UNKNOWN) ? amount : 0;
+    gaps->unknown += is_unknown(profile, leaf) ? amount : 0;
     if (is_marker(profile, leaf, WIRE_MARKER_UNSAMPLED)) {
         gaps->unsampled += amount;
         if (thread == NO_ID || !profile->threads.items[thread].tid)
@@ -68,13 +87,11 @@ static void add_sample(struct gaps *gaps, const struct profile *profile,
     }
     if (path.stopped_at == NO_ID)
         return;
-    uint64_t module = profile->locations.items[path.stopped_at].key.module;
     gaps->truncated += amount;
     if (path.depth >= WIRE_MAX_DEPTH)
         gaps->too_deep += amount;
     else
-        gaps->stopped_in[module < profile->modules.count ? module : profile->modules.count] +=
-            amount;
+        gaps->stopped_in[file_of(profile, path.stopped_at)] += amount;
 }
 
 static double share(const struct gaps *gaps, uint64_t amount)
@@ -131,6 +148,18 @@ static void note_truncated(struct profile *profile, const struct gaps *gaps)
                      percent, profile_text(profile, profile->modules.items[worst].path));
 }
 
+static void note_unknown(struct profile *profile, const struct gaps *gaps)
+{
+    const char *cure = runtime_map_cure(profile);
+    profile_note(
+        profile, UNKNOWN_NOTE "%.0f%% of this profile: code in no file, which no map names. %s",
+        100 * share(gaps, gaps->unknown),
+        cure ? cure
+             : "It is probably a JIT compiler's, which can name it in /tmp/perf-PID.map, or "
+               "a library that was deleted or loaded from memory, which has names if it is "
+               "kept as a file.");
+}
+
 static void add_notes(struct profile *profile, const struct gaps *gaps)
 {
     if (share(gaps, gaps->unsampled) > NOTED_SHARE)
@@ -139,12 +168,7 @@ static void add_notes(struct profile *profile, const struct gaps *gaps)
                                     "saw. %s",
                      100 * share(gaps, gaps->unsampled), cause_of_unsampled(profile, gaps));
     if (share(gaps, gaps->unknown) > NOTED_SHARE)
-        profile_note(profile,
-                     UNKNOWN_NOTE "%.0f%% of this profile: code in no file that the agent could "
-                                  "read. It is probably a JIT compiler's, whose own profiler can "
-                                  "name it, or a library that was deleted or loaded from memory, "
-                                  "which has names if it is kept as a file.",
-                     100 * share(gaps, gaps->unknown));
+        note_unknown(profile, gaps);
     if (share(gaps, gaps->truncated) > NOTED_SHARE)
         note_truncated(profile, gaps);
     if (share(gaps, gaps->folded) > NOTED_FOLDED_SHARE)
@@ -169,8 +193,11 @@ void profile_note_gaps(struct profile *profile)
         profile->failed = true;
         return;
     }
-    for (uint32_t id = 0; id < profile->functions.count; id++)
-        is_folded[id] = strstr(profile_function_name(profile, id), NAME_ALTERNATIVE);
+    for (uint32_t id = 0; id < profile->functions.count; id++) {
+        uint32_t module = profile->functions.items[id].module;
+        is_folded[id] = module != NO_ID && profile->modules.items[module].kind == MODULE_KIND_ELF &&
+                        strstr(profile_function_name(profile, id), NAME_ALTERNATIVE);
+    }
     trace_paths(profile, is_folded, paths);
 
     struct gaps gaps = {.stopped_in = stopped_in};
