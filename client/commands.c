@@ -2,6 +2,7 @@
 #include "client/commands.h"
 
 extern const struct command annotate_command;
+extern const struct command attach_command;
 extern const struct command count_command;
 extern const struct command detach_command;
 extern const struct command diff_command;
@@ -29,15 +30,13 @@ extern const struct command timeline_command;
 extern const struct command top_command;
 
 const struct command *const commands[] = {
-    &run_command,      &list_command,     &flat_command,
-    &graph_command,    &threads_command,  &timeline_command,
-    &annotate_command, &top_command,      &report_command,
-    &diff_command,     &snapshot_command, &save_command,
-    &merge_command,    &flame_command,    &export_command,
-    &pause_command,    &resume_command,   &reset_command,
-    &set_command,      &count_command,    &detach_command,
-    &forget_command,   &status_command,   &shutdown_command,
-    &symbols_command,  &doctor_command,   NULL,
+    &run_command,      &attach_command,  &list_command,     &flat_command,
+    &graph_command,    &threads_command, &timeline_command, &annotate_command,
+    &top_command,      &report_command,  &diff_command,     &snapshot_command,
+    &save_command,     &merge_command,   &flame_command,    &export_command,
+    &pause_command,    &resume_command,  &reset_command,    &set_command,
+    &count_command,    &detach_command,  &forget_command,   &status_command,
+    &shutdown_command, &symbols_command, &doctor_command,   NULL,
 };
 
 const struct command *command_find(const char *name)

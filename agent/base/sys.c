@@ -101,6 +101,14 @@ bool sys_is_readable(const void *address, size_t size)
     return start + size >= start;
 }
 
+bool sys_is_writable(uintptr_t address)
+{
+    /* The kernel adds zero to it. */
+    uint32_t nobody = 0;
+    return sys_call(SYS_futex, &nobody, FUTEX_WAKE_OP_PRIVATE, 0, 0, address,
+                    FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
+}
+
 int sys_open(int directory, const char *path)
 {
     return (int)sys_call(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);

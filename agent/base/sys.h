@@ -79,6 +79,9 @@ uint64_t sys_signal_mask(uint64_t mask);
 /* Whether memory can be read at this moment. For a pointer that the host passed in. */
 bool sys_is_readable(const void *address, size_t size);
 
+/* Whether the aligned word there can be written. It is not changed. */
+bool sys_is_writable(uintptr_t address);
+
 /* Sender only, as it may open a pipe. Copies memory that can be unmapped meanwhile, or is false. */
 bool sys_peek(void *to, uintptr_t from, size_t size);
 

@@ -7,6 +7,7 @@
 #include "agent/lifecycle/agent.h"
 #include "agent/link/spool.h"
 #include "agent/loop/sender.h"
+#include "agent/settings/run.h"
 #include "common/seccomp.h"
 
 static bool kills_at_any(const struct sock_fprog *program, enum seccomp_group group)
@@ -32,7 +33,9 @@ void seccomp_prepare(unsigned long operation, unsigned long flags, uintptr_t add
         spool_forbid();
     if (filters && kills_at_any(program, SECCOMP_UNLOCKING_CALLS))
         own_memory_stays_locked = true;
-    bool kills_this_thread = strict || kills_at_any(program, SECCOMP_HOST_THREAD_CALLS);
+    bool kills_this_thread =
+        strict || kills_at_any(program, SECCOMP_HOST_THREAD_CALLS) ||
+        (this_run.is_attached && kills_at_any(program, SECCOMP_ATTACHED_CALLS));
     if (!kills_this_thread && !kills_at_any(program, SECCOMP_SENDER_CALLS))
         return;
 

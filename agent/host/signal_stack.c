@@ -25,6 +25,10 @@ enum { AUXV_SIGNAL_FRAME_SIZE = 51, USUAL_FRAME_SIZE = 3584, HANDLER_ROOM = 256 
 
 static THREAD_LOCAL stack_t alternate;
 
+/* A thread asks the kernel for its stack when these differ. */
+static _Atomic unsigned attaches;
+static THREAD_LOCAL unsigned attaches_seen;
+
 static size_t room_for_sample(void)
 {
     int saved_errno = errno;
@@ -46,6 +50,26 @@ __attribute__((constructor(102))) static void catch_up(void)
         handlers_review();
         let_samples_in();
     }
+}
+
+static void ask_for_own_stack(void)
+{
+    attaches_seen = attaches;
+    sys_call(SYS_sigaltstack, NULL, &alternate);
+}
+
+/* The others' stacks cannot be read, so this thread's stands for them. If it has none, ours is kept
+ * off them all, unless the host preempts with SIGURG as Go does, whose own stacks have no room. */
+void signal_stack_catch_up(void)
+{
+    attaches++;
+    ask_for_own_stack();
+    struct kernel_sigaction urgent = {0};
+    sys_call(SYS_rt_sigaction, SIGURG, NULL, &urgent, sizeof urgent.mask);
+    if (alternate.ss_size < room_for_sample() && !(urgent.flags & SA_ONSTACK))
+        sampler_avoid_alternate_stacks();
+    if (alternate.ss_size)
+        handlers_note_stack(alternate.ss_size);
 }
 
 void signal_stack_prepare(const stack_t *stack)
@@ -104,6 +128,8 @@ int WRAPPER(sigaction)(int number, const struct sigaction *action, struct sigact
 static void before_jump(void)
 {
     enum { RED_ZONE_AND_JUMP = 512 };
+    if (attaches_seen != attaches && agent_is_active())
+        ask_for_own_stack();
     size_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)alternate.ss_sp;
     if (room < alternate.ss_size && room >= room_for_sample() + RED_ZONE_AND_JUMP &&
         agent_is_active())

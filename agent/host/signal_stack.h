@@ -4,6 +4,9 @@
 
 #include <signal.h>
 
+/* At an attach, since the host has set up its threads' stacks unseen. */
+void signal_stack_catch_up(void);
+
 /* Before a sigaltstack with this argument, which may be any pointer. */
 void signal_stack_prepare(const stack_t *stack);
 

@@ -8,9 +8,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "agent/attach/attachment.h"
 #include "agent/base/own_memory.h"
 #include "agent/base/text.h"
 #include "agent/gmon/gmon_out.h"
+#include "agent/link/dial.h"
 #include "agent/loop/loop.h"
 #include "agent/loop/sender.h"
 #include "agent/loop/sources.h"
@@ -98,6 +100,13 @@ static void become_inert(void)
 {
     recording_is_over = true;
     state = INERT;
+    attachment_end();
+}
+
+static void show_run(enum attach_state shown)
+{
+    bytes_copy(attach_point.token, this_run.token, sizeof attach_point.token);
+    attach_point.state = shown;
 }
 
 /* The stream accounts for the last `used_ns` of this thread's CPU time, and all that follows. */
@@ -118,16 +127,14 @@ static void begin_stream(int64_t used_ns)
     }
     watch_for_end(thread);
     SOURCES_CALL(thread_start, (thread));
+    show_run(ATTACH_RECORDING);
     sender_start();
     state = ACTIVE;
 }
 
-void agent_after_fork(void)
+static void forget_parent(void)
 {
-    if (state != ACTIVE)
-        return;
-    int saved_errno = errno;
-    uint64_t signals = sys_signal_mask(UINT64_MAX);
+    pid = sys_pid();
     if (has_exit_key)
         pthread_setspecific(exit_key, NULL);
     own_memory_after_fork();
@@ -136,7 +143,19 @@ void agent_after_fork(void)
     modules_after_fork();
     unwind_after_fork();
     SOURCES_CALL(after_fork, ());
-    if (agent_has_ended_run() || !settings[SETTING_CHILDREN])
+}
+
+void agent_after_fork(void)
+{
+    if (!pid) {
+        become_inert();
+        return;
+    }
+    int saved_errno = errno;
+    uint64_t signals = sys_signal_mask(UINT64_MAX);
+    forget_parent();
+    attachment_after_fork();
+    if (state != ACTIVE || agent_has_ended_run() || !settings[SETTING_CHILDREN])
         become_inert();
     else
         begin_stream(INT64_MAX);
@@ -210,15 +229,29 @@ __attribute__((destructor)) static void wait_for_other_destructors(void)
         at_exit(NULL);
 }
 
-static void set_up(void)
+void agent_watch_forks(void)
 {
+    static bool is_watching;
+    is_watching = is_watching || pthread_atfork(NULL, NULL, agent_after_fork) == 0;
+}
+
+static void set_up_once(void)
+{
+    static bool is_set_up;
+    if (is_set_up)
+        return;
+    is_set_up = true;
     modules_init(sources_module_unloaded);
     record_init(sender_note_record);
     unwind_init();
     has_exit_key = pthread_key_create(&exit_key, leave_thread) == 0;
-    pthread_atfork(NULL, NULL, agent_after_fork);
     __cxa_at_quick_exit(at_quick_exit_only, NULL);
+}
 
+static void set_up(void)
+{
+    set_up_once();
+    agent_watch_forks();
     bool must_wait = start_expect();
     if (must_wait)
         moment_begin_start();
@@ -229,7 +262,7 @@ static void set_up(void)
     moment_end_start();
 }
 
-__attribute__((constructor(101))) void agent_start(void)
+void agent_start(void)
 {
     /* Before libc's own constructor, as in a .preinit_array, there is no environment to read. */
     int expected = UNSTARTED;
@@ -241,4 +274,43 @@ __attribute__((constructor(101))) void agent_start(void)
     else
         become_inert();
     errno = saved_errno;
+}
+
+void agent_stay_inert(void)
+{
+    become_inert();
+}
+
+int agent_prepare_attach(char *const variables[])
+{
+    if (pid && pid != sys_pid())
+        forget_parent(); /* after a fork that ran no handlers */
+    if (sender_is_running())
+        return -EAGAIN;
+    state = INERT;
+    pid = sys_pid();
+    children_excluded = gmon_wanted = false;
+    if (!run_load_attached(variables))
+        return -EINVAL;
+    show_run(ATTACH_STARTING);
+    set_up_once();
+    unwind_forget_code();
+    dial_forget_daemon();
+    return 0;
+}
+
+int agent_attach(void)
+{
+    start_expect();
+    if (!loop_start_stream(sys_clock(CLOCK_PROCESS_CPUTIME_ID)))
+        return -EPERM;
+    recording_is_over = false;
+    sender_start();
+    if (!sender_is_running()) {
+        recording_is_over = true;
+        return -ECHILD;
+    }
+    state = ACTIVE;
+    sender_request(REQUEST_START, 0, 0);
+    return 0;
 }

@@ -11,6 +11,17 @@ enum { HANDOVER_LIMIT_MS = 900, REQUEST_LIMIT_MS = 3000 };
  * can need it before ours has run. */
 void agent_start(void);
 
+/* In place of agent_start, for an agent that is loaded to be attached. */
+void agent_stay_inert(void);
+
+/* Registers the fork handler, unless that is done. */
+void agent_watch_forks(void);
+
+/* An attach, in two steps, between which the wrappers are bound. There must be no stream. Each
+ * returns 0 or -errno, and the first gives EAGAIN until the last stream's sender has ended. */
+int agent_prepare_attach(char *const variables[]);
+int agent_attach(void);
+
 /* Whether this process is being profiled. False in a child of vfork, which must touch nothing. */
 bool agent_is_active(void);
 

@@ -55,6 +55,12 @@ bool dial_has_met_daemon(void)
     return trusted.uid != NOBODY;
 }
 
+void dial_forget_daemon(void)
+{
+    trusted.uid = NOBODY;
+    *trusted.directory = '\0';
+}
+
 /* Whoever listens gets our stacks and open files, and anyone can make a socket under /tmp. */
 static bool is_trusted(int fd, const char *directory, bool by_path)
 {

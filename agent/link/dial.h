@@ -15,4 +15,7 @@ bool dial_trusts(uint32_t uid, const char *directory);
 /* Whether this process, or one that it was forked from, has ever reached a daemon. */
 bool dial_has_met_daemon(void);
 
+/* For a new run, before its sender starts. */
+void dial_forget_daemon(void);
+
 #endif

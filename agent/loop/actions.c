@@ -2,6 +2,8 @@
  * rate hold for the whole of it. Even an empty one is sealed, or it would take on the new ones. */
 #include "agent/loop/actions.h"
 
+#include "agent/attach/attachment.h"
+#include "agent/attach/binding.h"
 #include "agent/link/link.h"
 #include "agent/loop/harvest.h"
 #include "agent/loop/sources.h"
@@ -41,12 +43,20 @@ int actions_change_setting(enum setting setting, uint64_t value)
     return 0;
 }
 
+bool actions_should_wait_for_dlclose(void)
+{
+    return modules_dlclose_began() && sys_now() < modules_dlclose_began() + DLCLOSE_WAIT_NS;
+}
+
 void actions_detach(const char *note)
 {
+    attach_point.state = ATTACH_LEAVING;
     if (note)
         batch_add_note(note);
     actions_end_batch(HARVEST_FINAL, WIRE_BATCH_DETACHED);
     recording_is_over = true;
+    if (!modules_dlclose_began())
+        binding_undo();
     actions.detached = true;
     SOURCES_CALL(stop, ());
 }
@@ -87,8 +97,7 @@ bool actions_take_order(const struct wire_control *order, const void *tail, size
 {
     const struct source *source = sources_find_by_order(order->operation);
     bool may_write_to_code = source || order->operation == WIRE_OP_DETACH;
-    actions.order_waits = may_write_to_code && modules_dlclose_began() &&
-                          sys_now() < modules_dlclose_began() + DLCLOSE_WAIT_NS;
+    actions.order_waits = may_write_to_code && actions_should_wait_for_dlclose();
     if (actions.order_waits)
         return false;
     long result = 0;

@@ -18,7 +18,11 @@ void actions_end_batch(enum harvest_kind kind, uint32_t flags);
 /* Returns 0, or -EINVAL for a value out of range. */
 int actions_change_setting(enum setting setting, uint64_t value);
 
-/* Takes the agent out of the process for good. The note, which may be NULL, says why. */
+/* Whether work that writes to the host's modules had better wait for a dlclose to end. */
+bool actions_should_wait_for_dlclose(void);
+
+/* Ends the stream, and takes the agent out of the host's way. The note, which may be NULL, says
+ * why. */
 void actions_detach(const char *note);
 
 /* A link_handler. */

@@ -31,11 +31,13 @@ static void replace_scanned_record(struct thread *thread)
 
 static void note_new_threads(void)
 {
+    THREADS_EACH (thread)
+        any_found_by_scan |= thread->found_by_scan;
     THREADS_EACH (thread) {
         if (thread->account.seen)
             continue;
         thread->account.seen = true;
-        any_found_by_scan |= thread->found_by_scan || thread->has_earlier_record;
+        any_found_by_scan |= thread->has_earlier_record;
         if (any_found_by_scan && !thread->found_by_scan)
             replace_scanned_record(thread);
     }

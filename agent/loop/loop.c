@@ -4,11 +4,13 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "agent/attach/attachment.h"
 #include "agent/batch/backlog.h"
 #include "agent/gmon/gmon_out.h"
 #include "agent/link/link.h"
 #include "agent/link/spool.h"
 #include "agent/loop/actions.h"
+#include "agent/loop/catch_up.h"
 #include "agent/loop/harvest.h"
 #include "agent/loop/idle.h"
 #include "agent/loop/requests.h"
@@ -102,7 +104,10 @@ static void tick(int64_t now)
     batch_note_idle(now);
     if (!link_is_up() || (host_has_run && now - loop.started_ns > inherited_modules_ns))
         modules_open_inherited();
-    link_connect(false);
+    if (link_connect(attachment.has_lent_socket) == -ECONNREFUSED && attachment.has_lent_socket) {
+        actions_detach(NULL);
+        return;
+    }
     if (!batch_is_empty() && backlog_has_room())
         batch_seal();
 }
@@ -110,7 +115,8 @@ static void tick(int64_t now)
 static void do_what_is_due(void)
 {
     int64_t now = sys_now();
-    if (now >= FALLBACK_TIME) {
+    bool time_is_up = now >= attachment_deadline() && !actions_should_wait_for_dlclose();
+    if (time_is_up || now >= FALLBACK_TIME) {
         actions_detach(NULL);
         return;
     }
@@ -163,7 +169,9 @@ static void wait_for_work(bool requests_wait)
 {
     int64_t now = sys_now();
     uint64_t signals = UINT64_C(1) << (WAKE_SIGNAL - 1);
-    struct timespec timeout = time_until(plan_sleep(now, requests_wait || actions.order_waits));
+    int64_t planned = plan_sleep(now, requests_wait || actions.order_waits);
+    int64_t leaving = GREATER(attachment_deadline(), now + BUSY_WAIT_NS);
+    struct timespec timeout = time_until(LESSER(planned, leaving));
     long result = sys_call(SYS_rt_sigtimedwait, &signals, NULL, &timeout, sizeof signals);
     if (result < 0 && result != -EAGAIN && result != -EINTR)
         sleep_by_fallback();
@@ -194,6 +202,7 @@ static void finish(void)
         link_free();
         batch_free();
         gmon_free();
+        attachment_end();
     }
 }
 
@@ -213,6 +222,7 @@ int loop_run(void)
 {
     privilege_watch_begin(!modules_are_inherited());
     prepare(true);
+    catch_up_with_host();
     idle_reset();
     loop.last_tick = sys_now();
     loop.next_tick = loop.last_tick + TICK_NS;

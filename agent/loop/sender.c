@@ -119,6 +119,11 @@ void sender_start(void)
     sys_signal_mask(signals);
 }
 
+bool sender_is_running(void)
+{
+    return sender.tid;
+}
+
 static void serve_inline(struct request *request, int64_t deadline)
 {
     if (!lock(deadline))

@@ -12,6 +12,9 @@
 /* Host thread. If no thread can be made, requests are served on the thread that makes them. */
 void sender_start(void);
 
+/* Whether the thread exists, though it may be on its way out. */
+bool sender_is_running(void);
+
 /* Host thread. Returns the answer, or -errno after at most `limit_ms`. */
 int sender_request(enum request_kind kind, uintptr_t value, int limit_ms);
 

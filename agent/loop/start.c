@@ -2,9 +2,11 @@
  * sender, but for start_expect. */
 #include "agent/loop/start.h"
 
+#include "agent/attach/attachment.h"
 #include "agent/batch/batch.h"
 #include "agent/link/link.h"
 #include "agent/link/spool.h"
+#include "agent/loop/actions.h"
 #include "agent/loop/sources.h"
 #include "agent/settings/run.h"
 #include "agent/settings/settings.h"
@@ -63,6 +65,11 @@ bool start_finish(int64_t waited_ns)
 {
     if (lacks_settings() && is_worth_waiting(waited_ns))
         return false;
+    if (this_run.is_attached && !link_is_up()) {
+        start.pid = 0;
+        actions_detach(NULL); /* and gprofctl says why */
+        return true;
+    }
     if (this_run.follows_unseen_exec)
         batch_add_note("this program came from an exec that the agent could not see, so up to half "
                        "a second before it may be missing");
@@ -72,5 +79,6 @@ bool start_finish(int64_t waited_ns)
         give_up();
     if (settings[SETTING_PAUSED])
         batch_seal(); /* which is how the daemon learns of it */
+    attach_point.state = ATTACH_RECORDING;
     return true;
 }

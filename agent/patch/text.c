@@ -1,7 +1,6 @@
 /* Opens code for writing, and changes it atomically. Runs in the sender. */
 #include "agent/patch/text.h"
 
-#include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <sys/mman.h>
 
@@ -60,14 +59,6 @@ bool text_holds(const struct text_pages *text, uintptr_t address, size_t size)
            text->states[page_of(text, address)] && text->states[page_of(text, address + size - 1)];
 }
 
-/* Has the kernel add zero to a word, which fails on a page that cannot be written. */
-static bool is_writable(uintptr_t page)
-{
-    uint32_t nobody = 0;
-    return sys_call(SYS_futex, &nobody, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
-                    FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
-}
-
 /* Whole runs at once, so that the mapping is not left in pieces. Returns the first error. */
 static int protect_opened(const struct text_pages *text, int protection)
 {
@@ -92,7 +83,7 @@ int text_open(struct text_pages *text)
             continue;
         if (!sys_is_readable((const void *)address_of(text, page), 1))
             return -EFAULT;
-        if (!is_writable(address_of(text, page)))
+        if (!sys_is_writable(address_of(text, page)))
             text->states[page] = PAGE_OPENED;
     }
     return protect_opened(text, PROT_READ | PROT_WRITE | PROT_EXEC);

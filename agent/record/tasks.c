@@ -37,7 +37,7 @@ void tasks_read_name(struct thread *thread)
     }
 }
 
-static void adopt(int tid)
+void tasks_adopt(int tid)
 {
     struct thread *thread = sys_clock(thread_clock(tid)) >= 0 ? thread_claim() : NULL;
     if (thread) {
@@ -57,7 +57,7 @@ static void adopt_all_but(struct tally *known, int directory)
             const char *name = entry->d_name;
             uint64_t tid = text_number(&name, 10);
             if (tid && !tally_get(known, &tid, 1, 0) && !threads_starting)
-                adopt((int)tid);
+                tasks_adopt((int)tid);
             at += entry->d_reclen;
         }
     }

@@ -9,6 +9,9 @@ int tasks_open(int tid, const char *file);
 
 void tasks_read_name(struct thread *thread);
 
+/* Makes a record for a thread that has none, unless it has ended. */
+void tasks_adopt(int tid);
+
 /* Makes records for threads that did not come through our pthread_create. `known` is how many
  * threads the records and the sender account for. False if that is all of them. */
 bool tasks_adopt_unknown(size_t known);

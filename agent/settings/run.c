@@ -75,7 +75,8 @@ static void infer_reported_time(void)
     this_run.follows_unseen_exec = tasks.st_nlink == LINKS_WITH_ONE_THREAD;
 }
 
-static bool join_run(const char *cursor)
+/* Returns what follows the run's own fields, or NULL. */
+static const char *read_identity(const char *cursor)
 {
     for (size_t i = 0; i < WIRE_ID_SIZE; i++) {
         char digits[3];
@@ -83,18 +84,24 @@ static bool join_run(const char *cursor)
         const char *end = digits;
         this_run.token[i] = (uint8_t)text_number(&end, 16);
         if (end != digits + 2)
-            return false;
+            return NULL;
         cursor += 2;
     }
     uint64_t first, uid;
     if (!read_field(&cursor, &first) || !read_field(&cursor, &uid))
-        return false;
+        return NULL;
     this_run.first_pid = (int)first;
     this_run.daemon_uid = (uint32_t)uid;
     this_run.is_inherited = true;
-    if (!take_reported_time(cursor))
+    return cursor;
+}
+
+static bool join_run(const char *entry)
+{
+    const char *rest = read_identity(entry);
+    if (rest && !take_reported_time(rest))
         infer_reported_time();
-    return true;
+    return rest;
 }
 
 void run_describe(char entry[RUN_VARIABLE_SIZE], int pid, int64_t cpu_ns)
@@ -162,6 +169,17 @@ static bool is_under_valgrind(char *const environment[])
     return false;
 }
 
+static void read_texts(char *const environment[])
+{
+    const char *name = environment_value(environment, "GPROFD_NAME");
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    const char *labels = environment_value(environment, "GPROFD_LABELS");
+    text_copy(this_run.name, sizeof this_run.name,
+              name ? name : text_base_name(program ? program : "unnamed"));
+    text_copy(this_run.labels, sizeof this_run.labels, labels ? labels : "");
+    set_socket_dir(environment_value(environment, SOCKET_DIR_VARIABLE));
+}
+
 bool run_load(char *const environment[])
 {
     bytes_zero(&this_run, sizeof this_run);
@@ -176,13 +194,16 @@ bool run_load(char *const environment[])
         begin_run();
     if (!settings[SETTING_CHILDREN] && this_run.first_pid != sys_pid())
         return false;
-
-    const char *name = environment_value(environment, "GPROFD_NAME");
-    const char *program = (const char *)getauxval(AT_EXECFN);
-    const char *labels = environment_value(environment, "GPROFD_LABELS");
-    text_copy(this_run.name, sizeof this_run.name,
-              name ? name : text_base_name(program ? program : "unnamed"));
-    text_copy(this_run.labels, sizeof this_run.labels, labels ? labels : "");
-    set_socket_dir(environment_value(environment, SOCKET_DIR_VARIABLE));
+    read_texts(environment);
     return true;
+}
+
+bool run_load_attached(char *const variables[])
+{
+    bytes_zero(&this_run, sizeof this_run);
+    this_run.is_attached = true;
+    settings_load(variables);
+    read_texts(variables);
+    const char *entry = environment_value(variables, WIRE_RUN_VARIABLE);
+    return entry && read_identity(entry);
 }

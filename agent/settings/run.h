@@ -17,6 +17,7 @@ struct run {
     int first_pid;
     uint32_t daemon_uid;
     bool is_inherited;
+    bool is_attached;        /* so no environment has it, and it ends at an exec */
     int64_t reported_cpu_ns; /* by this process's earlier programs */
     bool follows_unseen_exec;
 };
@@ -26,6 +27,10 @@ extern struct run this_run;
 /* Host thread. Reads the run and its settings. False if the agent is to stay inert. If
  * `environment` names no run, this begins one, and adds it to the process's own. */
 bool run_load(char *const environment[]);
+
+/* Host thread. The same with the variables that `gprofctl attach` sent. False if they name no run.
+ */
+bool run_load_attached(char *const variables[]);
 
 /* The environment entry for an exec of that process, which has used so much CPU time, or of none.
  */

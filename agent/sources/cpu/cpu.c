@@ -48,6 +48,7 @@ static void stop(void)
         sys_sleep_briefly();
     THREADS_EACH (thread)
         timer_remove(thread);
+    handlers_end_holds();
     ledger_free();
 }
 

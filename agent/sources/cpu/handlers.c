@@ -25,21 +25,29 @@ bool handlers_set_held(int number, bool is_held)
     return number > 0 && number < NSIG && atomic_exchange(&held[number], is_held);
 }
 
+static bool read_action(int number, struct kernel_sigaction *action)
+{
+    return sys_call(SYS_rt_sigaction, number, NULL, action, sizeof action->mask) == 0;
+}
+
+static void toggle_hold(int number, const struct kernel_sigaction *seen)
+{
+    struct kernel_sigaction changed = *seen, replaced = {0};
+    changed.mask ^= SAMPLE_SIGNAL_BIT;
+    if (sys_call(SYS_rt_sigaction, number, &changed, &replaced, sizeof changed.mask) < 0)
+        return;
+    if (bytes_equal(&replaced, seen, sizeof replaced))
+        held[number] = changed.mask & SAMPLE_SIGNAL_BIT;
+    else /* Another thread has just installed a handler, which must stand. */
+        sys_call(SYS_rt_sigaction, number, &replaced, NULL, sizeof changed.mask);
+}
+
 static void review(int number)
 {
-    struct kernel_sigaction seen = {0}, replaced = {0};
-    if (sys_call(SYS_rt_sigaction, number, NULL, &seen, sizeof seen.mask) < 0 ||
-        (uintptr_t)seen.handler <= (uintptr_t)SIG_IGN || !handlers_need_hold(seen.flags) ||
-        seen.mask & SAMPLE_SIGNAL_BIT)
-        return;
-    struct kernel_sigaction holding = seen;
-    holding.mask |= SAMPLE_SIGNAL_BIT;
-    if (sys_call(SYS_rt_sigaction, number, &holding, &replaced, sizeof seen.mask) < 0)
-        return;
-    if (bytes_equal(&replaced, &seen, sizeof seen))
-        held[number] = true;
-    else /* Another thread has just installed a handler, which must stand. */
-        sys_call(SYS_rt_sigaction, number, &replaced, NULL, sizeof seen.mask);
+    struct kernel_sigaction seen = {0};
+    if (read_action(number, &seen) && (uintptr_t)seen.handler > (uintptr_t)SIG_IGN &&
+        handlers_need_hold(seen.flags) && !(seen.mask & SAMPLE_SIGNAL_BIT))
+        toggle_hold(number, &seen);
 }
 
 void handlers_review(void)
@@ -53,4 +61,12 @@ void handlers_note_stack(size_t size)
 {
     if (size < ROOMY_STACK && !atomic_exchange(&any_stack_is_small, true))
         handlers_review();
+}
+
+void handlers_end_holds(void)
+{
+    struct kernel_sigaction seen = {0};
+    for (int number = 1; number < NSIG; number++)
+        if (held[number] && read_action(number, &seen) && seen.mask & SAMPLE_SIGNAL_BIT)
+            toggle_hold(number, &seen);
 }

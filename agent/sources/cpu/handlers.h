@@ -21,4 +21,7 @@ void handlers_note_stack(size_t size);
 /* Host thread or sender. Adds the hold to handlers that were installed unseen. */
 void handlers_review(void);
 
+/* Sender, once no more samples are taken. Gives every handler its own mask back. */
+void handlers_end_holds(void);
+
 #endif

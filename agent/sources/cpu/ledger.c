@@ -40,6 +40,8 @@ void ledger_start(int64_t process_ns)
 void ledger_free(void)
 {
     tally_free(&ledger.routines);
+    THREADS_EACH (thread)
+        balance_of(thread)->owed_ns = 0;
 }
 
 void ledger_restart_sender(void)

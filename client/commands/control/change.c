@@ -47,9 +47,9 @@ const struct command reset_command = {
 const struct command detach_command = {
     .name = "detach",
     .usage = "[TARGET] [--json]",
-    .summary = "take the agent out of a live process for good",
-    .description = "Stops the agent for good: its timers, thread and patches go, and later forks "
-                   "stay unprofiled. What was recorded stays.",
+    .summary = "take the agent out of a live process",
+    .description = "Stops the agent: its timers, thread and patches go, and later forks stay "
+                   "unprofiled. What was recorded stays. `gprofctl attach` starts it again.",
     .flags = TAKES_TARGET | TAKES_JSON,
     .run = change_run,
 };

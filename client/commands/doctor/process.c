@@ -1,50 +1,22 @@
 /* Says why a running process is not in the list. */
 #include <stdio.h>
 
+#include "client/attach/target.h"
 #include "client/commands/doctor/setup_advice.h"
-#include "client/connection/connection.h"
+#include "client/connection/live_runs.h"
+#include "lib/base/cleanup.h"
 #include "lib/symbols/program.h"
 #include "wire.h"
 
 #define CAUSE "Cause:    "
 #define FIX "Fix:      "
-
-enum { LIST_TIMEOUT_MS = 10000 };
+#define ATTACH "Attach:   "
 
 struct examination {
     struct page *page;
     const struct setup *setup;
     const struct process_facts *process;
 };
-
-static bool run_has_process(const json_t *run, pid_t pid)
-{
-    const json_t *processes = json_object_get(run, "processes");
-    for (size_t i = 0; i < json_array_size(processes); i++) {
-        const json_t *process = json_array_get(processes, i);
-        if (field_integer(process, "pid") == pid && field_is_true(process, "live"))
-            return true;
-    }
-    return false;
-}
-
-static const json_t *run_of(const json_t *list, pid_t pid)
-{
-    const json_t *runs = json_object_get(list, "runs");
-    for (size_t i = 0; i < json_array_size(runs); i++)
-        if (run_has_process(json_array_get(runs, i), pid))
-            return json_array_get(runs, i);
-    return NULL;
-}
-
-static json_t *ask_for_list(const struct setup *setup)
-{
-    struct error ignored;
-    json_auto_t *request = json_pack("{ss sb si}", "command", "list", "live", true, "points", 0);
-    return request && setup->connection >= 0
-               ? connection_ask(setup->connection, request, LIST_TIMEOUT_MS, &ignored)
-               : NULL;
-}
 
 /* As the agent reads a switch. */
 static bool switch_is(const struct process_facts *process, const char *name, bool state)
@@ -119,8 +91,7 @@ static bool explain_missing_agent(const struct examination *e, bool parent_is_li
             e->page, CAUSE,
             "Its parent is profiled, but started it without LD_PRELOAD, or with --no-children.");
     else
-        page_say(e->page, CAUSE,
-                 "It was started without the agent, which cannot be added to a running process.");
+        page_say(e->page, CAUSE, "It was started without the agent.");
     add_setup_advice(e->page, e->setup, process);
     return true;
 }
@@ -142,7 +113,7 @@ static bool explain_inert_agent(const struct examination *e)
     else
         page_say(e->page, CAUSE,
                  "It has the agent, but the agent's thread is not running. Either it was detached, "
-                 "which is for good, or it may not start a thread%s.",
+                 "or it may not start a thread%s.",
                  process->seccomp ? ", as under its seccomp filter" : "");
     return true;
 }
@@ -201,6 +172,20 @@ static void explain_silence(const struct examination *e)
                  process->seccomp ? ", or its seccomp filter may forbid Unix sockets" : "");
 }
 
+static void say_whether_attachable(const struct examination *e)
+{
+    CLEANUP(agent_file_free) struct agent_file agent = {0};
+    CLEANUP(target_close) struct target target = TARGET_NONE;
+    struct error error;
+    pid_t pid = e->process->pid;
+    if (e->process->has_sender || !agent_file_read(&agent, &error))
+        return;
+    if (target_open(&target, pid, &agent, false, &error))
+        page_say(e->page, ATTACH, "Yes, with no restart: gprofctl attach %d", (int)pid);
+    else
+        page_say(e->page, ATTACH, "No: %s.", error.message);
+}
+
 bool examine_process(struct page *page, const struct setup *setup, pid_t pid, struct error *error)
 {
     AUTO_PROCESS_FACTS struct process_facts process = {0};
@@ -209,8 +194,8 @@ bool examine_process(struct page *page, const struct setup *setup, pid_t pid, st
     page_say(page, "Process:  ", "%d, %s%s%s", (int)process.pid,
              process.executable[0] ? process.executable : process.name,
              process.unit[0] ? ", of " : "", process.unit);
-    json_auto_t *list = ask_for_list(setup);
-    const json_t *run = run_of(list, process.pid);
+    json_auto_t *list = setup->connection < 0 ? NULL : live_runs_ask();
+    const json_t *run = live_runs_find(list, process.pid);
     if (run) {
         page_say(page, "Listed:   ", "Yes, in run @%lld, %s. Try: gprofctl flat %d",
                  field_integer(run, "id"), field_text(run, "name"), (int)process.pid);
@@ -218,7 +203,9 @@ bool examine_process(struct page *page, const struct setup *setup, pid_t pid, st
     }
     page_say(page, "Listed:   ", "No.");
     struct examination e = {page, setup, &process};
-    if (!explain_unprofilable(&e) && !explain_missing_agent(&e, run_of(list, process.parent)) &&
+    say_whether_attachable(&e);
+    if (!explain_unprofilable(&e) &&
+        !explain_missing_agent(&e, live_runs_find(list, process.parent)) &&
         !explain_inert_agent(&e) && !explain_other_sockets(&e))
         explain_silence(&e);
     return true;

@@ -4,19 +4,15 @@
 #include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 
+#include "client/trace/process.h"
 #include "lib/base/array.h"
 #include "lib/base/cleanup.h"
-#include "lib/base/file.h"
 #include "lib/base/reader.h"
 #include "lib/symbols/program.h"
 
 #define UNIT_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:_.@-\\"
-
-enum { MAX_PROC_FILE_SIZE = 64 << 20 };
 
 struct proc_path {
     char text[PATH_MAX];
@@ -31,15 +27,7 @@ static struct proc_path proc_path(pid_t pid, const char *name)
 
 static bool read_proc(struct buffer *text, pid_t pid, const char *name)
 {
-    struct error ignored;
-    buffer_truncate(text, 0);
-    return file_read(text, proc_path(pid, name).text, MAX_PROC_FILE_SIZE, &ignored);
-}
-
-static const char *status_field(const struct buffer *status, const char *label)
-{
-    const char *found = strstr(buffer_text(status), label);
-    return found ? found + strlen(label) : "";
+    return process_read_file(AT_FDCWD, text, "/proc/%d/%s", (int)pid, name);
 }
 
 static bool read_status(struct process_facts *process, pid_t pid)
@@ -47,13 +35,13 @@ static bool read_status(struct process_facts *process, pid_t pid)
     AUTO_BUFFER struct buffer status = {0};
     if (!read_proc(&status, pid, "status"))
         return false;
-    const char *name = status_field(&status, "Name:\t");
+    const char *name = process_field(&status, "Name:\t");
     snprintf(process->name, sizeof process->name, "%.*s", (int)strcspn(name, "\n"), name);
-    process->pid = (pid_t)strtol(status_field(&status, "\nTgid:\t"), NULL, 10);
-    process->parent = (pid_t)strtol(status_field(&status, "\nPPid:\t"), NULL, 10);
-    process->state = *status_field(&status, "\nState:\t");
-    process->seccomp = strtol(status_field(&status, "\nSeccomp:\t"), NULL, 10) != 0;
-    const char *uids = status_field(&status, "\nUid:\t");
+    process->pid = (pid_t)strtol(process_field(&status, "\nTgid:\t"), NULL, 10);
+    process->parent = (pid_t)strtol(process_field(&status, "\nPPid:\t"), NULL, 10);
+    process->state = *process_field(&status, "\nState:\t");
+    process->seccomp = strtol(process_field(&status, "\nSeccomp:\t"), NULL, 10) != 0;
+    const char *uids = process_field(&status, "\nUid:\t");
     process->uid = (uid_t)strtoul(uids + strcspn(uids, "\t"), NULL, 10);
     return true;
 }
@@ -186,14 +174,8 @@ const char *process_variable(const struct process_facts *process, const char *na
 
 bool process_stat(const struct process_facts *process, const char *path, struct stat *status)
 {
-    /* So that a symbolic link to an absolute path stays under the process's root. */
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
-                           .resolve = path[0] == '/' ? RESOLVE_IN_ROOT : 0};
-    AUTO_CLOSE int start =
-        open(proc_path(process->pid, path[0] == '/' ? "root" : "cwd").text, O_PATH | O_CLOEXEC);
-    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, start, path, &how, sizeof how);
-    if (fd < 0 && (errno == ENOSYS || errno == EPERM))
-        return fstatat(start, path + strspn(path, "/"), status, 0) == 0;
+    AUTO_CLOSE int directory = open(proc_path(process->pid, ".").text, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int fd = process_resolve(directory, path);
     return fd >= 0 && fstat(fd, status) == 0;
 }
 

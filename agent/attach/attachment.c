@@ -1,0 +1,47 @@
+/* Holds the attach point, and what an attached stream was asked. Host threads and sender. */
+#include "agent/attach/attachment.h"
+
+#include "agent/settings/settings.h"
+
+struct attach_point attach_point = {.version = ATTACH_VERSION};
+struct attachment attachment;
+
+#ifndef AGENT_STATIC
+EXPORT extern struct attach_point gprof_agent_attach_point __attribute__((alias("attach_point")));
+#endif
+
+bool attachment_begin(const struct attach_request *request)
+{
+    attachment.deadline = request->duration_ns ? sys_now() + request->duration_ns : 0;
+    attachment.has_lent_socket = request->has_lent_socket;
+    attachment.is_behind = true;
+    settings[SETTING_PAUSED] = true;
+    attach_point.thread_is_borrowed = true;
+    return vector_append(&attachment.threads, request->threads,
+                         request->thread_count * sizeof *request->threads) &&
+           (!request->file_count || vector_append(&attachment.files, request->files,
+                                                  request->file_count * sizeof *request->files));
+}
+
+void attachment_forget_request(void)
+{
+    attachment.is_behind = false;
+    vector_free(&attachment.threads);
+    vector_free(&attachment.files);
+}
+
+void attachment_end(void)
+{
+    attachment_forget_request();
+    bytes_zero(&attachment, sizeof attachment);
+    attach_point.state = ATTACH_IDLE;
+}
+
+void attachment_after_fork(void)
+{
+    if (attachment.is_behind)
+        settings[SETTING_PAUSED] = settings_at_launch[SETTING_PAUSED];
+    attachment.threads = attachment.files = (struct vector){0};
+    attachment.is_behind = false;
+    attach_point.thread_is_borrowed = false;
+}
