@@ -5,6 +5,7 @@
 #include "agent/base/tally.h"
 #include "agent/jit/map_file.h"
 #include "agent/modules/names.h"
+#include "agent/modules/remapped.h"
 
 enum {
     MOST_MAPS = 4,
@@ -40,6 +41,7 @@ static struct {
 void generated_start(void)
 {
     bytes_zero(&state, sizeof state);
+    remapped_start();
     size_t dropped = map_count == MOST_MAPS;
     map_count -= dropped;
     for (size_t i = 0; i <= map_count; i++)
@@ -85,6 +87,7 @@ static void read_maps(bool is_first)
 void generated_begin_round(bool is_thorough)
 {
     state.is_thorough = is_thorough;
+    remapped_begin_round();
     if (state.is_seen)
         read_maps(false);
 }
@@ -126,6 +129,8 @@ uint64_t generated_address(uintptr_t address)
         read_maps(true);
     }
     uint64_t named = look_up(address);
+    if (!named)
+        named = remapped_address(address);
     return named ? named : reserve(address);
 }
 

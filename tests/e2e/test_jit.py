@@ -33,7 +33,7 @@ def notes(rig, *arguments):
 
 @pytest.fixture
 def map_of():
-    """The path of a pid's map, which is removed before and after."""
+    """The path of a pid's map, which is removed after the test."""
     paths = []
 
     def path_for(pid):
@@ -146,12 +146,15 @@ def test_a_forked_child_has_its_parents_names(rig, start):
     assert seconds(rig) == {"inherited": about(0.2)}
 
 
-def test_stacks_go_on_through_calls_that_were_jumps(rig, start):
+@pytest.mark.parametrize("command, inner", [("interpret", ("run_generated", "outer", "inner")),
+                                            ("bounce", ("bounce", "outer", "count_down")),
+                                            ("remap", ("obey", "run_generated", "count_down"))])
+def test_stacks_are_whole_and_named_through_what_runtimes_do(rig, start, command, inner):
     service, path = start()
-    append(path, line(0, "interpreter"), line(1, "callee"))
-    service.do("interpret 0.3")
+    append(path, line(0, "outer"), line(1, "inner"))
+    service.do(f"{command} 0.3")
     whole = sum(count for stack, count in rig.stacks().items()
-                if "main" in stack and stack[-3:] == ("run_generated", "interpreter", "callee"))
+                if stack[0] == "_start" and stack[-3:] == inner)
     assert whole / 250 == about(0.3)
 
 
@@ -224,30 +227,42 @@ def test_the_map_is_the_one_inside_the_container(rig):
     assert seconds(rig) == {"boxed": about(0.2)}
 
 
-@pytest.mark.parametrize("command, cure", [
-    (["node", "--perf-basic-prof", "--interpreted-frames-native-stack", "--no-turbo-inlining",
-      PROGRAMS / "jit/busy.js"], None),
-    (["node", PROGRAMS / "jit/busy.js"], "--perf-basic-prof"),
-    (["java", "-XX:+PreserveFramePointer", PROGRAMS / "jit/Busy.java"], "Compiler.perfmap")],
-    ids=["node", "node-without-map", "java"])
-def test_real_runtimes(rig, map_of, command, cure):
-    rig.start_daemon()
-    child = rig.start_profiled(*command, 600, run_options=("--rate", 250))
-    map_of(child.pid)
+def wait_for_work(rig, seconds):
+    eventually(lambda: rig.request(command="flat").get("total_seconds", 0) > seconds, "work to be done")
 
-    def has_worked():
-        answer = rig.request(command="flat")
-        return answer.get("total_seconds", 0) > 1 and (not cure or cure in " ".join(answer["notes"]))
-    eventually(has_worked, "work, and the note that gives the cure")
-    if cure == "--perf-basic-prof":
-        return
-    rig.ctl("pause")
-    if cure:
-        rig.run("jcmd", child.pid, "Compiler.perfmap")
+
+def assert_whole_and_named(rig):
     stacks = {stack: count for stack, count in rig.stacks().items() if "[unsampled]" not in stack}
 
     def share(holds):
         return sum(count for stack, count in stacks.items() if holds(stack)) / sum(stacks.values())
-    assert share(lambda stack: "[truncated]" in stack) < 0.03
+    assert share(lambda stack: "[truncated]" in stack) < 0.02
     assert share(lambda stack: stack[-1] == "[unknown]") < 0.05
-    assert share(lambda stack: "hotLoop" in "".join(stack)) > 0.05
+    assert share(lambda stack: "hotLoop" in "".join(stack)) > 0.1
+
+
+def test_node(rig, map_of):
+    rig.start_daemon()
+    child = rig.start_profiled("node", "--perf-basic-prof", "--interpreted-frames-native-stack",
+                               PROGRAMS / "jit/busy.js", 600, run_options=("--rate", 250))
+    map_of(child.pid)
+    wait_for_work(rig, 1)
+    assert_whole_and_named(rig)
+
+
+def test_node_with_no_map_is_told_its_flag(rig):
+    rig.profile("node", "-e", "let s = 0; for (let i = 0; i < 1e8; i++) s = (s * 31 + i) % 1000003")
+    assert "--perf-basic-prof" in notes(rig)
+
+
+def test_java_is_named_afterwards_as_the_note_says(rig, map_of):
+    rig.run("javac", "-J-XX:TieredStopAtLevel=1", "-d", ".", PROGRAMS / "jit/Busy.java")
+    rig.start_daemon()
+    child = rig.start_profiled("java", "-XX:+PreserveFramePointer", "Busy", 600, run_options=("--rate", 250))
+    map_of(child.pid)
+    wait_for_work(rig, 1.5)
+    eventually(lambda: "Compiler.perfmap" in notes(rig), "the note")
+    rig.ctl("pause")
+    rig.run("jcmd", child.pid, "Compiler.perfmap")
+    assert_whole_and_named(rig)
+    child.stop()  # so that it removes its own files from /tmp

@@ -22,6 +22,9 @@ enum {
     BND_PREFIX = 0xf2,
 };
 
+/* call *%rcx; add $8, %rsp; ret */
+#define PYTHON_CALL_AND_RETURN UINT64_C(0xc308c48348d1ff)
+
 size_t machine_context_offset(unsigned number)
 {
     static const uint8_t places[REGISTER_COUNT + 1] = {
@@ -113,6 +116,31 @@ bool machine_find_call(struct memory *code, uintptr_t return_address, struct cal
     return follows_indirect_call(code, return_address);
 }
 
+/* The ends of Java's methods, and of Python's trampolines, which make no frame record. */
+static int words_pushed_by_runtime(struct memory *code, uintptr_t pc)
+{
+    enum { PROBE_STACK = 0x248489, JAVA_MOV_RSP_TO_RBP = 0xec8b48, POP_RBP = 0x5d };
+    enum { POLL_AT_RETURN = 0xa73b49, JUMP_IF_ABOVE = 0x870f };
+    uint64_t next = memory_peek(code, pc, 8), three = next & 0xffffff;
+    if (next << 8 == PYTHON_CALL_AND_RETURN << 8)
+        return 1;
+    if (three == JAVA_MOV_RSP_TO_RBP && memory_peek(code, pc - 1, 1) == PUSH_RBP)
+        return 1;
+    bool is_before_frame = (three == PROBE_STACK && next >> 56 == PUSH_RBP) ||
+                           (uint32_t)next == (JAVA_MOV_RSP_TO_RBP * 0x100U | PUSH_RBP) ||
+                           ((uint32_t)next == (8 << 24 | SUB_BYTE_FROM_RSP) &&
+                            memory_peek(code, pc + 4, 7) == PYTHON_CALL_AND_RETURN);
+    bool is_after_frame = (three == POLL_AT_RETURN && memory_peek(code, pc - 1, 1) == POP_RBP) ||
+                          ((uint16_t)next == JUMP_IF_ABOVE &&
+                           memory_peek(code, pc - 8, 4) == (POLL_AT_RETURN * 0x100U | POP_RBP));
+    return is_before_frame || is_after_frame ? 0 : -1;
+}
+
+static bool pops_one_and_returns(struct memory *code, uintptr_t pc)
+{
+    return memory_peek(code, pc, 5) == ((uint64_t)RET << 32 | 8 << 24 | ADD_BYTE_TO_RSP);
+}
+
 /* How many words lie on top of the return address, if the next instructions show it; else -1. */
 static int words_pushed(struct memory *code, uintptr_t pc)
 {
@@ -124,7 +152,7 @@ static int words_pushed(struct memory *code, uintptr_t pc)
         return 0;
     if ((next & 0xffffff) == MOV_RSP_TO_RBP && memory_peek(code, pc - 1, 1) == PUSH_RBP)
         return 1;
-    return next == ((uint64_t)RET << 32 | 8 << 24 | ADD_BYTE_TO_RSP) ? 1 : -1;
+    return pops_one_and_returns(code, pc) ? 1 : words_pushed_by_runtime(code, pc);
 }
 
 size_t machine_guess_returns(struct address_space *space, const struct frame *frame,
@@ -134,7 +162,9 @@ size_t machine_guess_returns(struct address_space *space, const struct frame *fr
     size_t count = 0;
     if (!frame_get(frame, &space->stack, REGISTER_SP, &sp))
         return 0;
-    int certain = frame->interrupted ? words_pushed(&space->code, frame->pc) : -1;
+    int certain = pops_one_and_returns(&space->code, frame->pc) ? 1 : -1;
+    if (frame->interrupted)
+        certain = words_pushed(&space->code, frame->pc);
     for (int word = 0; word < MAX_RETURN_GUESSES; word++, sp += sizeof(sp))
         if (certain < 0 || word == certain)
             guesses[count++] = (struct return_guess){memory_peek(&space->stack, sp, sizeof(sp)),
