@@ -42,7 +42,7 @@ const struct metric metrics[METRIC_COUNT] = {
         "executions", "executions", &times, SUBJECT_LOCATION, MERGE_SUM, .is_cpu_time = false,
     },
     [METRIC_QUEUED] = {
-        "queued", "time queued for a CPU", &seconds, SUBJECT_THREAD, MERGE_SUM, .is_cpu_time = false,
+        "queued", "time queued for a CPU", &seconds, SUBJECT_THREAD, MERGE_SUM, .is_unasked = true,
     },
     [METRIC_LATENCY] = {
         "latency", "timed calls", &seconds, SUBJECT_STACK, MERGE_SUM, .is_of_timed_calls = true,

@@ -11,6 +11,7 @@
 #include "agent/batch/frame.h"
 #include "agent/modules/names.h"
 #include "agent/settings/settings.h"
+#include "common/own_labels.h"
 
 /* Together these keep a batch under WIRE_MAX_FRAME_SIZE. */
 enum {
@@ -48,6 +49,8 @@ static struct {
     struct tally samples;
     struct tally counts;
     struct vector notes;
+    char title[TITLE_SIZE]; /* the last that was told */
+    uint32_t titled_thread; /* the id of the one that tells it in this batch, or 0 */
 } batch;
 
 void batch_start(int64_t now)
@@ -152,6 +155,14 @@ uint32_t batch_add_thread(struct thread *thread, int64_t user_ns, int64_t system
     return entry->id;
 }
 
+void batch_add_title(struct thread *thread, const char *title)
+{
+    if (!*title || text_equal(title, batch.title))
+        return;
+    batch.titled_thread = batch_add_thread(thread, 0, 0);
+    text_copy(batch.title, sizeof batch.title, batch.titled_thread ? title : "");
+}
+
 #define PACKED_EACH(key, value, words, count)                                                      \
     for (const char *(key) = (const char *)(words), *(value);                                      \
          (key) < (const char *)((words) + (count)) && *(key) &&                                    \
@@ -165,7 +176,7 @@ static struct tally_entry *overflow_labels(const uint64_t *words, size_t count)
     labels_set(&labels, NULL, NULL);
     PACKED_EACH (key, value, words, count)
         labels_set(&labels, key, LABEL_OVERFLOW);
-    return tally_get(&batch.labels, packed, labels_pack(&labels, packed),
+    return tally_get(&batch.labels, packed, labels_pack_untitled(&labels, packed),
                      MOST_OVERFLOW_LABEL_BYTES);
 }
 
@@ -297,6 +308,14 @@ void batch_note_idle(int64_t now)
         batch.header.active_ns = now;
 }
 
+static void write_thread(struct frame_writer *writer, const struct wire_thread *thread)
+{
+    size_t mark = frame_begin(writer, WIRE_THREAD, thread, sizeof *thread);
+    if (thread->id == batch.titled_thread)
+        frame_add_text(writer, batch.title);
+    frame_end(writer, mark);
+}
+
 static void write_labels(struct frame_writer *writer, const struct tally_entry *entry)
 {
     struct wire_labels labels = {(uint32_t)entry->values[0], 0};
@@ -360,7 +379,7 @@ static bool write_batch(const struct wire_batch *header)
     struct frame_writer writer = {&backlog.frames, false};
     size_t mark = frame_begin(&writer, WIRE_BATCH, header, sizeof *header);
     VECTOR_EACH (struct wire_thread, thread, &batch.threads)
-        frame_end(&writer, frame_begin(&writer, WIRE_THREAD, thread, sizeof *thread));
+        write_thread(&writer, thread);
     TALLY_EACH (entry, &batch.labels)
         write_labels(&writer, entry);
     batch_names_write(&writer);
@@ -392,6 +411,7 @@ bool batch_seal(void)
     batch.header = (struct wire_batch){
         .number = header.number + 1, .start_ns = header.end_ns, .active_ns = header.end_ns};
     batch.brief_threads = batch.metrics = 0;
+    batch.titled_thread = 0;
     batch.is_kept = false;
     vector_consume(&batch.threads, batch.threads.size);
     vector_consume(&batch.notes, batch.notes.size);

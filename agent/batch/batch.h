@@ -26,6 +26,9 @@ uint64_t batch_number(void);
 /* Lists the thread with its present name, and adds to its times. Returns its id in this batch. */
 uint32_t batch_add_thread(struct thread *thread, int64_t user_ns, int64_t system_ns);
 
+/* Has that thread tell the process's title, unless it is empty or has been told. */
+void batch_add_title(struct thread *thread, const char *title);
+
 /* Takes any metric but calls and executions, which have more compact frames of their own. */
 void batch_add_sample(struct thread *thread, const struct batch_sample *sample);
 

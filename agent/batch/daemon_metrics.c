@@ -44,6 +44,6 @@ void daemon_metrics_write_notes(struct frame_writer *writer, uint64_t recorded)
 {
     uint64_t doubtful = gprofd.has_answered ? recorded & ~gprofd.known : recorded;
     for (uint32_t metric = FIRST_ADDED_METRIC; metric < 8 * sizeof doubtful; metric++)
-        if (doubtful >> metric & 1)
+        if (doubtful >> metric & 1 && !metric_with_id(metric)->is_unasked)
             write_note(writer, metric);
 }

@@ -10,6 +10,7 @@
 #include "agent/host/wrap.h"
 #include "agent/lifecycle/agent.h"
 #include "agent/settings/run.h"
+#include "agent/sources/unfollowed.h"
 
 #if !__GLIBC_PREREQ(2, 34)
 int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
@@ -80,6 +81,8 @@ static int call_with_entry(const struct program *program, char *const environmen
 static int exec(struct program program, char *const environment[])
 {
     char entry[RUN_VARIABLE_SIZE], ended[] = RUN_ENDED_ENTRY;
+    if (!agent_has_ended_run())
+        unfollowed_check(program.name, environment);
     agent_hand_over(WIRE_BATCH_EXEC);
 
     /* An environment that was cleared, or that names another run, is left as it is. */

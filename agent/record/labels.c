@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "agent/base/text.h"
+#include "agent/record/title.h"
 
 /* False if it does not fit. The last byte stays NUL throughout, for the sender's sake. */
 static bool store(char *to, size_t capacity, const char *from)
@@ -63,13 +64,40 @@ static char *pack_text(char *out, const char *text)
     return out;
 }
 
-size_t labels_pack(const struct labels *labels, uint64_t words[MOST_LABEL_WORDS])
+static size_t end_packing(const uint64_t *words, char *out)
 {
-    char *start = (char *)words, *out = start;
+    while ((size_t)(out - (const char *)words) % sizeof *words)
+        *out++ = '\0';
+    return (size_t)(out - (const char *)words) / sizeof *words;
+}
+
+static char *pack_set(const struct labels *labels, char *out)
+{
     for (size_t i = 0, used = labels->used; i < used; i++)
         if (labels->slots[i].set)
             out = pack_text(pack_text(out, labels->slots[i].key), labels->slots[i].value);
-    while ((size_t)(out - start) % sizeof *words)
-        *out++ = '\0';
-    return (size_t)(out - start) / sizeof *words;
+    return out;
+}
+
+size_t labels_pack_untitled(const struct labels *labels, uint64_t words[MOST_LABEL_WORDS])
+{
+    return end_packing(words, pack_set(labels, (char *)words));
+}
+
+size_t labels_pack(const struct labels *labels, uint64_t words[MOST_LABEL_WORDS])
+{
+    char *out = pack_set(labels, (char *)words), *title = pack_text(out, TITLE_LABEL);
+    size_t length = title_read(title);
+    return end_packing(words, length ? title + length + 1 : out);
+}
+
+size_t labels_append(uint64_t words[MOST_LABEL_WORDS], size_t count, const char *key,
+                     const char *value)
+{
+    char *out = (char *)words;
+    while (out < (char *)(words + count) && *out) {
+        out += text_length(out) + 1;
+        out += text_length(out) + 1;
+    }
+    return end_packing(words, pack_text(pack_text(out, key), value));
 }

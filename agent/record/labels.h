@@ -20,12 +20,19 @@ struct labels {
     struct label slots[MOST_LABELS];
 };
 
-enum { MOST_LABEL_WORDS = sizeof(struct labels) / sizeof(uint64_t) };
+/* With room for the agent's own. */
+enum { MOST_LABEL_WORDS = (sizeof(struct labels) + 2 * sizeof(struct label)) / sizeof(uint64_t) };
 
 /* As gprof_agent_label. */
 int labels_set(struct labels *labels, const char *key, const char *value);
 
-/* Writes key, NUL, value, NUL for each, and zeros up to a whole word. Returns the words used. */
+/* Writes key, NUL, value, NUL for each, and zeros up to a whole word. Returns the words used.
+ * The first adds the process's title. */
 size_t labels_pack(const struct labels *labels, uint64_t words[MOST_LABEL_WORDS]);
+size_t labels_pack_untitled(const struct labels *labels, uint64_t words[MOST_LABEL_WORDS]);
+
+/* Adds one of the agent's own to `count` packed words, and returns the new count. */
+size_t labels_append(uint64_t words[MOST_LABEL_WORDS], size_t count, const char *key,
+                     const char *value);
 
 #endif

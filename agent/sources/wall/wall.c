@@ -3,7 +3,10 @@
 
 #include "agent/record/position.h"
 #include "agent/record/stack.h"
+#include "agent/sources/wall/queue.h"
+#include "agent/sources/wall/states.h"
 #include "agent/unwind/unwind.h"
+#include "common/own_labels.h"
 
 /* The mean. Intervals are random, so that no loop can keep in step with them. */
 enum { INTERVAL_NS = 50 * NS_PER_MS };
@@ -21,6 +24,8 @@ struct wall_thread {
     int64_t seen_cpu_ns; /* its CPU clock then */
     int64_t accounted_until;
     size_t cpu_samples_left; /* in this harvest */
+    int64_t queued_left_ns;  /* the part of running_ns that is to be queued time in those */
+    struct state_balance balance;
 
     /* Not yet in a batch. */
     int64_t blocked_ns;
@@ -50,28 +55,36 @@ static void count_from_now(void)
 {
     began_ns = sys_now();
     plan_next_look(began_ns);
-    THREADS_EACH (thread)
+    THREADS_EACH (thread) {
         wall_of(thread)->depth = 0;
+        wall_of(thread)->balance = (struct state_balance){0};
+    }
 }
 
 static void report(struct thread *thread, const uint64_t *stack, size_t depth, int64_t ns,
-                   uint32_t count)
+                   uint32_t count, int64_t queued_ns, const char *state)
 {
+    struct wall_thread *wall = wall_of(thread);
     struct batch_sample sample = {.metric = METRIC_WALL,
                                   .amount = ns,
                                   .count = count,
-                                  .labels = wall_of(thread)->labels,
-                                  .label_words = wall_of(thread)->label_words,
+                                  .labels = wall->labels,
+                                  .label_words = wall->label_words,
                                   .addresses = stack,
                                   .depth = depth};
-    if (ns > 0)
-        batch_add_sample(thread, &sample);
+    states_report(&wall->balance, thread, &sample, queued_ns, state);
+}
+
+static const char *running_state(const struct thread *thread)
+{
+    return queue_is_known(thread) ? STATE_RUNNING : NULL;
 }
 
 static void report_blocked(struct thread *thread)
 {
     struct wall_thread *wall = wall_of(thread);
-    report(thread, wall->stack, wall->depth, wall->blocked_ns, wall->blocked_looks);
+    report(thread, wall->stack, wall->depth, wall->blocked_ns, wall->blocked_looks,
+           states_take_blocked(&wall->balance, wall->blocked_ns, wall->running_ns), STATE_BLOCKED);
     wall->blocked_ns = 0;
     wall->blocked_looks = 0;
 }
@@ -157,7 +170,8 @@ static void report_thread(struct thread *thread, bool in_full)
         look_at(thread, sys_now());
     report_blocked(thread);
     if (in_full || wall->running_ns > NS_PER_SECOND) {
-        report(thread, &unsampled, 1, wall->running_ns, 0);
+        report(thread, &unsampled, 1, wall->running_ns, 0,
+               states_take_running(&wall->balance, wall->running_ns), running_state(thread));
         wall->running_ns = 0;
     }
 }
@@ -168,9 +182,15 @@ static void begin_harvest(enum harvest_kind kind)
         return;
     if (kind != HARVEST_ROUTINE)
         look();
-    THREADS_EACH (thread)
-        wall_of(thread)->cpu_samples_left =
-            ring_count(&thread->ring, thread->account.ring_end, METRIC_CPU);
+    THREADS_EACH (thread) {
+        struct wall_thread *wall = wall_of(thread);
+        if (!thread->account.observed)
+            continue;
+        states_add_readings(&wall->balance, thread->account.used_ns, queue_found_ns(thread));
+        wall->cpu_samples_left = ring_count(&thread->ring, thread->account.ring_end, METRIC_CPU);
+        if (wall->cpu_samples_left)
+            wall->queued_left_ns = states_take_running(&wall->balance, wall->running_ns);
+    }
 }
 
 /* Each of a harvest's CPU samples gets an equal share of the time spent running. */
@@ -181,10 +201,12 @@ static void take_sample(struct thread *thread, const struct batch_sample *sample
         return;
     struct batch_sample share = *sample;
     share.metric = METRIC_WALL;
-    share.amount = wall->running_ns / (int64_t)wall->cpu_samples_left--;
+    int64_t left = (int64_t)wall->cpu_samples_left--;
+    share.amount = wall->running_ns / left;
+    int64_t queued_ns = LESSER(wall->queued_left_ns / left, share.amount);
     wall->running_ns -= share.amount;
-    if (share.amount)
-        batch_add_sample(thread, &share);
+    wall->queued_left_ns -= queued_ns;
+    states_report(&wall->balance, thread, &share, queued_ns, running_state(thread));
 }
 
 static void harvest(enum harvest_kind kind)

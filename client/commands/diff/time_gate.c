@@ -29,8 +29,8 @@ static void name_rise(const json_t *answer, const json_t *row)
     const char *rate = field_is_true(answer, "per_second") ? " a second" : "";
     double base = amount_of(answer, row, "base"), new = amount_of(answer, row, "new");
     if (base <= 0)
-        output_message("%s is new, with %s of %s%s", name, amount_phrase(metric->unit, new).text,
-                       metric->title, rate);
+        output_message("%s had no samples, and now has %s of %s%s", name,
+                       amount_phrase(metric->unit, new).text, metric->title, rate);
     else
         output_message("%s grew by %.1f%%, from %s to %s of %s%s", name, (new - base) * 100 / base,
                        amount_number(metric->unit, base).text,

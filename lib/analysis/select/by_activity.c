@@ -7,6 +7,9 @@
 
 /* A pool's thread that wakes on a timer and finds no work stays well below this. */
 #define IDLE_SHARE 0.001
+#define STARTING_NS 1e6
+/* One that wanted a CPU for this long is not idle, though it got none. */
+#define STARVED_SHARE 0.25
 #define NOTED_STATELESS_SHARE 0.01
 
 #define IDLE_NOTE "Idle threads have "
@@ -37,9 +40,9 @@ bool select_state(struct profile *profile, const char *wanted)
     if (stateless > total * NOTED_STATELESS_SHARE)
         profile_note(
             profile,
-            "%.0f%% of the %s has no state, so --state leaves it out. It is from an earlier "
-            "release's agent, or from a process that could not read its threads' schedstat "
-            "in /proc.",
+            "%.0f%% of the %s has no state, so --state leaves it out. It is from threads that "
+            "ended before their schedstat in /proc was read, a kernel without that file, an "
+            "earlier release's agent, or labels that were over their limit.",
             100 * stateless / total, profile_metric(profile)->title);
     return row_filter_apply(profile, &(struct row_filter){.samples = kept});
 }
@@ -47,9 +50,10 @@ bool select_state(struct profile *profile, const char *wanted)
 /* A sum of short-lived threads has no length of life to go by. */
 static bool is_idle(const struct profile_thread *thread)
 {
-    double active_ns =
-        (double)thread->user_ns + (double)thread->system_ns + (double)thread->queued_ns;
-    return thread->tid && active_ns < (double)thread->wall_ns * IDLE_SHARE;
+    double cpu_ns = (double)thread->user_ns + (double)thread->system_ns,
+           life_ns = (double)thread->wall_ns;
+    return thread->tid && cpu_ns < life_ns * IDLE_SHARE + STARTING_NS &&
+           cpu_ns + (double)thread->queued_ns < life_ns * STARVED_SHARE;
 }
 
 static size_t count_idle(const struct profile *profile)
