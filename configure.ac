@@ -45,6 +45,15 @@ AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#ifndef __clang__
 #endif]])],
     [WARNING_CFLAGS="$WARNING_CFLAGS -Wno-unknown-warning-option"],
     [FREESTANDING_CFLAGS=-fno-tree-loop-distribute-patterns])
+# A forked child copies each page that it writes, so the agent keeps its small variables together.
+AC_MSG_CHECKING([whether large variables can be kept apart])
+saved_CFLAGS=$CFLAGS
+PACKED_DATA_CFLAGS="-mcmodel=medium -mlarge-data-threshold=800"
+CFLAGS="$CFLAGS -Werror $PACKED_DATA_CFLAGS"
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[int variable;]])], [AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no]); PACKED_DATA_CFLAGS=])
+CFLAGS=$saved_CFLAGS
+AC_SUBST([PACKED_DATA_CFLAGS])
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AS_IF([test -n "$with_sanitizer" && test "$with_sanitizer" != no],
     [SANITIZER_CFLAGS="-fsanitize=$with_sanitizer -fno-sanitize-recover=all -fno-omit-frame-pointer"])
