@@ -304,12 +304,21 @@ def test_after_a_reset_the_graph_and_the_timeline_agree(browser, rig):
 def test_wall_time_by_state_and_by_process(browser, rig):
     web = Web(rig)
     service = rig.start_service("--wall")
-    service.do("grind 0.3", "nap 0.5")
+    service.do("grind 0.3", "nap 0.5", "thread sleeper nap 0.6")
     service.finish()
     browser.go(f"http://{web.address}/")
     assert not browser.text("#filter-state")
     browser.click("#metrics button", "wall")
+    assert "2 threads" in browser.text("#summary")
     assert {"grind", "nap"} <= set(browser.names()) and "wall time peaks" in browser.text("#timeline-key")
+    browser.tab_to("#filter-state")
+    browser.press("b")
+    assert "nap" in browser.names() and "grind" not in browser.names()
+    browser.click("#hide-idle")
+    command = run_command(browser, rig)
+    assert "--state blocked --hide-idle" in browser.evaluate("byId('command-text').textContent")
+    # On a busy machine the sleeper waits for a CPU, and then is not idle for either of them.
+    assert total(browser) == shown(command["total_seconds"])
     browser.click("#metrics button", "cpu")
     assert "grind" in browser.names() and not browser.text("#filters")
 
