@@ -169,13 +169,20 @@ static bool is_under_valgrind(char *const environment[])
     return false;
 }
 
+/* Before glibc 2.36, a program that was started through the loader has the loader's path. */
+static const char *program_name(void)
+{
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    const char *name = text_base_name(path ? path : "unnamed");
+    bool is_loader = !getauxval(AT_BASE) && (text_after(name, "ld-") || text_equal(name, "ld.so"));
+    return is_loader ? text_base_name(program_invocation_name) : name;
+}
+
 static void read_texts(char *const environment[])
 {
     const char *name = environment_value(environment, "GPROFD_NAME");
-    const char *program = (const char *)getauxval(AT_EXECFN);
     const char *labels = environment_value(environment, "GPROFD_LABELS");
-    text_copy(this_run.name, sizeof this_run.name,
-              name ? name : text_base_name(program ? program : "unnamed"));
+    text_copy(this_run.name, sizeof this_run.name, name ? name : program_name());
     text_copy(this_run.labels, sizeof this_run.labels, labels ? labels : "");
     set_socket_dir(environment_value(environment, SOCKET_DIR_VARIABLE));
 }

@@ -1,7 +1,7 @@
 /* gprofctl threads: user, system and wall time by thread or by process. */
 #include "client/render/page.h"
 
-enum { SCREENFUL = 40 };
+enum { SCREENFUL = 40, TITLE_WIDTH = 56 };
 
 static void add_row(struct grid *grid, const json_t *row, bool is_process)
 {
@@ -31,12 +31,14 @@ static void add_row(struct grid *grid, const json_t *row, bool is_process)
 
 static void lay_out(struct page *page, const json_t *answer, bool by_process)
 {
+    /* Titles are long, and matter more than the details. */
+    unsigned detail = by_process ? 3 : 0;
     const struct grid_column columns[] = {
         {NULL, "pid", GRID_NUMBER, 0},
-        {NULL, by_process ? "threads" : "tid", GRID_NUMBER, 0},
+        {NULL, by_process ? "threads" : "tid", GRID_NUMBER, detail},
         {"cpu", "seconds", GRID_NUMBER, 0},
-        {"user", "seconds", GRID_NUMBER, 0},
-        {"system", "seconds", GRID_NUMBER, 0},
+        {"user", "seconds", GRID_NUMBER, detail},
+        {"system", "seconds", GRID_NUMBER, detail},
         {"queued", "seconds", GRID_NUMBER, 0},
         {"wall", "seconds", GRID_NUMBER, 0},
         {"%", "busy", GRID_NUMBER, 1},
@@ -46,7 +48,9 @@ static void lay_out(struct page *page, const json_t *answer, bool by_process)
     const char *things = by_process ? "processes" : "threads";
     const json_t *rows = json_object_get(answer, things);
     size_t count = json_array_size(rows), shown = count < page->limit ? count : page->limit;
-    AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
+    AUTO_GRID struct grid grid = {.columns = columns,
+                                  .column_count = LENGTH_OF(columns),
+                                  .comfortable_width = by_process ? TITLE_WIDTH : 0};
     for (size_t i = 0; i < shown; i++)
         add_row(&grid, json_array_get(rows, i), by_process);
 

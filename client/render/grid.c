@@ -108,7 +108,8 @@ static void fit(const struct grid *grid, size_t *widths, size_t width)
     size_t elastic = 0;
     while (elastic + 1 < grid->column_count && grid->columns[elastic].kind != GRID_ELASTIC)
         elastic++;
-    size_t wanted = widths[elastic] < COMFORTABLE_WIDTH ? widths[elastic] : COMFORTABLE_WIDTH;
+    size_t comfortable = larger(grid->comfortable_width, COMFORTABLE_WIDTH);
+    size_t wanted = widths[elastic] < comfortable ? widths[elastic] : comfortable;
     while (fixed_width(grid, widths) + wanted > width)
         if (!drop_column(grid, widths))
             break;

@@ -26,11 +26,12 @@ struct grid_cell {
     bool is_function; /* so the text has shorter forms */
 };
 
-/* Set the first two or three members. Cells are added from left to right, row after row. */
+/* Set the members above the gap. Cells are added from left to right, row after row. */
 struct grid {
     const struct grid_column *columns;
     size_t column_count;
-    bool keep_names; /* whole, even where they overrun the width */
+    bool keep_names;          /* whole, even where they overrun the width */
+    size_t comfortable_width; /* other columns go before the elastic one gets narrower; or 0 */
 
     ARRAY(struct grid_cell) cells;
     struct buffer texts;

@@ -4,6 +4,7 @@
 #include "lib/analysis/call_graph.h"
 #include "lib/analysis/json_values.h"
 #include "lib/analysis/outline.h"
+#include "lib/analysis/select/gaps.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/fields.h"
 #include "lib/symbols/names/names.h"
@@ -104,7 +105,7 @@ json_t *answer_flat(const struct profile *profile, const json_t *request, struct
     CLEANUP(by_module_free) struct profile grouped;
     if (!by_module_build(&grouped, profile))
         return json_no_memory(error);
-    json_t *answer = rows_answer(&grouped, &ranking, error);
+    json_t *answer = answer_without_notes_on_names(rows_answer(&grouped, &ranking, error));
     return json_answer_with(answer, "by", json_string("module"), error);
 }
 

@@ -1,6 +1,7 @@
 /* The answer threads: user, system and wall time by thread and by process, busiest first. */
 #include "lib/analysis/answers.h"
 #include "lib/analysis/json_values.h"
+#include "lib/analysis/select/gaps.h"
 #include "lib/analysis/select/titles.h"
 #include "lib/base/cleanup.h"
 
@@ -122,7 +123,7 @@ json_t *answer_threads(const struct profile *profile, const json_t *request, str
     AUTO_FREE uint32_t *titles = titles_by_thread(profile);
     if (!titles)
         return json_no_memory(error);
-    json_t *answer = answer_summary(profile);
+    json_t *answer = answer_without_notes_on_names(answer_summary(profile));
     answer = json_answer_with(answer, "threads", threads_json(profile, titles), error);
     return json_answer_with(answer, "processes", processes_json(profile, titles), error);
 }

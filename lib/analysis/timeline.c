@@ -1,6 +1,7 @@
 /* The answer timeline: how much of the metric fell in each of a row of short stretches. */
 #include "lib/analysis/answers.h"
 #include "lib/analysis/json_values.h"
+#include "lib/analysis/select/gaps.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/fields.h"
 #include "lib/profile/points.h"
@@ -48,6 +49,6 @@ json_t *answer_timeline(const struct profile *profile, const json_t *request, st
                      "earlier release. Save the run again, or ask about the run itself");
         return NULL;
     }
-    return json_answer_with(answer_summary(profile), "points", points_json(profile, (size_t)most),
-                            error);
+    return json_answer_with(answer_without_notes_on_names(answer_summary(profile)), "points",
+                            points_json(profile, (size_t)most), error);
 }

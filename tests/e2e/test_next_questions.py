@@ -125,6 +125,8 @@ def test_a_note_on_symbols_only_where_they_are_missed(rig):
     for arguments, is_noted in ([], True), (["all.gprof"], True), (["all.gprof", "--ignore", "*"], False), \
             (["none.gprof"], False):
         assert ("service lacks symbols" in rig.ctl("flat", *arguments).stdout) == is_noted
+    for nameless in ["threads"], ["timeline"], ["flat", "--by", "module"]:
+        assert "lacks symbols" not in rig.ctl(*nameless).stdout
 
 
 def test_an_empty_window_does_not_deny_wall_time(rig):

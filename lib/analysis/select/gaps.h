@@ -2,6 +2,8 @@
 #ifndef LIB_ANALYSIS_SELECT_GAPS_H
 #define LIB_ANALYSIS_SELECT_GAPS_H
 
+#include <jansson.h>
+
 #include "lib/profile/profile.h"
 
 /* Gives the likely cause and the cure for each gap that is large in the profile's `metric`. It
@@ -10,5 +12,9 @@ void profile_note_gaps(struct profile *profile);
 
 /* The part of that which is about stripped files. */
 void profile_note_missing_names(struct profile *profile);
+
+/* For an answer that shows no functions, and so misses no names. Returns `answer`, which may be
+ * NULL. */
+json_t *answer_without_notes_on_names(json_t *answer);
 
 #endif

@@ -140,3 +140,12 @@ void profile_note_missing_names(struct profile *profile)
     drop_earlier_notes(profile);
     add_notes(profile, &stripped);
 }
+
+json_t *answer_without_notes_on_names(json_t *answer)
+{
+    json_t *notes = json_object_get(answer, "notes");
+    for (size_t i = json_array_size(notes); i--;)
+        if (strstr(json_string_value(json_array_get(notes, i)), LACKS_SYMBOLS))
+            json_array_remove(notes, i);
+    return answer;
+}
