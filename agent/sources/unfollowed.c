@@ -22,7 +22,7 @@ struct slot {
 static struct slot without_agent, maybe_privileged;
 
 static bool is_started;
-static bool is_preloaded; /* else the agent was linked or attached */
+static bool is_preloaded; /* else the agent was linked */
 
 static bool preloads_agent(char *const environment[])
 {
@@ -49,7 +49,8 @@ static void fill(struct slot *slot, const char *program)
 
 void unfollowed_check(const char *program, char *const environment[])
 {
-    if (!is_started || !settings[SETTING_CHILDREN] ||
+    /* An attached run follows no exec, and has a note of its own for that. */
+    if (!is_started || this_run.is_attached || !settings[SETTING_CHILDREN] ||
         (environment && !sys_is_readable(environment, sizeof *environment)))
         return;
     if (!program || !sys_is_readable(program, 1))

@@ -5,6 +5,7 @@
 
 #include "agent/base/text.h"
 #include "agent/record/tasks.h"
+#include "agent/settings/run.h"
 #include "agent/sources/wall/throttling.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
 
 struct queue_thread {
     bool is_known;
+    bool was_paused;
     bool has_reading; /* to count on from */
     int64_t queued_ns;
     int64_t read_ns;       /* when */
@@ -54,13 +56,15 @@ static bool read_statistics(int tid, int64_t *ran_ns, int64_t *queued_ns)
     return numbers[2];
 }
 
-/* With no earlier reading, as after an exec or a pause, the part of the thread's waiting that is
- * ours is taken to be the part of its CPU time that is, unless it had hardly run before. */
-static int64_t own_part(int64_t queued_ns, int64_t ran_ns, int64_t own_cpu_ns)
+/* With no earlier reading, the part of the thread's waiting that is ours is taken to be the part of
+ * its CPU time that is. A launcher that ran briefly before an exec had no time to wait long. */
+static int64_t own_part(const struct queue_thread *queue, int64_t queued_ns, int64_t ran_ns,
+                        int64_t own_cpu_ns)
 {
-    if (ran_ns <= own_cpu_ns + BRIEF_PROCESS_NS)
-        return queued_ns;
     enum { PARTS = 1 << 10 };
+    bool is_from_launch = !this_run.is_attached && !queue->was_paused;
+    if (ran_ns <= own_cpu_ns + (is_from_launch ? BRIEF_PROCESS_NS : 0))
+        return queued_ns;
     return queued_ns / (ran_ns / GREATER(own_cpu_ns / PARTS, 1)) * PARTS;
 }
 
@@ -72,9 +76,9 @@ static void read_thread(struct thread *thread, int64_t now)
     queue->unread_cpu_ns = 0;
     if (!read_statistics(thread->tid, &ran_ns, &queued_ns))
         return;
-    int64_t found_ns = queue->has_reading
-                           ? queued_ns - queue->queued_ns
-                           : LESSER(own_part(queued_ns, ran_ns, cpu_ns), now - thread->started_ns);
+    int64_t found_ns = queue->has_reading ? queued_ns - queue->queued_ns
+                                          : LESSER(own_part(queue, queued_ns, ran_ns, cpu_ns),
+                                                   now - thread->started_ns);
     queue->found_ns = GREATER(found_ns, 0);
     queue->queued_ns = queued_ns;
     queue->is_known = queue->has_reading = true;
@@ -93,6 +97,7 @@ static void begin_harvest(enum harvest_kind kind)
     THREADS_EACH (thread) {
         struct queue_thread *queue = queue_of(thread);
         queue->found_ns = 0;
+        queue->was_paused |= settings[SETTING_PAUSED] != 0;
         queue->has_reading &= !settings[SETTING_PAUSED];
         if (!is_wanted || !thread->account.observed || thread->account.gone)
             continue;
