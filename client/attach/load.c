@@ -16,7 +16,6 @@
 /* No file can have this name. The loader's attempt to open it is given a copy in a memfd, which
  * works where there is no /proc. */
 #define COPY_PATH ATTACH_PATH_PREFIX "/dev/null/" AGENT_FILE_NAME
-#define LOCK_WAIT_NS (MILLISECOND)
 
 enum { STACK_SIZE = 256 << 10, MAX_ERRNO = 4095, MAX_MESSAGE_SIZE = 512 };
 
@@ -218,7 +217,7 @@ static void plan_unlock(struct plan *plan, struct borrowed_call *lock, uintptr_t
 
 static bool carry_out(struct job *job, struct plan *plan)
 {
-    int64_t ns = realtime_ns() + LOCK_WAIT_NS;
+    int64_t ns = realtime_ns() + job->loading->lock_wait_ns;
     struct timespec deadline = {ns / SECOND, ns % SECOND};
     image_store(job->image, job->head + offsetof(struct head, lock_deadline), &deadline,
                 sizeof deadline);
@@ -352,6 +351,7 @@ enum load_result load_agent(struct loading *loading, struct tracee *tracee, stru
     loading->obstacle = "a stack with no room for us";
     if (borrow_begin(&job.borrow, tracee, target->glibc.stub)) {
         job.borrow.context = &job;
+        job.borrow.lock_wait_ns = loading->lock_wait_ns;
         loading->obstacle = "the dynamic loader, or fork";
         result = !set_up(&job) ? LOAD_FAILED : target->point ? LOAD_DONE : open_library(&job);
         if (result == LOAD_DONE)

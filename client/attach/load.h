@@ -20,6 +20,7 @@ struct loading {
     bool needs_copy; /* the process cannot load the installed file */
     bool may_copy;   /* its limit on the size of files would not kill it for that */
     bool has_own_malloc;
+    int64_t lock_wait_ns; /* for each of libc's locks */
     const char *obstacle; /* after LOAD_LATER: where the thread was */
 };
 

@@ -20,7 +20,6 @@ enum { SET_ID_SIGNAL = 33 };
 
 #define NOT_MADE UINT64_C(0x5555555555555555)
 #define SCRIPT_TIMEOUT_NS (5 * SECOND)
-#define LOCK_TIMEOUT_NS MILLISECOND
 
 /* One pass through some of the script. */
 struct pass {
@@ -125,7 +124,7 @@ static enum tracee_event next_event(struct borrow *borrow, const struct pass *pa
     bool is_brief = call && call->may_give_up;
     tracee_resume(tracee, PTRACE_SYSCALL);
     enum tracee_event event =
-        tracee_wait(tracee, is_brief ? monotonic_ns() + LOCK_TIMEOUT_NS : pass->deadline);
+        tracee_wait(tracee, is_brief ? monotonic_ns() + borrow->lock_wait_ns : pass->deadline);
     *gives_up = is_brief && event == TRACEE_RUNNING;
     if (!*gives_up)
         return event;

@@ -32,6 +32,8 @@ struct borrow {
     /* Optional. Sees each system call as it returns, and is true if it has changed the result. */
     bool (*after_system_call)(void *context, struct system_call *call);
     void *context;
+
+    int64_t lock_wait_ns; /* before a call gives up */
 };
 
 /* Blocks the thread's signals. False if the thread cannot be borrowed at this moment. Either way,

@@ -14,14 +14,32 @@ FAST = ("--rate", "1000")
 MFENTRY = ["-mfentry"] if platform.machine() == "x86_64" else []
 
 
-def behaves_alike(rig, program, *arguments, run_options=FAST, sampled=True):
+def seconds_in_work(rig):
+    rows = rig.functions()
+    return (rows.get("work()") or rows["work"])["total_seconds"]
+
+
+def start_attached(rig, program, *arguments, at="start"):
+    child = rig.start(program, *arguments, env={"ATTACH_AT": at})
+    assert child.read_line() == "ready"
+    rig.ctl("attach", *FAST, child.pid)
+    child.write_line("")
+    return child
+
+
+def behaves_alike(rig, program, *arguments, sampled=True):
+    """Alone, attached to, and under `run`."""
+    attached = start_attached(rig, program, *arguments)
     alone = rig.run(program, *arguments, timeout=60)
-    profiled = rig.profile(program, *arguments, run_options=run_options, timeout=60)
+    assert (attached.stdout.read(), attached.wait(60), attached.log) == (alone.stdout, 0, alone.stderr)
+    if sampled and "resets_and_execs" not in arguments:
+        assert 0 < seconds_in_work(rig) < 2 * WORK_SECONDS
+
+    profiled = rig.profile(program, *arguments, run_options=FAST, timeout=60)
     complaints = re.sub(r"gprofctl: the kernel's tick limits .*\n", "", profiled.stderr)
     assert (profiled.stdout, complaints) == (alone.stdout, alone.stderr)
     if sampled:
-        rows = rig.functions()
-        assert (rows.get("work()") or rows["work"])["total_seconds"] == about(WORK_SECONDS)
+        assert seconds_in_work(rig) == about(WORK_SECONDS)
 
 
 @pytest.mark.parametrize("source, scene", [
@@ -66,6 +84,11 @@ def test_program_is_unharmed_and_sampled(rig, source, scene):
 ])
 def test_program_is_unharmed_where_samples_may_be_lost(rig, source, scene):
     behaves_alike(rig, rig.compile(f"hazards/{source}.c"), scene, sampled=False)
+
+
+@pytest.mark.parametrize("scene", ["small_signal_stack", "fills_signal_stack", "unusable_signal_stack"])
+def test_signal_stack_that_is_older_than_the_attach(rig, scene):
+    start_attached(rig, rig.compile("hazards/stacks.c"), scene, at="work").finish()
 
 
 @pytest.mark.parametrize("scene", ["locks_first", "locks_last", "locks_unseen"])

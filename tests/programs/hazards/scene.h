@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "../burn.h"
 #include "../require.h"
@@ -22,8 +23,19 @@ struct scene {
 
 __attribute__((unused)) static char **arguments;
 
+/* With ATTACH_AT set to this moment, says "ready", and waits for a line. */
+static inline void wait_for_attach(const char *moment)
+{
+    const char *chosen = getenv("ATTACH_AT");
+    char line;
+    if (chosen && strcmp(chosen, moment) == 0)
+        REQUIRE(unsetenv("ATTACH_AT") == 0 && write(STDOUT_FILENO, "ready\n", 6) == 6 &&
+                read(STDIN_FILENO, &line, 1) == 1);
+}
+
 DISTINCT __attribute__((unused)) static void work(void)
 {
+    wait_for_attach("work");
     burn(WORK_SECONDS);
 }
 
@@ -64,6 +76,7 @@ static inline void in_child(void (*job)(void))
 static inline int play_scene(char **argv, const struct scene *scenes, size_t count)
 {
     arguments = argv;
+    wait_for_attach("start");
     for (size_t i = 0; argv[1] && i < count; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
             scenes[i].play();
