@@ -12,6 +12,7 @@ extern const struct command flame_command;
 extern const struct command flat_command;
 extern const struct command forget_command;
 extern const struct command graph_command;
+extern const struct command latency_command;
 extern const struct command list_command;
 extern const struct command merge_command;
 extern const struct command pause_command;
@@ -26,17 +27,17 @@ extern const struct command snapshot_command;
 extern const struct command status_command;
 extern const struct command symbols_command;
 extern const struct command threads_command;
+extern const struct command time_command;
 extern const struct command timeline_command;
 extern const struct command top_command;
 
 const struct command *const commands[] = {
-    &run_command,      &attach_command,  &list_command,     &flat_command,
-    &graph_command,    &threads_command, &timeline_command, &annotate_command,
-    &top_command,      &report_command,  &diff_command,     &snapshot_command,
-    &save_command,     &merge_command,   &flame_command,    &export_command,
-    &pause_command,    &resume_command,  &reset_command,    &set_command,
-    &count_command,    &detach_command,  &forget_command,   &status_command,
-    &shutdown_command, &symbols_command, &doctor_command,   NULL,
+    &run_command,     &attach_command,   &list_command,     &flat_command,     &graph_command,
+    &threads_command, &latency_command,  &timeline_command, &annotate_command, &top_command,
+    &report_command,  &diff_command,     &snapshot_command, &save_command,     &merge_command,
+    &flame_command,   &export_command,   &pause_command,    &resume_command,   &reset_command,
+    &set_command,     &count_command,    &time_command,     &detach_command,   &forget_command,
+    &status_command,  &shutdown_command, &symbols_command,  &doctor_command,   NULL,
 };
 
 const struct command *command_find(const char *name)

@@ -194,8 +194,6 @@ struct wire_labels {
     uint32_t count;
 };
 
-enum wire_metric { WIRE_METRIC_CPU = 0, WIRE_METRIC_WALL = 1 };
-
 /* The first release closes the connection at a WIRE_SAMPLE of an added metric, and skips a
  * WIRE_AMOUNT.
  * Tail: the addresses of the metric's subject. A stack has 1 to WIRE_MAX_DEPTH, leaf first; an arc
@@ -309,7 +307,16 @@ enum wire_operation {
     /* value: 1 says that more of the run's settings are to come, and 0 that they have. A new
      * program waits for the first WIRE_ACK, which follows the other settings, and then for that. */
     WIRE_OP_HOLD = 8,
+    /* value: an enum wire_timing. Tail: the first byte of each function that is to be timed, in
+     * place of any others. The answer's value is how many are, and its tail has the rest. */
+    WIRE_OP_TIME = 10,
     WIRE_OP_LIMIT, /* one above the last */
+};
+
+enum wire_timing {
+    WIRE_TIMING_OFF,
+    WIRE_TIMING_ON,   /* even with no functions, it looks out for new modules */
+    WIRE_TIMING_LIST, /* changes nothing; every module is sent before the answer */
 };
 
 /* The agent sends what it has, acts, and answers with WIRE_DONE.
@@ -326,6 +333,13 @@ struct wire_done {
      * EACCES or EPERM: the system forbids writing to code; ENOTSUP: not on this CPU or kernel. */
     int32_t error;
     uint32_t value; /* for counting: how many functions are counted now */
+};
+
+/* The tail of a WIRE_DONE: functions that were chosen, and cannot be patched. */
+struct wire_refusal {
+    uint64_t address;
+    uint32_t obstacle; /* of common/code/obstacle.h */
+    uint32_t unused;
 };
 
 /* A process that cannot reach the socket's path, as after chroot, tries the abstract socket named

@@ -231,8 +231,17 @@ void batch_add_sample_as(uint32_t thread_id, const struct batch_sample *sample)
         sample->depth > 1 || (sample->depth && WIRE_ADDRESS_MODULE(sample->addresses[0]));
 }
 
+static sample_watcher *enclosed_watcher;
+
+void batch_watch_enclosed(sample_watcher *watcher)
+{
+    enclosed_watcher = watcher;
+}
+
 void batch_add_sample(struct thread *thread, const struct batch_sample *sample)
 {
+    if (sample->enclosing.each[0].ticket && enclosed_watcher)
+        enclosed_watcher(thread, sample);
     if (batch.samples.entries.size >= MOST_STACK_BYTES && backlog_is_flowing())
         batch_seal();
     batch_add_sample_as(batch_add_thread(thread, 0, 0), sample);

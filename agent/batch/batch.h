@@ -14,6 +14,7 @@ struct batch_sample {
     const uint64_t *addresses; /* of the metric's subject, as they travel */
     size_t depth;
     uint64_t detail; /* a record's, which is not sent */
+    struct enclosing_calls enclosing;
 };
 
 /* Starts a stream's first batch, forgetting a parent's. */
@@ -32,7 +33,11 @@ void batch_add_title(struct thread *thread, const char *title);
 /* Takes any metric but calls and executions, which have more compact frames of their own. */
 void batch_add_sample(struct thread *thread, const struct batch_sample *sample);
 
-/* The same, for a thread that was listed under that id and whose record is gone. */
+/* Has that call `watcher` too, for each sample that was taken inside a timed call. */
+typedef void sample_watcher(struct thread *thread, const struct batch_sample *sample);
+void batch_watch_enclosed(sample_watcher *watcher);
+
+/* As batch_add_sample, for a thread that was listed under that id and whose record is gone. */
 void batch_add_sample_as(uint32_t thread_id, const struct batch_sample *sample);
 
 void batch_add_arc(struct thread *thread, uint64_t caller, uint64_t callee, uint64_t count);

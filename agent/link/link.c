@@ -8,6 +8,7 @@
 #include "agent/batch/backlog.h"
 #include "agent/batch/daemon_metrics.h"
 #include "agent/batch/frame.h"
+#include "agent/batch/refusals.h"
 #include "agent/link/dial.h"
 #include "agent/link/spool.h"
 #include "agent/modules/modules.h"
@@ -355,8 +356,11 @@ bool link_is_drained(void)
 static void queue_reply(enum wire_type type, const void *fixed, size_t size)
 {
     struct frame_writer writer = {&connection.replies, false};
-    if (link_is_up() && connection.replies.size < MOST_REPLY_BYTES)
-        frame_end(&writer, frame_begin(&writer, type, fixed, size));
+    if (!link_is_up() || connection.replies.size >= MOST_REPLY_BYTES)
+        return;
+    size_t mark = frame_begin(&writer, type, fixed, size);
+    refusals_take(type == WIRE_DONE ? &writer : NULL);
+    frame_end(&writer, mark);
 }
 
 void link_reply(const struct wire_done *done)

@@ -111,6 +111,7 @@ static void take_record(struct thread *thread, struct record *record)
         .addresses = addresses,
         .depth = stack_translate(addresses, record->depth, record->whole),
         .detail = record->detail,
+        .enclosing = record->enclosing,
     };
     SOURCES_CALL(take_sample, (thread, &sample));
 }

@@ -16,7 +16,7 @@ static bool store(char *to, size_t capacity, const char *from)
     return !from[length];
 }
 
-int labels_set(struct labels *labels, const char *key, const char *value)
+static int change(struct labels *labels, const char *key, const char *value)
 {
     if (!key) {
         labels->used = 0;
@@ -55,6 +55,30 @@ int labels_set(struct labels *labels, const char *key, const char *value)
     atomic_signal_fence(memory_order_seq_cst);
     label->set = true;
     return fits ? 0 : -E2BIG;
+}
+
+int labels_set(struct labels *labels, const char *key, const char *value)
+{
+    int result = change(labels, key, value);
+    labels->changes++;
+    return result;
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    do
+        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x9e3779b97f4a7c15);
+    while (*text++);
+    return hash ^ hash >> 32;
+}
+
+uint64_t labels_hash(const struct labels *labels)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0, used = labels->used; i < used; i++)
+        if (labels->slots[i].set)
+            hash = hash_text(hash_text(hash, labels->slots[i].key), labels->slots[i].value) | 1;
+    return hash;
 }
 
 static char *pack_text(char *out, const char *text)

@@ -17,6 +17,7 @@ struct label {
 /* Held as text, not interned, so that a week of request ids leaves room for today's. */
 struct labels {
     volatile size_t used;
+    volatile uint32_t changes; /* rises with each */
     struct label slots[MOST_LABELS];
 };
 
@@ -34,5 +35,8 @@ size_t labels_pack_untitled(const struct labels *labels, uint64_t words[MOST_LAB
 /* Adds one of the agent's own to `count` packed words, and returns the new count. */
 size_t labels_append(uint64_t words[MOST_LABEL_WORDS], size_t count, const char *key,
                      const char *value);
+
+/* Equal for equal labels in equal order, and 0 only for none. */
+uint64_t labels_hash(const struct labels *labels);
 
 #endif

@@ -37,6 +37,7 @@ static void commit(struct thread *thread, struct record *record, const struct un
 {
     record->depth = (uint16_t)stack->depth;
     record->whole = stack->whole;
+    enclosing_calls_find(&record->enclosing, thread, stack);
     if (stack->whole && !stack->at_relay)
         thread->is_clear_of_relays = true;
 

@@ -3,6 +3,7 @@
 #define AGENT_RECORD_RING_H
 
 #include "agent/base/sys.h"
+#include "agent/record/enclosing_calls.h"
 #include "common/metrics.h"
 
 enum { RING_WORDS = 1 << 14 };
@@ -19,6 +20,7 @@ struct record {
     uint32_t count; /* of samples that it stands for */
     int64_t amount;
     uint64_t detail; /* the source's own, such as a block's address */
+    struct enclosing_calls enclosing;
 };
 
 /* Positions count words and only rise. */

@@ -62,6 +62,8 @@ struct thread {
     volatile bool is_recording;      /* it is writing to its ring */
     _Atomic bool is_clear_of_relays; /* see agent/patch/relays.c */
     _Atomic uint64_t lost_samples;
+    struct open_call *_Atomic outermost_call; /* of those that are timed; it may have ended */
+    _Atomic uintptr_t seen_sp;                /* at a walk since the last harvest, while timing */
     unsigned destructor_rounds;
     int64_t ended_ns;                /* set with THREAD_ENDING */
     struct thread_times final_times; /* set with THREAD_ENDING */

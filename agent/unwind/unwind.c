@@ -7,6 +7,7 @@
 #include "agent/unwind/code_map.h"
 #include "agent/unwind/guess.h"
 #include "agent/unwind/loader.h"
+#include "agent/unwind/return_stubs.h"
 #include "agent/unwind/rule_cache.h"
 #include "agent/unwind/stub_map.h"
 
@@ -120,6 +121,12 @@ static enum step step_out(struct walk *walk, struct frame *frame)
     }
     if (leave_stub(walk, frame))
         return STEP_DONE;
+    if (is_return_stub(frame->pc)) {
+        walk->address = frame->pc;
+        frame->pc = real_return_address(frame->pc);
+        frame->interrupted = false;
+        return STEP_DONE;
+    }
     struct rule_key key = {frame_address(frame), walk->generation, frame->interrupted};
     struct rule rule;
     enum step step;
@@ -165,6 +172,33 @@ __attribute__((noinline)) static bool recover_fp(struct walk *walk, struct frame
     return found;
 }
 
+static void note_timed_call(struct unwind_result *result, struct timed_frame call)
+{
+    size_t dropped = 0;
+    while (dropped < result->timed_count &&
+           return_stub_function(result->timed[dropped].stub) != return_stub_function(call.stub))
+        dropped++;
+    if (dropped == MOST_ENCLOSING_CALLS)
+        dropped = 0;
+    else if (dropped == result->timed_count)
+        result->timed_count++;
+    for (; dropped + 1 < result->timed_count; dropped++)
+        result->timed[dropped] = result->timed[dropped + 1];
+    result->timed[dropped] = call;
+}
+
+/* A return stub is no frame of the host's, so it takes no place in the stack, unless as the leaf.
+ */
+static void pass_return_stubs(struct walk *walk, struct frame *frame, struct unwind_result *result)
+{
+    uint64_t sp;
+    uintptr_t word = frame_get(frame, &walk->space.stack, REGISTER_SP, &sp) ? sp - sizeof sp : 0;
+    for (uintptr_t stub = frame->pc; is_return_stub(stub); stub = return_stub_next(stub))
+        note_timed_call(result, (struct timed_frame){word, stub});
+    if (result->depth)
+        step_out(walk, frame);
+}
+
 static void walk_stack(struct walk *walk, struct frame *frame, struct unwind_result *result)
 {
     enum step step = STEP_DONE;
@@ -172,9 +206,13 @@ static void walk_stack(struct walk *walk, struct frame *frame, struct unwind_res
     walk->holds_code_map = walk->skipped_frames = walk->doubts = false;
     walk->is_leaving_stub = walk->at_relay = false;
     size_t trusted = 0;
-    result->depth = 0;
+    result->depth = result->timed_count = 0;
+    result->sp = 0;
+    frame_get(frame, &walk->space.stack, REGISTER_SP, &result->sp);
     while (step == STEP_DONE && result->depth < result->capacity) {
         bool is_trusted = !walk->doubts;
+        if (is_return_stub(frame->pc))
+            pass_return_stubs(walk, frame, result);
         step = step_out(walk, frame);
         result->addresses[result->depth++] = walk->address;
         trusted += is_trusted;

@@ -7,8 +7,16 @@
 #include <stdint.h>
 #include <ucontext.h>
 
+#include "common/durations.h"
+
 /* The most stack that a walk itself uses. */
 enum { UNWIND_STACK_NEED = 4096 };
+
+/* A call that was timed, and so returns through a stub of return_stubs.h. */
+struct timed_frame {
+    uintptr_t return_word; /* where its return address lies, or 0 if that is not known */
+    uintptr_t stub;
+};
 
 /* Addresses are leaf first, and each lies inside an instruction of its function. */
 struct unwind_result {
@@ -17,6 +25,11 @@ struct unwind_result {
     size_t depth;  /* at least 1 */
     bool whole;    /* it reached the entry point of the process, thread or coroutine */
     bool at_relay; /* some frame was about to jump to a stub */
+    uintptr_t sp;  /* where it began */
+
+    /* The outermost call of each timed function, from the inside out. */
+    size_t timed_count;
+    struct timed_frame timed[MOST_ENCLOSING_CALLS];
 };
 
 /* Host thread, once, before any walk. It may call libc. */

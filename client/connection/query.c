@@ -42,8 +42,9 @@ static int timeout_ms(const json_t *request)
 /* A daemon ignores the keys that it does not know, and the first release's may still be running. */
 static const char *added_key(const json_t *request)
 {
-    static const char *const keys[] = {"process", "state", "hide_idle", "slower_than",
-                                       "sort",    "by",    "tree"};
+    static const char *const keys[] = {"process",     "state",       "hide_idle",
+                                       "slower_than", "faster_than", "inside",
+                                       "sort",        "by",          "tree"};
     for (size_t i = 0; i < LENGTH_OF(keys); i++)
         if (json_object_get(request, keys[i]))
             return keys[i];

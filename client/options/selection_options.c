@@ -34,6 +34,9 @@ const struct command_option selection_options[] = {
     {"label", 0, "KEY=VALUE", "only what has this label; may be repeated"},
     {"focus", 0, "GLOB", "only stacks through a function; may be repeated"},
     {"ignore", 0, "GLOB", "drop stacks through a function; may be repeated"},
+    {"slower-than", 0, "DURATION", "only what happened inside timed calls that took longer"},
+    {"faster-than", 0, "DURATION", "only what happened inside timed calls that took less"},
+    {"inside", 0, "GLOB", "only what happened inside timed calls of these functions"},
     {"inline", 0, NULL, "show inlined functions as frames of their own"},
     {"names", 0, "short|full", "short drops template arguments and parameters, and merges"},
     {0},
@@ -78,7 +81,8 @@ static bool blame_option(const char *option, struct error *error)
     return error_set(error, ERROR_USAGE, "--%s: %s", option, error->message);
 }
 
-bool request_duration(struct invocation *invocation, const char *option, struct error *error)
+static bool request_duration_as(struct invocation *invocation, const char *option, const char *key,
+                                struct error *error)
 {
     const char *text = option_value(invocation, option);
     int64_t ns;
@@ -88,7 +92,12 @@ bool request_duration(struct invocation *invocation, const char *option, struct 
         return blame_option(option, error);
     if (!ns)
         return error_set(error, ERROR_USAGE, "--%s %s is no time at all: try 30s", option, text);
-    return request_set(invocation, option, json_seconds((uint64_t)ns), error);
+    return request_set(invocation, key, json_seconds((uint64_t)ns), error);
+}
+
+bool request_duration(struct invocation *invocation, const char *option, struct error *error)
+{
+    return request_duration_as(invocation, option, option, error);
 }
 
 static bool request_time(struct invocation *invocation, const char *option, const char *key,
@@ -159,6 +168,9 @@ bool selection_options_read(struct invocation *invocation, struct error *error)
            request_texts(invocation, "label", "labels", error) &&
            request_texts(invocation, "focus", "focus", error) &&
            request_texts(invocation, "ignore", "ignore", error) &&
+           request_duration_as(invocation, "slower-than", "slower_than", error) &&
+           request_duration_as(invocation, "faster-than", "faster_than", error) &&
+           request_text(invocation, "inside", "inside", error) &&
            request_flag(invocation, "inline", "inline", error) &&
            request_text(invocation, "names", "names", error) &&
            selection_from_json(&checked, invocation->request, error);

@@ -144,7 +144,7 @@ bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error
     case WIRE_DONE:
         frame_structure(&frame, &done, sizeof done);
         lost_batches_check_answer(agent->stream);
-        orders_answered(agent->stream, &done);
+        orders_answered(agent->stream, &done, frame.tail);
         return true;
     case WIRE_SYNC:
         agent_acknowledge(agent);

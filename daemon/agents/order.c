@@ -2,8 +2,10 @@
 #include "daemon/agents/order.h"
 
 #include "daemon/agents/match.h"
+#include "daemon/agents/timing_order.h"
 #include "daemon/base/process.h"
 #include "daemon/runs/counted.h"
+#include "daemon/runs/timed.h"
 #include "lib/base/cleanup.h"
 
 #define FIRST_CHECK_NS (20 * MILLISECOND)
@@ -16,8 +18,10 @@ struct ticket {
     enum wire_operation code;
     uint32_t value;
     uint32_t generation;
-    uint64_t request;    /* 0 until it is sent */
-    struct match *match; /* while its functions are being looked up */
+    uint64_t request;            /* 0 until it is sent */
+    struct match *match;         /* while its functions are being looked up */
+    uint64_t listing;            /* the request for the modules that timing looks in */
+    struct timing_order *timing; /* from the answer to that */
     bool is_overdue;
     bool lacks_needed, matches_nothing;
     TAILQ_ENTRY(ticket) link;
@@ -45,6 +49,7 @@ static void free_ticket(struct ticket *ticket)
 {
     leave_order(ticket);
     match_cancel(ticket->match);
+    timing_order_free(ticket->timing);
     TAILQ_REMOVE(&ticket->stream->tickets, ticket, link);
     free(ticket);
 }
@@ -71,6 +76,21 @@ static int finish_counting(const struct ticket *ticket, int error)
     stream->choice = ticket->value ? strdup(ticket->choice) : NULL;
     stream->choice_matches_nothing = *ticket->choice && (error || ticket->matches_nothing);
     return ticket->lacks_needed || ticket->matches_nothing ? ENOENT : error;
+}
+
+/* An agent that cannot time has stopped timing. */
+static int finish_timing(struct ticket *ticket, int error, struct reader refusals)
+{
+    struct stream *stream = ticket->stream;
+    json_auto_t *unheard = NULL;
+    if (!error && ticket->timing)
+        timing_order_conclude(ticket->timing, stream, refusals,
+                              ticket->order ? &ticket->order->result.timing_verdict : &unheard);
+    if (!ticket->order && *ticket->choice)
+        timing_remember_problem(stream, unheard, error);
+    if (!error)
+        stream->is_timing = *ticket->choice;
+    return error == ENOSYS && !*ticket->choice ? 0 : error;
 }
 
 static void finish_ticket(struct ticket *ticket, int error, uint32_t value)
@@ -115,6 +135,28 @@ static void on_matched(void *context, int error, struct bytes ranges, bool has_n
     orders_send(stream);
 }
 
+static void on_timing_planned(void *context, int error, struct bytes addresses)
+{
+    struct ticket *ticket = context;
+    struct stream *stream = ticket->stream;
+    if (error)
+        finish_ticket(ticket, finish_timing(ticket, error, (struct reader){0}), 0);
+    else
+        ticket->request = send_control(stream->agent, WIRE_OP_TIME, WIRE_TIMING_ON, addresses);
+    orders_send(stream);
+}
+
+static void plan_timing(struct ticket *ticket, int error)
+{
+    struct stream *stream = ticket->stream;
+    stream->timed_modules = stream->agent->modules.modules.count;
+    if (!error)
+        ticket->timing = timing_order_start(stream->agent, ticket->choice, ticket->text,
+                                            on_timing_planned, ticket);
+    if (!ticket->timing)
+        finish_ticket(ticket, finish_timing(ticket, error ? error : ENOMEM, (struct reader){0}), 0);
+}
+
 static struct ticket *first_ticket(const struct stream *stream, enum wire_operation code)
 {
     EACH_TICKET (stream) {
@@ -126,6 +168,8 @@ static struct ticket *first_ticket(const struct stream *stream, enum wire_operat
 
 static bool needs_names(const struct ticket *ticket)
 {
+    if (ticket->code == WIRE_OP_TIME)
+        return *ticket->choice;
     return ticket->code == WIRE_OP_COUNT && (*ticket->choice || *ticket->text);
 }
 
@@ -140,13 +184,34 @@ static void look_up_names(struct ticket *ticket)
         finish_ticket(ticket, stream->matched_modules ? ENOMEM : ENOENT, 0);
 }
 
-/* Orders to count go one at a time, or one that needs no names would overtake one that does. */
+static bool chooses_functions(enum wire_operation code)
+{
+    return code == WIRE_OP_COUNT || code == WIRE_OP_TIME;
+}
+
+static void send_timing(struct ticket *ticket)
+{
+    struct stream *stream = ticket->stream;
+    if (!needs_names(ticket))
+        ticket->request =
+            send_control(stream->agent, WIRE_OP_TIME, WIRE_TIMING_OFF, (struct bytes){0});
+    else if (!stream->modules_request && !ticket->listing)
+        ticket->listing =
+            send_control(stream->agent, WIRE_OP_TIME, WIRE_TIMING_LIST, (struct bytes){0});
+}
+
+/* Choices of functions go one at a time, or one that needs no names would overtake one that does.
+ */
 static void try_to_send(struct ticket *ticket)
 {
     struct stream *stream = ticket->stream;
     if (!stream->agent || ticket->request || ticket->match ||
-        (ticket->code == WIRE_OP_COUNT && first_ticket(stream, WIRE_OP_COUNT) != ticket))
+        (chooses_functions(ticket->code) && first_ticket(stream, ticket->code) != ticket))
         return;
+    if (ticket->code == WIRE_OP_TIME) {
+        send_timing(ticket);
+        return;
+    }
     struct bytes tail = {ticket->text, *ticket->text ? strlen(ticket->text) + 1 : 0};
     if (!needs_names(ticket))
         ticket->request = send_control(stream->agent, ticket->code, ticket->value, tail);
@@ -160,29 +225,42 @@ static bool has_unmatched_modules(const struct stream *stream)
            stream->agent->modules.patchable_count > stream->matched_modules;
 }
 
+static bool has_sent(const struct stream *stream, enum wire_operation code)
+{
+    const struct ticket *ticket = first_ticket(stream, code);
+    return !ticket || ticket->request;
+}
+
 void orders_send(struct stream *stream)
 {
     if (!stream->agent)
         return;
     if (has_unmatched_modules(stream) && !first_ticket(stream, WIRE_OP_COUNT))
         order_add(NULL, stream, (struct operation){.code = WIRE_OP_COUNT}, 0);
+    if (stream->is_timing && stream->agent->modules.modules.count > stream->timed_modules &&
+        !first_ticket(stream, WIRE_OP_TIME))
+        order_add(NULL, stream, (struct operation){.code = WIRE_OP_TIME}, 0);
     EACH_TICKET (stream) {
         try_to_send(ticket);
     }
-    const struct ticket *counting = first_ticket(stream, WIRE_OP_COUNT);
-    if (stream->is_held && (!counting || counting->request)) {
+    if (stream->is_held && has_sent(stream, WIRE_OP_COUNT) && has_sent(stream, WIRE_OP_TIME)) {
         stream->is_held = false;
         send_control(stream->agent, WIRE_OP_HOLD, 0, (struct bytes){0});
     }
 }
 
-void orders_answered(struct stream *stream, const struct wire_done *done)
+void orders_answered(struct stream *stream, const struct wire_done *done, struct reader tail)
 {
     if (done->request == stream->modules_request)
         stream->modules_request = 0;
     EACH_TICKET (stream) {
         if (ticket->request && ticket->request == done->request)
-            finish_ticket(ticket, done->error, done->value);
+            finish_ticket(ticket,
+                          ticket->code == WIRE_OP_TIME ? finish_timing(ticket, done->error, tail)
+                                                       : done->error,
+                          done->value);
+        else if (ticket->listing && ticket->listing == done->request && !ticket->timing)
+            plan_timing(ticket, done->error);
     }
 }
 
@@ -191,7 +269,8 @@ void orders_take_back(struct stream *stream)
     stream->is_held = false;
     EACH_TICKET (stream) {
         match_cancel(TAKE(ticket->match));
-        ticket->request = 0;
+        timing_order_free(TAKE(ticket->timing));
+        ticket->request = ticket->listing = 0;
         /* A process that is about to exec has sent all that it had. */
         if (ticket->code == WIRE_OP_FLUSH && (stream->last_flags & WIRE_BATCH_EXEC))
             finish_ticket(ticket, 0, 0);
@@ -225,7 +304,7 @@ static bool drop_superseded(struct order *order, struct stream *stream, enum wir
             return false;
         }
         /* Whoever waits for counting must not go on before it has begun. */
-        bool is_superseded = code == WIRE_OP_COUNT
+        bool is_superseded = chooses_functions(code)
                                  ? !ticket->order && !ticket->request
                                  : !ticket->order || (code != WIRE_OP_FLUSH && !ticket->request);
         if (is_superseded)
@@ -245,6 +324,10 @@ bool order_add(struct order *order, struct stream *stream, struct operation oper
         operation.value = counted_choice(stream, &choice);
         /* Leases are not stored, so if this daemon dies the next must find the stream behind. */
         generation = stream->run->leases.count ? 0 : generation;
+    }
+    if (operation.code == WIRE_OP_TIME) {
+        timed_rules(stream, &choice);
+        generation = stream->run->timing_leases.count ? 0 : generation;
     }
     size_t text_size = strlen(text) + 1;
     struct ticket *ticket =
@@ -274,7 +357,11 @@ bool orders_catch_up(struct stream *stream)
         /* Counting's text reaches the process through counted_choice. */
         struct operation operation = {setting_types[id].operation, setting.value,
                                       id == SETTING_COUNTING ? NULL : setting.text};
-        if (setting.generation > generation && !first_ticket(stream, operation.code) &&
+        /* Timed functions are named for each connection, and judged in a run's first program. */
+        bool is_owed = setting.generation > generation || (id == SETTING_TIMING && setting.value);
+        if (id == SETTING_TIMING && (!stream->row.first || stream->row.batch))
+            operation.text = NULL;
+        if (is_owed && !first_ticket(stream, operation.code) &&
             !order_add(NULL, stream, operation, setting.generation))
             return false;
     }
@@ -290,8 +377,9 @@ static void check_ticket(struct order *order, struct ticket *ticket, int64_t wai
 {
     struct stream *stream = ticket->stream;
     int64_t timeout_ns = ticket->code == WIRE_OP_FLUSH ? FLUSH_TIMEOUT_NS : CHANGE_TIMEOUT_NS;
+    bool is_looking_up = ticket->match || (ticket->timing && !ticket->request);
     bool is_stopped = process_is_stopped((pid_t)stream->row.pid);
-    if (is_stopped || (waited_ns >= timeout_ns && !ticket->match)) {
+    if (is_stopped || (waited_ns >= timeout_ns && !is_looking_up)) {
         count_as_silent(order, stream);
         /* A stopped process is quickly seen to be so, and may well answer next time. */
         ticket->is_overdue = !is_stopped;
@@ -322,6 +410,7 @@ static void on_timer(void *context)
 void order_begin(struct order *order, struct agents *agents, void (*finished)(void *context),
                  void *context)
 {
+    json_decref(order->result.timing_verdict);
     *order = (struct order){
         .agents = agents, .finished = finished, .context = context, .started_ns = monotonic_ns()};
     timer_init(&order->timer, agents->runs->loop->base, on_timer, order);
@@ -332,5 +421,6 @@ void order_cancel(struct order *order)
 {
     while (!LIST_EMPTY(&order->tickets))
         leave_order(LIST_FIRST(&order->tickets));
+    json_decref(TAKE(order->result.timing_verdict));
     timer_stop(&order->timer);
 }

@@ -8,7 +8,8 @@
 #include "daemon/agents/agent.h"
 
 /* WIRE_OP_COUNT brings a stream to its counted_choice, whatever the value. It fails with ENOENT
- * where the glob in its text matches nothing. */
+ * where the glob in its text matches nothing. WIRE_OP_TIME brings it to its timed_rules, and gives
+ * a verdict on the rules in its text. */
 struct operation {
     enum wire_operation code;
     uint32_t value;
@@ -22,6 +23,7 @@ struct order_result {
     uint32_t failed_pid, silent_pid; /* one of each */
     int error;                       /* that pid's errno */
     uint32_t value;                  /* the highest in an answer */
+    json_t *timing_verdict;          /* see timing_order.h; or NULL */
 };
 
 /* Lives inside its owner. A zeroed one may be cancelled, and nothing else. */
@@ -54,7 +56,7 @@ bool orders_catch_up(struct stream *stream);
 /* Sends the tickets that can be sent now. */
 void orders_send(struct stream *stream);
 
-void orders_answered(struct stream *stream, const struct wire_done *done);
+void orders_answered(struct stream *stream, const struct wire_done *done, struct reader tail);
 
 /* The connection is about to go, so its tickets are to be sent again. */
 void orders_take_back(struct stream *stream);

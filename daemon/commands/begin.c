@@ -3,6 +3,7 @@
 
 #include "daemon/commands/commands.h"
 #include "daemon/runs/labels.h"
+#include "daemon/runs/timed.h"
 #include "lib/base/fields.h"
 
 /* The most that a slow disk delays a program's start. */
@@ -37,8 +38,10 @@ static bool read_labels(const json_t *message, struct buffer *labels, struct err
 static bool reply(struct request *request, struct error *error)
 {
     const int64_t *id = request->state;
-    return request_reply(
-        request, json_pack("{sI si}", "id", (json_int_t)*id, "tick_hz", kernel_tick_hz()), error);
+    return request_reply(request,
+                         json_pack("{sI sb si}", "id", (json_int_t)*id, "can_time", true, "tick_hz",
+                                   kernel_tick_hz()),
+                         error);
 }
 
 bool command_begin(struct request *request, struct error *error)
@@ -46,10 +49,11 @@ bool command_begin(struct request *request, struct error *error)
     struct runs *runs = request->runs;
     struct random_id token;
     const char *name = "";
-    AUTO_BUFFER struct buffer labels = {0};
+    AUTO_BUFFER struct buffer labels = {0}, timing = {0};
     if (!read_token(request->message, &token, error) ||
         !field_read_text(request->message, "name", &name, error) ||
-        !read_labels(request->message, &labels, error))
+        !read_labels(request->message, &labels, error) ||
+        !timed_read_rules(request->message, "time", true, &timing, error))
         return false;
     if (strlen(name) > MAX_NAME_SIZE)
         return error_set(error, ERROR_LIMIT,
@@ -67,6 +71,8 @@ bool command_begin(struct request *request, struct error *error)
     int64_t *id = request_state(request, sizeof *id, NULL);
     if (!id || (!run->row.joined && !run_set_labels(run, &labels)))
         return error_no_memory(error);
+    if (timing.size && !run->row.joined && !timed_change(run, 0, timing.data, error))
+        return false;
     *id = run->row.id;
     run_changed(run);
     /* If this daemon is killed, the next must know the run's id, and its owner: by then the program

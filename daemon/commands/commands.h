@@ -10,7 +10,7 @@ const struct command *command_find(const char *name);
 request_step command_begin, command_list, command_status, command_shutdown;
 request_step command_report, command_diff;
 request_step command_pause, command_resume, command_detach, command_set, command_count;
-request_step command_add_symbols;
+request_step command_time, command_add_symbols;
 request_step command_reset, command_forget;
 
 #endif

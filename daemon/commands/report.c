@@ -5,8 +5,10 @@
 #include "daemon/commands/commands.h"
 #include "daemon/commands/counting.h"
 #include "daemon/commands/side.h"
+#include "daemon/commands/timing.h"
 #include "daemon/modules/module_store.h"
 #include "daemon/runs/recording.h"
+#include "daemon/runs/timed.h"
 #include "lib/analysis/answers.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/fields.h"
@@ -22,6 +24,7 @@ struct report {
     int64_t points;       /* of a timeline, or 0 for none */
     bool is_timeline;     /* nothing else is wanted */
     struct count_lease lease;
+    struct timing_lease timing;
     struct parcels parcels;
 };
 
@@ -29,6 +32,7 @@ static void free_report(struct request *request)
 {
     struct report *report = request->state;
     count_lease_release(&report->lease, request->runs, NULL);
+    timing_lease_release(&report->timing, request->runs, NULL);
     for (size_t i = 0; i < DIFF_SIDES; i++)
         side_free(&report->sides[i]);
     parcels_free(&report->parcels);
@@ -128,6 +132,8 @@ static bool take_snapshot(struct request *request, struct error *error)
         struct side *side = &report->sides[i];
         if (side->for_ns)
             side->window = (struct window){request->exact_from_ns, now_ns};
+        if (selection_is_by_calls(&side->selection) || report->answer == answer_find("latency"))
+            timing_add_notes(request, &side->target);
         if (!side_make_scope(side, request, now_ns, error))
             return false;
     }
@@ -136,10 +142,11 @@ static bool take_snapshot(struct request *request, struct error *error)
         return false;
     if (!outbox_snapshot(request->runs->outbox, &report->parcels))
         return error_no_memory(error);
-    if (!report->lease.runs.count)
+    if (!report->lease.runs.count && !report->timing.runs.count)
         return hand_over(request, error);
     request_wait_for_order(request, hand_over);
     count_lease_release(&report->lease, request->runs, &request->order);
+    timing_lease_release(&report->timing, request->runs, &request->order);
     return true;
 }
 
@@ -163,8 +170,7 @@ static bool begin_stretch(struct request *request, struct error *error)
 {
     const struct report *report = request->state;
     const struct side *side = report->waiting;
-    if (side->counts && !counting_is_built_in(request->runs, &side->target) &&
-        !counting_check(request, &side->target, side->functions, error))
+    if (report->timing.runs.count && !timing_check(request, error))
         return false;
     /* So that no slice lies across the start. */
     if (!include_runs(request, error))
@@ -173,10 +179,23 @@ static bool begin_stretch(struct request *request, struct error *error)
     return request_wait(request, side->for_ns, end_stretch);
 }
 
+static bool begin_timing(struct request *request, struct error *error)
+{
+    struct report *report = request->state;
+    const struct side *side = report->waiting;
+    if (side->counts && !counting_is_built_in(request->runs, &side->target) &&
+        !counting_check(request, &side->target, side->functions, error))
+        return false;
+    if (!report->timing.rules.size)
+        return begin_stretch(request, error);
+    return request_wait_for_order(request, begin_stretch) &&
+           timing_lease_take(&report->timing, request, &side->target, error);
+}
+
 static bool begin_counting(struct request *request, struct error *error)
 {
     struct report *report = request->state;
-    request_wait_for_order(request, begin_stretch);
+    request_wait_for_order(request, begin_timing);
     for (size_t i = 0; i < report->side_count; i++) {
         const struct side *side = &report->sides[i];
         if (side->counts &&
@@ -195,7 +214,12 @@ static bool add_side(struct request *request, json_t *message, struct error *err
         return false;
     if (side->for_ns)
         report->waiting = side;
-    return true;
+    if (!field_is_given(message, "time"))
+        return true;
+    if (!side->for_ns)
+        return error_set(error, ERROR_USAGE, "\"time\" needs \"for\"");
+    return timed_read_rules(message, "time", true, &report->timing.rules, error) &&
+           target_check_changeable(&side->target, request, error);
 }
 
 static bool start(struct request *request, struct error *error)
@@ -203,7 +227,7 @@ static bool start(struct request *request, struct error *error)
     const struct report *report = request->state;
     if (!report->waiting)
         return flush(request, take_snapshot, error);
-    return flush(request, report->waiting->counts ? begin_counting : begin_stretch, error);
+    return flush(request, report->waiting->counts ? begin_counting : begin_timing, error);
 }
 
 bool command_report(struct request *request, struct error *error)

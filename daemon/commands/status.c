@@ -60,6 +60,22 @@ static json_t *names_to_json(json_t *cpu_by_name)
     return names;
 }
 
+static json_t *timed_calls_json(const struct runs *runs, const struct caller *caller)
+{
+    json_auto_t *all = json_object();
+    ARRAY_EACH (entry, &runs->users->table)
+        if (caller_may_read(caller, entry->user->uid) &&
+            !call_totals_describe(&entry->user->call_totals, &entry->user->names, all))
+            return NULL;
+    json_t *list = json_array(), *function;
+    const char *key;
+    json_object_foreach(all, key, function)
+    {
+        json_list_add(&list, json_incref(function));
+    }
+    return list;
+}
+
 static json_t *store_to_json(const struct archive *archive)
 {
     const struct settings *settings = archive->settings;
@@ -128,6 +144,8 @@ bool command_status(struct request *request, struct error *error)
         "store", store_to_json(request->archive),
         "names", names_to_json(figures.cpu_by_name));
     /* clang-format on */
+    answer =
+        json_answer_with(answer, "timed_calls", timed_calls_json(runs, &request->caller), error);
     return request_reply(request, answer, error);
 }
 

@@ -3,6 +3,7 @@
 
 #include "daemon/http/prometheus.h"
 #include "lib/base/array.h"
+#include "lib/base/fields.h"
 #include "lib/base/text.h"
 
 struct figure {
@@ -73,6 +74,44 @@ static void add_names(struct buffer *body, const json_t *names)
     }
 }
 
+/* Leaves the labels open. */
+static void add_call_series(struct buffer *body, const char *suffix, const json_t *function)
+{
+    static const char *const labels[] = {"name", "function", "module"};
+    buffer_printf(body, "gprofd_call_duration_seconds_%s", suffix);
+    for (size_t i = 0; i < LENGTH_OF(labels); i++) {
+        buffer_printf(body, "%s%s=", i ? "," : "{", labels[i]);
+        add_label_value(body, json_object_get(function, labels[i]));
+    }
+}
+
+static void add_timed_calls(struct buffer *body, const json_t *functions)
+{
+    if (json_array_size(functions))
+        buffer_add(body,
+                   "# HELP gprofd_call_duration_seconds How long the calls of timed functions "
+                   "took, by run name.\n# TYPE gprofd_call_duration_seconds histogram\n");
+    for (size_t i = 0; i < json_array_size(functions); i++) {
+        const json_t *function = json_array_get(functions, i), *bucket = NULL;
+        const json_t *buckets = json_object_get(function, "buckets");
+        for (size_t at = 0; at < json_array_size(buckets); at++) {
+            bucket = json_array_get(buckets, at);
+            add_call_series(body, "bucket", function);
+            if (field_is_number(bucket, "up_to_seconds"))
+                buffer_printf(body, ",le=\"%g\"}", field_number(bucket, "up_to_seconds"));
+            else
+                buffer_add(body, ",le=\"+Inf\"}");
+            add_value(body, json_object_get(bucket, "calls"));
+        }
+        add_call_series(body, "sum", function);
+        buffer_add(body, "}");
+        add_value(body, json_object_get(function, "total_seconds"));
+        add_call_series(body, "count", function);
+        buffer_add(body, "}");
+        add_value(body, json_object_get(bucket, "calls"));
+    }
+}
+
 bool prometheus_render_metrics(struct buffer *body, const char *status, const char *host)
 {
     (void)host;
@@ -94,5 +133,6 @@ bool prometheus_render_metrics(struct buffer *body, const char *status, const ch
         add_value(body, value);
     }
     add_names(body, json_object_get(answer, "names"));
+    add_timed_calls(body, json_object_get(answer, "timed_calls"));
     return !body->failed;
 }

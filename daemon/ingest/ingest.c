@@ -3,6 +3,7 @@
 #include "daemon/ingest/ingest.h"
 
 #include "daemon/ingest/names.h"
+#include "daemon/ingest/timed_calls.h"
 #include "daemon/modules/module_store.h"
 #include "daemon/runs/counted.h"
 #include "daemon/runs/recording.h"
@@ -35,6 +36,7 @@ struct ingest {
     uint32_t last_thread; /* the same in the catalog, or NO_ID */
 
     bool has_unknown_parts;
+    bool has_timed_calls;
     uint64_t cpu_ns;
     struct user_totals totals;
 };
@@ -135,6 +137,7 @@ static bool plan_sample(struct ingest *ingest, const struct frame *frame)
     struct series_key key = {sample.metric, thread_of(ingest, sample.thread), 0,
                              labels ? labels->text : 0};
     ingest->cpu_ns += metric->is_cpu_time ? sample.amount : 0;
+    ingest->has_timed_calls |= metric->is_of_timed_calls;
     ingest->totals.samples += metric->is_of_timed_calls ? 0 : sample.count;
     return plan_measurement(ingest, key, (const void *)frame->tail.next,
                             frame->tail.left / sizeof(uint64_t),
@@ -381,6 +384,8 @@ bool ingest_batch(struct stream *stream, struct module_map *modules, struct fram
                       slice_reserve(&ingest.recording->slice, ingest.catalog->series.count);
     if (is_planned)
         apply(&ingest);
+    if (is_planned && ingest.has_timed_calls)
+        timed_calls_add(stream->run, modules, frame.tail);
     table_free(&ingest.labels);
     table_free(&ingest.names.table);
     scratch->additions.count = scratch->threads.count = 0;

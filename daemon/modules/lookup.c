@@ -280,3 +280,22 @@ bool module_store_match(struct module_store *store, const struct module_key *key
             return error_no_memory(error);
     return true;
 }
+
+bool module_store_visit(struct module_store *store, const struct module_key *key,
+                        symbol_table_visitor *visitor, void *context, struct error *error)
+{
+    CLEANUP(leave_module) struct visit visit = visit_of(store, NULL);
+    const struct symbol_table *table = enter_module(&visit, key, "", error);
+    if (table)
+        visitor(context, table);
+    return table;
+}
+
+bool module_store_list_inlined(struct module_store *store, const struct module_key *key,
+                               struct line_table *inlined, struct error *error)
+{
+    CLEANUP(leave_module) struct visit visit = visit_of(store, NULL);
+    const struct symbol_table *table = enter_module(&visit, key, "", error);
+    return table && (!(table->facts.flags & MODULE_HAS_DWARF) ||
+                     read_lines(&visit, &(struct line_request){.inlined = true}, inlined, error));
+}

@@ -55,6 +55,15 @@ bool module_key_parse(const char *text, struct module_key *key);
 bool module_store_symbolize(struct module_store *store, struct profile *profile, unsigned detail,
                             struct error *error);
 
+/* Calls `visitor` with a module's symbols, if they can be read. Blocks, like the next. */
+typedef void symbol_table_visitor(void *context, const struct symbol_table *table);
+bool module_store_visit(struct module_store *store, const struct module_key *key,
+                        symbol_table_visitor *visitor, void *context, struct error *error);
+
+/* Fills a zeroed table's `functions` with those that were inlined anywhere, if DWARF says. */
+bool module_store_list_inlined(struct module_store *store, const struct module_key *key,
+                               struct line_table *inlined, struct error *error);
+
 struct address_range {
     uint64_t start;
     uint64_t end;

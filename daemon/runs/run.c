@@ -52,6 +52,8 @@ static void free_run(struct run *run)
     run->owner->runs_size -= run->charged_size;
     ARRAY_FREE(&run->listed_ended);
     ARRAY_FREE(&run->leases);
+    ARRAY_FREE(&run->timing_leases);
+    free(run->timing_problem);
     free((char *)run->row.name);
     free((char *)run->row.labels.data);
     for (enum setting_id id = 0; id < SETTING_LIMIT; id++)

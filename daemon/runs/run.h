@@ -44,6 +44,10 @@ struct run {
     bool counts_from_launch; /* a process was seen to count; used until `count` is first given */
     bool has_had_patchable;
 
+    ARRAY(struct run_lease) timing_leases; /* whose functions are rules */
+    char *timing_problem;                  /* with the functions that it began with; or NULL */
+    bool has_timed;
+
     /* What the next parcel must carry. */
     bool is_changed;
     struct stream_list changed_streams;

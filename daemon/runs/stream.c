@@ -67,6 +67,7 @@ void stream_free(struct stream *stream)
     user_hold(run->owner, &stream->held_size, 0);
     table_free(&stream->threads);
     free(stream->own_choice);
+    free(stream->own_timing);
     free(stream->choice);
     free((char *)stream->row.executable);
     free(stream);

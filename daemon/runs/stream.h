@@ -40,6 +40,10 @@ struct stream {
     bool choice_matches_nothing;
     size_t matched_modules; /* how many patchable ones it had by then */
 
+    char *own_timing; /* what `time` chose for this process alone, or NULL */
+    bool is_timing;
+    size_t timed_modules; /* how many it had when its functions were looked up */
+
     bool is_held;             /* it awaits a WIRE_OP_HOLD of 0 */
     uint64_t modules_request; /* unless 0, the answer to this will follow its last module */
 

@@ -24,6 +24,7 @@ void users_free(struct users *users)
     ARRAY_EACH (entry, &users->table) {
         pool_free(&entry->user->names);
         ARRAY_FREE(&entry->user->cpu_ns);
+        call_totals_free(&entry->user->call_totals);
         free(entry->user);
     }
     table_free(&users->table);

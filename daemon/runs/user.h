@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "daemon/runs/call_totals.h"
 #include "lib/base/pool.h"
 
 /* Since the daemon started. */
@@ -28,6 +29,7 @@ struct user {
     struct user_totals totals;
     struct pool names;
     ARRAY(uint64_t) cpu_ns; /* by name */
+    struct call_totals call_totals;
 };
 
 struct user_entry {

@@ -8,6 +8,7 @@ const struct setting_type setting_types[SETTING_LIMIT] = {
     [SETTING_RATE] = {"rate", WIRE_OP_RATE, SETTING_IS_NUMBER, WIRE_MIN_RATE, WIRE_MAX_RATE},
     [SETTING_WALL] = {"wall", WIRE_OP_WALL, .form = SETTING_IS_FLAG},
     [SETTING_COUNTING] = {"count", WIRE_OP_COUNT, .form = SETTING_HAS_OWN_COMMAND},
+    [SETTING_TIMING] = {"time", WIRE_OP_TIME, .form = SETTING_HAS_OWN_COMMAND},
     [SETTING_DETACH] = {"detach", WIRE_OP_DETACH, .form = SETTING_HAS_OWN_COMMAND},
 };
 

@@ -13,6 +13,7 @@ enum setting_id {
     SETTING_RATE,
     SETTING_WALL,
     SETTING_COUNTING,
+    SETTING_TIMING,
     SETTING_DETACH,
     SETTING_LIMIT,
 };

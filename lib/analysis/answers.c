@@ -23,7 +23,7 @@ static const struct answer answers[] = {
     {"flat", SYMBOLIZE_NAMES, answer_flat},         {"graph", SYMBOLIZE_NAMES, answer_graph},
     {"threads", SYMBOLIZE_NAMES, answer_threads},   {"annotate", SYMBOLIZE_LINES, answer_annotate},
     {"profile", SYMBOLIZE_NAMES, answer_profile},   {"symbols", SYMBOLIZE_NAMES, answer_symbols},
-    {"timeline", SYMBOLIZE_NAMES, answer_timeline},
+    {"timeline", SYMBOLIZE_NAMES, answer_timeline}, {"latency", SYMBOLIZE_NAMES, answer_latency},
 };
 
 const struct answer *answer_find(const char *name)

@@ -37,6 +37,7 @@ const struct answer *answer_find(const char *name);
 
 json_t *answer_flat(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_graph(const struct profile *profile, const json_t *request, struct error *error);
+json_t *answer_latency(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_threads(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_symbols(const struct profile *profile, const json_t *request, struct error *error);
 json_t *answer_annotate(const struct profile *profile, const json_t *request, struct error *error);
@@ -54,5 +55,8 @@ json_t *diff_side_request(const json_t *request, enum diff_side side, struct err
 /* Compares the profiles of those two. `request` is the diff's own. */
 json_t *answer_diff(const struct profile *base, const struct profile *new, const json_t *request,
                     struct error *error);
+
+/* The part of that on timed functions, or on those that match `only`. NULL when out of memory. */
+json_t *latency_changes(const struct profile *base, const struct profile *new, const char *only);
 
 #endif

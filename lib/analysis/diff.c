@@ -304,6 +304,8 @@ static json_t *comparison_json(const struct comparison *comparison, struct error
         "total_within_noise", is_noise(comparison->sides, base->graph.total, new->graph.total),
         "total_rose_clearly", is_clear_rise(comparison, base->graph.total, new->graph.total));
     /* clang-format on */
+    answer = json_answer_with(
+        answer, "latency", latency_changes(base->profile, new->profile, comparison->only), error);
     return json_answer_with(answer, "functions", functions, error);
 }
 

@@ -29,6 +29,15 @@ static void add_place(struct debug_info *info, uint64_t address)
     info->failed |= !ARRAY_PUSH(&table->places, place);
 }
 
+static void add_inlined(struct debug_info *info)
+{
+    ARRAY_EACH (range, &info->unit_ranges.list)
+        debug_info_unit(info, range->start);
+    for (uint32_t scope = 0; scope < info->scopes.count && !info->failed; scope++)
+        if (info->scopes.items[scope].parent != NO_ID)
+            scope_function(info, scope);
+}
+
 bool line_table_read(struct line_table *table, const struct module_files *files,
                      const struct line_request *request, struct error *error)
 {
@@ -41,6 +50,8 @@ bool line_table_read(struct line_table *table, const struct module_files *files,
     info.failed |= !ARRAY_PUSH(&table->functions, (struct source_function){0});
     ARRAY_EACH (address, &request->addresses)
         add_place(&info, *address);
+    if (request->inlined)
+        add_inlined(&info);
     if (request->blocks && !info.failed &&
         !read_block_lines(&info, module.code, files, request, error))
         return false;

@@ -9,6 +9,7 @@
 #include "agent/patch/slots.h"
 #include "agent/sources/counts/arc_table.h"
 #include "agent/sources/counts/switch.h"
+#include "agent/unwind/return_stubs.h"
 #include "agent/unwind/stub_map.h"
 
 /* The daemon has said what to count, which overrides GPROFD_COUNT. */
@@ -60,6 +61,8 @@ static void take_arc(struct thread *thread, uintptr_t caller, uintptr_t callee, 
 {
     uintptr_t patched = stub_map_original(callee);
     callee = patched ? patched : callee;
+    if (is_return_stub(caller + 1))
+        caller = real_return_address(caller + 1) - 1;
 
     /* Even while paused, the daemon must learn that the module's hook works. */
     struct module *module = modules_find(callee);

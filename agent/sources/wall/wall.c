@@ -21,6 +21,7 @@ struct wall_thread {
 
     size_t depth; /* 0 when it was last seen running */
     size_t label_words;
+    struct enclosing_calls enclosing;
     int64_t seen_cpu_ns; /* its CPU clock then */
     int64_t accounted_until;
     size_t cpu_samples_left; /* in this harvest */
@@ -72,6 +73,8 @@ static void report(struct thread *thread, const uint64_t *stack, size_t depth, i
                                   .label_words = wall->label_words,
                                   .addresses = stack,
                                   .depth = depth};
+    if (stack == wall->stack)
+        sample.enclosing = wall->enclosing;
     states_report(&wall->balance, thread, &sample, queued_ns, state);
 }
 
@@ -95,6 +98,7 @@ static void locate(struct thread *thread, int64_t cpu_ns)
     report_blocked(thread);
     wall->depth = 0;
     wall->seen_cpu_ns = cpu_ns;
+    bytes_zero(&wall->enclosing, sizeof wall->enclosing);
     wall->label_words = labels_pack(&thread->labels, wall->labels);
 
     uintptr_t sp, pc;
@@ -107,6 +111,7 @@ static void locate(struct thread *thread, int64_t cpu_ns)
         return;
     struct unwind_result stack = {.addresses = wall->stack, .capacity = WIRE_MAX_DEPTH - 1};
     unwind_blocked(pc, sp, &stack);
+    enclosing_calls_find(&wall->enclosing, thread, &stack);
 
     /* If it woke meanwhile, only the leaf can be trusted, unless the walk still came out whole. */
     if (!stack.whole && sys_clock(thread_clock(thread->tid)) != cpu_ns)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "client/commands/diff/diff.h"
+#include "client/render/latency_text.h"
 
 /* The least change in seconds that two decimals show. Rates per second get one more. */
 #define LEAST_SHOWN 0.005
@@ -149,6 +150,7 @@ void lay_out_diff(struct page *page, const json_t *answer, char *const *targets)
     add_side(page, "New:  ", targets[1], json_object_get(answer, "new"));
     buffer_add(&page->text, "\n");
     add_changes(page, answer);
+    page_add_latency_changes(page, json_object_get(answer, "latency"));
     add_notes(page, answer, true);
     add_notes(page, answer, false);
     page_add_notes(page, answer);

@@ -8,7 +8,9 @@
 #include "client/commands/save.h"
 #include "client/connection/connection.h"
 #include "client/connection/query.h"
+#include "client/options/selection_options.h"
 #include "client/render/flat_profile.h"
+#include "client/render/latency_text.h"
 #include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
 
@@ -94,6 +96,10 @@ bool new_run_begin(struct new_run *run, int timeout_ms, struct error *error)
 {
     json_auto_t *request = json_pack("{ss ss so so}", "command", "begin", "token", run->token_text,
                                      "name", text_to_json(run->name), "labels", labels_json(run));
+    struct invocation with_options = *run->invocation;
+    with_options.request = request;
+    if (!request || !request_texts(&with_options, "time", "time", error))
+        return error_no_memory(error);
     AUTO_CLOSE int connection = connection_open(AUTOSTART_IF_ALLOWED, error);
     json_auto_t *begun =
         connection < 0 ? NULL : connection_ask(connection, request, timeout_ms, error);
@@ -105,6 +111,10 @@ bool new_run_begin(struct new_run *run, int timeout_ms, struct error *error)
         output_message("the kernel's tick limits sampling to %lld Hz, not %lld. Seconds stay true, "
                        "since each sample then counts for more.",
                        tick_hz, run->rate_hz);
+    if (option_given(run->invocation, "time") && !field_is_true(begun, "can_time"))
+        output_message(
+            "--time does nothing, since the running gprofd is too old. Replace it, after "
+            "`gprofctl shutdown`");
     output_notes(begun);
     return true;
 }
@@ -138,6 +148,13 @@ static bool print_report(const struct invocation *invocation, int fd, struct err
     if (!answer || !page_begin(&page, invocation, fd, FLAT_SCREENFUL, error))
         return false;
     lay_out_flat_profile(&page, answer);
+    if (option_given(invocation, "time")) {
+        json_auto_t *latency = query_answer(invocation, "latency", error);
+        if (!latency)
+            return false;
+        buffer_add(&page.text, "\n");
+        lay_out_latency(&page, latency);
+    }
     return page_print(&page, error);
 }
 

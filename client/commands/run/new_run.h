@@ -13,6 +13,7 @@
     {"rate", 0, "HZ", "samples per CPU second, 1 to 1000 (default: 100)"},                         \
     {"wall", 0, NULL, "also record where threads wait, for --metric wall"},                        \
     {"count", 0, NULL, "count calls from the start, in a program built with count_cflags"},        \
+    {"time", 0, "GLOB", "time every call of these functions from the start; may be repeated"},    \
     {"paused", 0, NULL, "record nothing until `gprofctl resume`"},                                 \
     {"no-children", 0, NULL, "profile only the first process"},                                    \
     {"label", 0, "KEY=VALUE", "tag the run; may be repeated"}

@@ -39,6 +39,8 @@ static uint32_t flags_of(const GElf_Sym *symbol, const char *name)
         flags |= SYMBOL_LOCAL;
     if (GELF_ST_BIND(symbol->st_info) == STB_WEAK)
         flags |= SYMBOL_WEAK;
+    if (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        flags |= SYMBOL_RESOLVER;
     const char *suffix = name + name_length_without_clone(name);
     if (*suffix)
         flags |= SYMBOL_CLONE;

@@ -8,14 +8,21 @@ enum { MAX_PATCH_LEAD = 64, MAX_PATCH_OFFSET = 4 };
 
 static bool names_hook(const char *name, enum hook_kind kind)
 {
-    static const char *const names[] = {"mcount", "_mcount", "__fentry__",
-                                        "__sanitizer_cov_trace_pc"};
-    if (name[0] != '_' && name[0] != 'm')
+    static const struct {
+        const char *name;
+        enum hook_kind kind;
+    } hooks[] = {
+        {"mcount", HOOK_CALLS},     {"_mcount", HOOK_CALLS},
+        {"__fentry__", HOOK_CALLS}, {"__sanitizer_cov_trace_pc", HOOK_BLOCKS},
+        {"dlopen", HOOK_LOADER},    {"dlmopen", HOOK_LOADER},
+        {"dlsym", HOOK_LOADER},     {"dlvsym", HOOK_LOADER},
+    };
+    if (name[0] != '_' && name[0] != 'm' && name[0] != 'd')
         return false;
     size_t length = strcspn(name, "@");
-    for (size_t i = 0; i < LENGTH_OF(names); i++)
-        if (!strncmp(name, names[i], length) && !names[i][length])
-            return (i == LENGTH_OF(names) - 1) == (kind == HOOK_BLOCKS);
+    for (size_t i = 0; i < LENGTH_OF(hooks); i++)
+        if (!strncmp(name, hooks[i].name, length) && !hooks[i].name[length])
+            return hooks[i].kind == kind;
     return false;
 }
 

@@ -6,7 +6,7 @@
 #include "lib/symbols/elf/elf_file.h"
 #include "lib/symbols/tables/symbol_table.h"
 
-enum hook_kind { HOOK_CALLS, HOOK_BLOCKS };
+enum hook_kind { HOOK_CALLS, HOOK_BLOCKS, HOOK_LOADER /* dlopen and its like */ };
 
 /* The addresses through which a module reaches a hook: the hook itself, stubs, and slots. */
 struct hook {

@@ -3,6 +3,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/symbols/elf/candidates.h"
 #include "lib/symbols/elf/hooks.h"
+#include "lib/symbols/elf/loader_jumps.h"
 #include "lib/symbols/tables/packing.h"
 
 /* An unwind entry may start this far before its function, as a signal trampoline's does. */
@@ -194,5 +195,5 @@ bool symbol_table_read(struct symbol_table *table, const struct module_files *fi
     if (table->facts.flags & MODULE_IS_VDSO)
         name_jump_targets(table, module.code);
     hooks_mark(table, module.code);
-    return true;
+    return loader_jumps_mark(table, module.code) || error_no_memory(error);
 }

@@ -20,6 +20,7 @@ void line_table_free(struct line_table *table)
 
 void line_request_encode(const struct line_request *request, struct buffer *out)
 {
+    buffer_varint(out, request->inlined);
     buffer_varint(out, request->blocks);
     PACK_ARRAY(out, &request->addresses);
     PACK_ARRAY(out, &request->counts);
@@ -29,6 +30,7 @@ bool line_request_decode(struct line_request *request, const struct buffer *byte
                          struct error *error)
 {
     struct reader reader = reader_of(bytes->data, bytes->size);
+    request->inlined = reader_varint(&reader) != 0;
     request->blocks = reader_varint(&reader) != 0;
     if (UNPACK_ARRAY(&reader, &request->addresses) && UNPACK_ARRAY(&reader, &request->counts))
         return true;

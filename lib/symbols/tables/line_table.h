@@ -14,7 +14,8 @@ struct block_count {
 struct line_request {
     ARRAY(uint64_t) addresses; /* in any order */
     ARRAY(struct block_count) counts;
-    bool blocks; /* whether block_lines are wanted; `counts` then has the blocks that ran */
+    bool inlined; /* whether `functions` is to have every one that was inlined */
+    bool blocks;  /* whether block_lines are wanted; `counts` then has the blocks that ran */
 };
 
 /* Texts are for line_text. Here and below, a text or a line that is unknown is 0. */

@@ -16,6 +16,8 @@ enum symbol_flag {
     SYMBOL_HOOKED = 1 << 6,    /* it calls mcount or __fentry__ */
     SYMBOL_PATCHABLE = 1 << 7, /* it is listed in __patchable_function_entries */
     SYMBOL_FOLDED = 1 << 8,    /* several functions share it, and its name lists them */
+    SYMBOL_RESOLVER = 1 << 9,  /* an ifunc: it returns the function that goes by its name */
+    SYMBOL_JUMPS_TO_LOADER = 1 << 10, /* see lib/symbols/elf/loader_jumps.h */
 };
 
 /* A stretch of code. None overlap, and of several aliases only the best is kept. */

@@ -1,0 +1,77 @@
+/* One thread's histograms, by function and labels. Only that thread adds to them, in the hook, and
+ * the sender reads them from outside. Zeroed ones are empty. */
+#ifndef AGENT_SOURCES_LATENCY_HISTOGRAMS_H
+#define AGENT_SOURCES_LATENCY_HISTOGRAMS_H
+
+#include "agent/record/labels.h"
+#include "agent/record/open_calls.h"
+#include "timing_cpu.h"
+
+enum {
+    MOST_CELLS = 32767,
+    CELL_INDEX_SIZE = 1 << 16,
+    MOST_LABEL_SETS_TIMED = 256,
+    LABEL_SET_INDEX_SIZE = 2 * MOST_LABEL_SETS_TIMED,
+    LABEL_ARENA_WORDS = 1 << 13,
+};
+
+/* The sets below the last of these are not stored. */
+enum { LABEL_SET_EMPTY, LABEL_SET_OVERFLOW, FIRST_STORED_LABEL_SET };
+
+/* The calls of one function, with one set of labels, in one bucket. */
+struct cell {
+    _Atomic uint64_t key; /* 0 until it is filled in */
+    _Atomic uint64_t calls;
+    _Atomic uint64_t total_ns;
+    _Atomic uint64_t longest_ns; /* since the sender last took it */
+    uint64_t collected_calls;    /* the sender's, like the next */
+    uint64_t collected_ns;
+};
+
+struct label_set {
+    uint64_t hash;
+    uint32_t start; /* in the arena */
+    uint32_t words;
+};
+
+/* Things are appended, so that only the pages in use become resident. */
+struct cell_table {
+    _Atomic bool is_retired; /* the sender is to empty it */
+    _Atomic uint32_t cell_count;
+    uint32_t set_count;
+    uint32_t arena_used;
+    uint16_t set_index[LABEL_SET_INDEX_SIZE];
+    struct label_set sets[MOST_LABEL_SETS_TIMED];
+    uint64_t arena[LABEL_ARENA_WORDS];
+    _Atomic uint16_t index[CELL_INDEX_SIZE]; /* positions in `cells`, plus one */
+    struct cell cells[MOST_CELLS];
+};
+
+/* When one table is full the thread turns to the other, so memory never grows past these. */
+struct histograms {
+    _Atomic uint64_t cursor; /* the labels' count of changes, a table and a label set */
+    struct cell_table tables[2];
+};
+
+/* Hook. `bucket` may be an enum call_loss. False if there is no room. */
+bool histograms_add(struct histograms *histograms, const struct labels *labels, uint32_t function,
+                    unsigned bucket, uint64_t ns);
+
+struct collected_cell {
+    uint32_t function;
+    unsigned bucket;
+    const uint64_t *labels; /* as from labels_pack_untitled */
+    size_t label_words;
+    bool lost_labels;
+    uint64_t calls;
+    uint64_t total_ns;
+    uint64_t longest_ns;
+};
+
+/* Sender: what has been added since it last collected. With `is_last` the thread is gone, and the
+ * histograms are left empty. */
+typedef void cell_visitor(void *context, const struct collected_cell *cell);
+void histograms_collect(struct histograms *histograms, bool is_last, cell_visitor *visit,
+                        void *context);
+
+#endif

@@ -1,0 +1,205 @@
+/* Opens and closes a timed call. Runs in the hook, which a signal handler may re-enter. */
+#include "agent/record/enclosing_calls.h"
+#include "agent/record/record.h"
+#include "agent/sources/latency/call_clock.h"
+#include "agent/sources/latency/timed_thread.h"
+#include "common/durations.h"
+
+/* Taking a stack costs a few microseconds. Past this many in a round, only calls that are long
+ * enough not to feel it have theirs taken. */
+enum { CHEAP_STACKS = 256, LONG_CALL_NS = 200000 };
+
+#define SELDOM __attribute__((noinline, cold))
+
+void timing_call_on_stack(void (*function)(void *), void *argument, void *stack);
+
+_Atomic bool timing_is_on;
+_Atomic uint64_t timed_calls_lost;
+static THREAD_LOCAL struct timed_thread *mine;
+
+struct timed_part {
+    struct timed_thread *_Atomic timed;
+};
+
+DEFINE_PART(thread, timed_part, part_of);
+
+struct timed_thread *timed_thread_of(const struct thread *thread)
+{
+    return part_of(thread)->timed;
+}
+
+void timed_thread_forget(void)
+{
+    mine = NULL;
+}
+
+SELDOM static struct timed_thread *make_mine(void)
+{
+    struct thread *thread = thread_current();
+    if (!thread)
+        return NULL;
+    uint64_t signals = sys_signal_mask(UINT64_MAX);
+    struct timed_thread *timed = timed_thread_of(thread);
+    if (timed || (timed = sys_map(sizeof *timed))) {
+        timed->thread = thread;
+        timed->thread_storage = (uintptr_t)&mine;
+        part_of(thread)->timed = mine = timed;
+    }
+    sys_signal_mask(signals);
+    return timed;
+}
+
+static inline void count(struct timed_thread *timed, uint32_t function, unsigned bucket,
+                         uint64_t ns)
+{
+    if (!timed || !histograms_add(&timed->histograms, &timed->thread->labels, function, bucket, ns))
+        timed_calls_lost++;
+}
+
+/* A call that is still listed at this very place was left without returning. */
+SELDOM static bool take_over(struct timed_thread *timed, struct open_call *call, uint64_t old,
+                             uint64_t state)
+{
+    if (!atomic_compare_exchange_strong(&call->state, &old, CALL_CLOSING))
+        return false;
+    if (call->started && !(call->marks & CALL_WAS_COUNTED))
+        count(timed, call->function, CALL_NEVER_RETURNED, 0);
+    call->started = 0;
+    call->state = state;
+    return true;
+}
+
+static inline struct open_call *claim(struct timed_thread *timed, uint64_t place)
+{
+    uint64_t state = (uint64_t)++timed->serial << RETURN_ADDRESS_BITS | place;
+    struct open_call *call = open_calls_near(place);
+    for (const struct open_call *end = call + OPEN_CALL_PROBES; call < end; call++) {
+        uint64_t old = RELAXED_LOAD(&call->state);
+        if (!old ? atomic_compare_exchange_strong(&call->state, &old, state)
+                 : (old & CALL_PLACE_MASK) == place && take_over(timed, call, old, state))
+            return call;
+    }
+    return NULL;
+}
+
+static inline void note_outermost(struct thread *thread, struct open_call *call, uint64_t place)
+{
+    const struct open_call *known = RELAXED_LOAD(&thread->outermost_call);
+    if (!known || call_return_word(RELAXED_LOAD(&known->state)) < call_return_word(place) ||
+        RELAXED_LOAD(&known->thread) != thread)
+        RELAXED_STORE(&thread->outermost_call, call);
+}
+
+bool timing_enter(uintptr_t words[2])
+{
+    uint32_t function = (uint32_t)words[0];
+    uintptr_t return_address = words[1];
+    words[0] = RELAXED_LOAD(&timed_functions[function].hook.next);
+    if (!atomic_load_explicit(&timing_is_on, memory_order_acquire))
+        return false;
+
+    struct timed_thread *timed = mine ? mine : make_mine();
+    uint64_t place = timed ? call_place((uintptr_t)&words[1], return_address) : 0;
+    uintptr_t stub =
+        place ? return_stub_bind((uint64_t)function << RETURN_ADDRESS_BITS | return_address) : 0;
+
+    /* First, since the sender takes an open call with another return address to be over. */
+    *(volatile uintptr_t *)&words[1] = stub ? stub : return_address;
+    struct open_call *call = stub ? claim(timed, place) : NULL;
+    if (!call) {
+        words[1] = return_address;
+        count(timed, function, CALL_FOUND_NO_ROOM, 0);
+        return false;
+    }
+    RELAXED_STORE(&call->thread, timed->thread);
+    RELAXED_STORE(&call->ticket, 0);
+    RELAXED_STORE(&call->function, (uint16_t)function);
+    RELAXED_STORE(&call->marks, 0);
+    note_outermost(timed->thread, call, place);
+    atomic_store_explicit(&call->started, call_clock_now(), memory_order_release);
+    return true;
+}
+
+struct slow_call {
+    struct record record;
+    uintptr_t return_address;
+};
+
+static void record_slow_call(void *argument)
+{
+    const struct slow_call *call = argument;
+    record_call(&call->record, call->return_address);
+}
+
+static void rank(struct longest_calls *longest, uint64_t ns)
+{
+    size_t at = SLOWEST_EACH_ROUND - 1;
+    for (; at && ns > RELAXED_LOAD(&longest->ns[at - 1]); at--)
+        RELAXED_STORE(&longest->ns[at], RELAXED_LOAD(&longest->ns[at - 1]));
+    RELAXED_STORE(&longest->ns[at], ns);
+}
+
+/* In a recursion, every call on the way out is the longest yet. */
+static bool is_inside_itself(const struct thread *thread, uint32_t function, uintptr_t word)
+{
+    const struct open_call *outermost = thread->outermost_call;
+    return outermost && outermost->thread == thread && outermost->function == function &&
+           call_return_word(outermost->state) > word;
+}
+
+/* The host's stack may be a coroutine's, with no room for a walk. Samples come first in the ring.
+ */
+SELDOM static void take_stack(struct timed_thread *timed, uint32_t function, uint64_t started,
+                              uint64_t ns, const uintptr_t *return_word)
+{
+    struct thread *thread = timed->thread;
+    if (is_inside_itself(thread, function, (uintptr_t)return_word))
+        return;
+    rank(&timed->longest[function], ns);
+    if (thread->is_recording || thread->ring.written - thread->ring.read > RING_WORDS / 4 ||
+        (++timed->stacks_taken > CHEAP_STACKS && ns < LONG_CALL_NS))
+        return;
+    struct slow_call call;
+    bytes_zero(&call, sizeof call);
+    call.record.metric = METRIC_SLOWEST;
+    call.record.amount = (int64_t)ns;
+    call.record.detail = (started & ~(uint64_t)SLOWEST_FUNCTION_MASK) | function;
+    call.return_address = real_return_address(*return_word);
+    uint64_t signals = sys_signal_mask(UINT64_MAX);
+    timing_call_on_stack(record_slow_call, &call, thread->handler_stack_top);
+    sys_signal_mask(signals);
+}
+
+/* A call that is not listed was counted by whoever took it off, or began before a fork. */
+void timing_leave(uintptr_t words[2])
+{
+    uint64_t now = call_clock_now();
+    uintptr_t *return_word = &words[1];
+    uintptr_t stub = return_stubs.code + (uintptr_t)(uint16_t)words[0] * RETURN_STUB_SIZE;
+    uintptr_t return_address = return_stub_next(stub);
+    uint32_t function = return_stub_function(stub);
+    uint64_t place = call_place((uintptr_t)return_word, return_address);
+    struct open_call *call = place ? open_call_at(place) : NULL;
+    bool is_listed = call && RELAXED_LOAD(&call->function) == function;
+    uint64_t started = is_listed ? RELAXED_LOAD(&call->started) : 0;
+    uint64_t ns = call_clock_between(started, now);
+    if (started) {
+        uint32_t ticket = RELAXED_LOAD(&call->ticket);
+        if (ticket)
+            enclosing_call_returned(ticket, ns);
+        open_call_close(call);
+    }
+    atomic_signal_fence(memory_order_seq_cst);
+    *return_word = return_address;
+    if (!started)
+        return;
+
+    struct timed_thread *timed = mine ? mine : make_mine();
+    if (!RELAXED_LOAD(&timing_is_on)) {
+        count(timed, function, CALL_OUTLASTED_TIMING, 0);
+        return;
+    }
+    count(timed, function, duration_bucket(ns), ns);
+    if (timed && ns > RELAXED_LOAD(&timed->longest[function].ns[SLOWEST_EACH_ROUND - 1]))
+        take_stack(timed, function, started, ns, return_word);
+}

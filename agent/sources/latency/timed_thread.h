@@ -1,0 +1,53 @@
+/* What a thread keeps while it makes timed calls. The hook makes it, and it passes on with the
+ * thread's record. */
+#ifndef AGENT_SOURCES_LATENCY_TIMED_THREAD_H
+#define AGENT_SOURCES_LATENCY_TIMED_THREAD_H
+
+#include "agent/record/thread.h"
+#include "agent/sources/latency/histograms.h"
+#include "agent/sources/latency/timed_functions.h"
+
+enum { SLOWEST_EACH_ROUND = 3 };
+
+/* The longest calls of a function since the last harvest, the longest first. */
+struct longest_calls {
+    _Atomic uint64_t ns[SLOWEST_EACH_ROUND];
+};
+
+struct timed_thread {
+    struct thread *thread;
+    uintptr_t thread_storage;      /* an address in it, which lies just above a thread's stack */
+    uint16_t serial;               /* of its latest call */
+    _Atomic uint32_t stacks_taken; /* since the last harvest */
+    struct longest_calls longest[MOST_TIMED_EVER];
+    struct histograms histograms;
+};
+
+/* In open_call's `marks`. */
+enum call_mark {
+    CALL_WAS_CHECKED = 1 << 0,
+    CALL_WAS_COUNTED = 1 << 1, /* as one that never returned */
+    CALL_IS_ON_OTHER_STACK = 1 << 2,
+};
+
+/* While false, the hook only passes calls on. */
+extern _Atomic bool timing_is_on;
+
+/* Calls that found no memory even to be counted in, since the sender last took this figure. */
+extern _Atomic uint64_t timed_calls_lost;
+
+/* Sender. NULL if the record's threads have made no timed call. */
+struct timed_thread *timed_thread_of(const struct thread *thread);
+
+/* In a forked child: the calling thread is to get a new one. */
+void timed_thread_forget(void);
+
+/* A METRIC_SLOWEST record's detail has the function in the low bits of the call's start. */
+enum { SLOWEST_FUNCTION_MASK = 0xffff };
+
+/* From timing.S, with two words of the stack: the hook's tag or the stub's number, and then the
+ * return address. The first is true if it has made that a stub, through which the call goes on. */
+bool timing_enter(uintptr_t words[2]);
+void timing_leave(uintptr_t words[2]);
+
+#endif

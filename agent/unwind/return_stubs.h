@@ -1,0 +1,68 @@
+/* The stubs through which timed calls return. Safe everywhere.
+ *
+ * A timed function is called from a stub, so its return address is the stub's. Each stub is bound
+ * to one function and one real return address, for ever. The way back therefore depends on nothing
+ * that changes, whatever the host does with its stacks: longjmp, fork, or copying them about. */
+#ifndef AGENT_UNWIND_RETURN_STUBS_H
+#define AGENT_UNWIND_RETURN_STUBS_H
+
+#define RETURN_STUB_COUNT 8192
+#define RETURN_STUB_SIZE 16
+#define RETURN_SITE_CALLER 8 /* the offset of that member, for the stubs' unwind rule */
+
+#ifndef __ASSEMBLER__
+#include "agent/base/sys.h"
+
+enum { RETURN_ADDRESS_BITS = 48 };
+
+struct return_site {
+    _Atomic uint64_t key;     /* the function's number above the return address; 0 while unbound */
+    _Atomic uintptr_t caller; /* the same address, or after tail calls the first that is no stub */
+};
+
+struct return_stubs {
+    intptr_t distance; /* from a stub to its site; the unwind rule reads it here */
+    uintptr_t code;
+    _Atomic size_t code_size; /* 0 until timing is first used */
+};
+
+extern struct return_stubs return_stubs;
+
+/* Sender. False when out of memory. */
+bool return_stubs_open(uintptr_t code);
+
+/* Hook. The stub for this pair, bound if need be, or 0 if there is no room. */
+uintptr_t return_stub_bind(uint64_t key);
+
+static inline bool is_return_stub(uintptr_t address)
+{
+    size_t size = return_stubs.code_size;
+    return address - return_stubs.code < size;
+}
+
+/* The rest take any address in a stub. */
+static inline struct return_site *return_site_of(uintptr_t stub)
+{
+    return (struct return_site *)((stub & -(uintptr_t)RETURN_STUB_SIZE) +
+                                  (uintptr_t)return_stubs.distance);
+}
+
+static inline uint32_t return_stub_function(uintptr_t stub)
+{
+    return (uint32_t)(return_site_of(stub)->key >> RETURN_ADDRESS_BITS);
+}
+
+/* Another stub, if one timed function jumped to another. */
+static inline uintptr_t return_stub_next(uintptr_t stub)
+{
+    return return_site_of(stub)->key & ((UINT64_C(1) << RETURN_ADDRESS_BITS) - 1);
+}
+
+/* What any return address would be with nothing timed. */
+static inline uintptr_t real_return_address(uintptr_t address)
+{
+    return is_return_stub(address) ? return_site_of(address)->caller : address;
+}
+
+#endif
+#endif
