@@ -3,6 +3,7 @@
 #include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
 #include "lib/symbols/elf/elf_file.h"
+#include "lib/symbols/listed_names.h"
 #include "lib/symbols/tables/symbol_table.h"
 
 struct module_use {
@@ -11,8 +12,11 @@ struct module_use {
     bool is_used;
 };
 
-static const char *names_of(uint32_t facts)
+static const char *names_of(const struct profile_module *module)
 {
+    uint32_t facts = module->facts;
+    if (listed_module_path(module->kind))
+        return "reported";
     if (!(facts & MODULE_WAS_READ))
         return "none";
     if (!(facts & MODULE_HAS_SYMBOLS))
@@ -32,7 +36,7 @@ static json_t *module_json(const struct profile *profile, const struct module_us
         "path", json_profile_text(profile, module->path),
         "key", key,
         "build_id", module->build_id ? json_profile_text(profile, module->build_id) : json_null(),
-        "names", names_of(facts),
+        "names", names_of(module),
         "lines", (facts & MODULE_HAS_DWARF) && !(facts & MODULE_DWARF_IS_UNREADABLE),
         "stale_debug_file", (facts & MODULE_HAS_STALE_DEBUG_FILE) != 0,
         "executable", module->executable,

@@ -2,7 +2,6 @@
 
 import os
 import re
-import struct
 import time
 from pathlib import Path
 
@@ -73,7 +72,8 @@ def test_a_reused_address_keeps_each_name_through_restarts_and_saving(rig, start
     for target in ("compiler", "saved.gprof"):
         assert seconds(rig, target) == {"JS:*a or b <app>:1": about(0.3), "second": about(0.15)}
         assert rig.functions(target)["run_generated"]["total_seconds"] == about(0.45)
-        assert "share" not in notes(rig, target)
+        assert "several functions share" not in notes(rig, target)
+    assert {row["path"]: row["names"] for row in rig.json("symbols")["modules"]}["[jit]"] == "reported"
 
 
 def test_each_runtimes_lines_are_read_and_bad_ones_passed_over(rig, start):
@@ -108,13 +108,12 @@ def test_a_late_map_names_earlier_samples_and_may_be_rewritten(rig, start):
 
 def test_a_late_name_reaches_back_to_a_window_of_hours_before(rig):
     daemon = rig.start_daemon()
-    module = wire.frame(76, struct.pack("II", 2, 1))
+    module = wire.jit_module(2)
     reserved, named, then = 2 << 48 | 7, 2 << 48 | 8, time.time() - 30 * 3600
     with wire.FakeAgent(rig, started=then - 1) as agent:
         agent.send(wire.thread(), module, wire.amount(wire.CPU, 10**9, reserved), end=then)
         agent.send(wire.thread(), wire.sample(), end=then + 10 * 3600)
-        agent.send(module, wire.frame(77, struct.pack("QQ", named, 0), wire.texts("late")),
-                   wire.frame(77, struct.pack("QQ", reserved, named), wire.texts("")))
+        agent.send(module, wire.name(named, "late"), wire.name(reserved, same_as=named))
     for _ in range(2):
         assert seconds(rig, "--from", "31h ago", "--to", "28h ago") == {"late": 1}
         assert daemon.stop() == 0
@@ -137,6 +136,15 @@ def test_a_blocked_thread_keeps_a_late_name_in_a_new_catalog(rig, start):
     eventually(lambda: rig.request(command="status")["agents"] == 1, "the agent to come back")
     rig.ctl("reset")
     assert eventually(callers) == {"waiter"}
+
+
+@pytest.mark.root
+def test_attaching_reads_what_the_map_had_already(rig, map_of):
+    service = Service(rig.start(rig.compile("jit/compiler.c")))
+    map_of(service.pid).write_text(line(0, "old") + line(0, "present"))
+    rig.ctl("attach", service.pid)
+    service.do("run 0 0.2")
+    assert seconds(rig) == {"present": about(0.2)}
 
 
 def test_a_forked_child_has_its_parents_names(rig, start):
@@ -253,6 +261,7 @@ def test_node(rig, map_of):
 def test_node_with_no_map_is_told_its_flag(rig):
     rig.profile("node", "-e", "let s = 0; for (let i = 0; i < 1e8; i++) s = (s * 31 + i) % 1000003")
     assert "--perf-basic-prof" in notes(rig)
+    assert "--perf-basic-prof" in rig.ctl("doctor", "node").stdout
 
 
 def test_java_is_named_afterwards_as_the_note_says(rig, map_of):

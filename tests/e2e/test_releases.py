@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -98,3 +99,15 @@ def test_an_option_that_the_daemon_would_ignore_is_refused(rig, builds):
     start_service(rig, builds["new"]).do("grind 0.05")
     assert "too old" in rig.run(builds["new"].gprofctl, "flat", "--process", "other", status=1).stderr
     assert "too old" not in rig.run(builds["new"].gprofctl, "flat").stdout
+
+
+def test_generated_code_is_unknown_to_a_released_daemon(rig, builds):
+    start_daemon(rig, builds["old"])
+    service = Service(rig.start(rig.compile("jit/compiler.c"), env={"LD_PRELOAD": builds["new"].agent}))
+    eventually(lambda: rig.request(command="status")["agents"] == 1, "the agent to connect")
+    path = Path(f"/tmp/perf-{service.pid}.map")
+    path.write_text("2a0000000 100 named\n")
+    service.do("run 0 0.1", "run 1 0.1")
+    functions = rig.functions()
+    path.unlink()
+    assert functions["[unknown]"]["self_seconds"] == about(0.2)

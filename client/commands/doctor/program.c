@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "client/commands/doctor/doctor.h"
+#include "lib/analysis/select/runtimes.h"
 #include "lib/symbols/elf/read_symbols.h"
 #include "lib/symbols/tables/symbol_table.h"
 
@@ -175,6 +176,9 @@ bool examine_program(struct page *page, const char *command, struct error *error
     add_stacks(page, &table);
     add_calls(page, &table);
     add_names(page, &table);
+    const char *map_cure = runtime_map_cure_for_file(program.path);
+    if (map_cure)
+        page_say(page, "JIT:      ", "%s", map_cure);
     add_lines(page, &table);
     add_libraries(page, &program);
     return true;

@@ -10,7 +10,8 @@ static const struct runtime {
 } runtimes[] = {
     {{"libjvm.so", "java"},
      "Have Java name its code with `jcmd PID Compiler.perfmap`, which names earlier samples too, "
-     "or start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit."},
+     "or start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit. Its stacks "
+     "need -XX:+PreserveFramePointer."},
     {{"node", "nodejs", "libnode.so*"},
      "Have node name its code: start it with --perf-basic-prof --interpreted-frames-native-stack, "
      "which may go in NODE_OPTIONS."},
@@ -23,20 +24,27 @@ static const struct runtime {
      "PYTHONPERFSUPPORT=1. A package's own JIT compiler needs its own switch for perf's map."},
 };
 
-static bool has_file(const struct profile *profile, const char *glob)
+static bool is_file_of(const struct runtime *runtime, const char *path)
 {
-    ARRAY_EACH (module, &profile->modules)
-        if (fnmatch(glob, basename(profile_text(profile, module->path)), 0) == 0)
+    for (size_t i = 0; i < LENGTH_OF(runtime->files) && runtime->files[i]; i++)
+        if (fnmatch(runtime->files[i], basename(path), 0) == 0)
             return true;
     return false;
 }
 
+const char *runtime_map_cure_for_file(const char *path)
+{
+    for (size_t i = 0; i < LENGTH_OF(runtimes); i++)
+        if (is_file_of(&runtimes[i], path))
+            return runtimes[i].cure;
+    return NULL;
+}
+
 const char *runtime_map_cure(const struct profile *profile)
 {
-    for (const struct runtime *runtime = runtimes; runtime < runtimes + LENGTH_OF(runtimes);
-         runtime++)
-        for (size_t i = 0; i < LENGTH_OF(runtime->files) && runtime->files[i]; i++)
-            if (has_file(profile, runtime->files[i]))
-                return runtime->cure;
+    for (size_t i = 0; i < LENGTH_OF(runtimes); i++)
+        ARRAY_EACH (module, &profile->modules)
+            if (is_file_of(&runtimes[i], profile_text(profile, module->path)))
+                return runtimes[i].cure;
     return NULL;
 }

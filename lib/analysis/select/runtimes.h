@@ -4,7 +4,10 @@
 
 #include "lib/profile/profile.h"
 
-/* A sentence or two for the runtime that the profile's modules show, or NULL if they show none. */
+/* A sentence or two for the runtime whose program or library this is, or NULL. */
+const char *runtime_map_cure_for_file(const char *path);
+
+/* The same, for any of a profile's modules. */
 const char *runtime_map_cure(const struct profile *profile);
 
 #endif

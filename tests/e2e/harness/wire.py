@@ -7,6 +7,7 @@ import time
 
 HELLO, MODULE, BATCH, DONE, SYNC, ACK, CONTROL = 1, 2, 3, 4, 5, 32, 33
 THREAD, LABELS, SAMPLE, ARCS, BLOCKS, NOTE, AMOUNT = range(64, 71)
+NAMED_MODULE, NAME = 76, 77
 CPU, WALL, CALLS, EXECUTIONS = range(4)
 COUNTING, WALL_DENIED, EXIT = 4, 8, 16
 SECOND = 10**9
@@ -57,6 +58,14 @@ def amount(metric, raw, *addresses, kind=AMOUNT):
 
 def note(text, unless_metric=0):
     return frame(NOTE, struct.pack("II", unless_metric, 0), texts(text))
+
+
+def jit_module(number):
+    return frame(NAMED_MODULE, struct.pack("II", number, 1))
+
+
+def name(address, text="", same_as=0):
+    return frame(NAME, struct.pack("QQ", address, same_as), texts(text))
 
 
 def arc(calls):

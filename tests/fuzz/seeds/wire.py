@@ -15,6 +15,8 @@ SEEDS = {
     "greeting": wire.hello("name", b"t" * 16, b"s" * 16),
     "batches": wire.module(flags=25) + wire.batch(1, *EVERYTHING, flags=wire.COUNTING) + wire.frame(wire.SYNC)
     + wire.batch(2, wire.thread(name="renamed"), wire.sample(48), flags=wire.EXIT),
+    "names": wire.batch(1, wire.jit_module(1), wire.name(1 << 48 | 8, "made"),
+                        wire.name(1 << 48 | 16, same_as=1 << 48 | 8), wire.sample(16, 8)),
     "answers": wire.frame(wire.DONE, bytes(16)) + wire.batch(1, wire.sample(), end=1e6),
 }
 for name, data in SEEDS.items():
