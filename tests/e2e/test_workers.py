@@ -43,7 +43,8 @@ def test_queued_time_is_the_kernels(rig, workers, scene, place):
     main = ["--thread", "workers"]
     assert queued > 0.2
     assert rig.json("threads", *main)["threads"][0]["queued_seconds"] == about(queued, 0.2)
-    assert rig.functions(*main, "--state", "queued")[place]["total_seconds"] == about(queued, 0.3)
+    assert total(rig, *main, "--state", "queued") == about(queued, 0.3)
+    assert rig.functions(*main, "--state", "queued")[place]["total_seconds"] > queued / 4
     parts = [total(rig, *main, "--state", state) for state in ("running", "queued", "blocked")]
     assert sum(parts) == pytest.approx(total(rig, *main, "--metric", "wall"))
     assert "query" not in rig.functions(*main, "--state", "blocked")

@@ -26,9 +26,14 @@ static int64_t take_queued(struct state_balance *balance, int64_t most_ns)
     return ns;
 }
 
+int64_t states_take_excess(struct state_balance *balance, int64_t running_ns)
+{
+    return take_queued(balance, LESSER(running_ns, running_ns - balance->cpu_ns));
+}
+
 int64_t states_take_running(struct state_balance *balance, int64_t running_ns)
 {
-    int64_t queued_ns = take_queued(balance, LESSER(running_ns, running_ns - balance->cpu_ns));
+    int64_t queued_ns = states_take_excess(balance, running_ns);
     balance->cpu_ns = GREATER(balance->cpu_ns - (running_ns - queued_ns), -MOST_CPU_BALANCE_NS);
     return queued_ns;
 }

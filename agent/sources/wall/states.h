@@ -22,6 +22,9 @@ void states_add_readings(struct state_balance *balance, int64_t cpu_ns, int64_t 
 int64_t states_take_running(struct state_balance *balance, int64_t running_ns);
 int64_t states_take_blocked(struct state_balance *balance, int64_t blocked_ns, int64_t running_ns);
 
+/* Takes only the queued part of that, and leaves the rest for states_take_running. */
+int64_t states_take_excess(struct state_balance *balance, int64_t running_ns);
+
 /* Adds a sample to the batch, with `queued_ns` of it as queued and the rest in `state`, which is
  * NULL if it is not known. */
 void states_report(struct state_balance *balance, struct thread *thread,

@@ -9,7 +9,7 @@
 #include "common/own_labels.h"
 
 /* The mean. Intervals are random, so that no loop can keep in step with them. */
-enum { INTERVAL_NS = 50 * NS_PER_MS };
+enum { INTERVAL_NS = 50 * NS_PER_MS, LATELY_NS = 6 * INTERVAL_NS };
 
 /* Wall time grows during a sleep, and SIGKILL would lose it. */
 static const int64_t longest_sleep_ns = 10 * (int64_t)NS_PER_SECOND;
@@ -19,11 +19,13 @@ struct wall_thread {
     uint64_t stack[WIRE_MAX_DEPTH];
     uint64_t labels[MOST_LABEL_WORDS];
 
-    size_t depth; /* 0 when it was last seen running */
+    size_t depth;      /* 0 when it was last seen running */
+    size_t last_depth; /* of `stack`, which outlasts that */
     size_t label_words;
     struct enclosing_calls enclosing;
     int64_t seen_cpu_ns; /* its CPU clock then */
     int64_t accounted_until;
+    int64_t blocked_until;   /* when it was last seen so */
     size_t cpu_samples_left; /* in this harvest */
     int64_t queued_left_ns;  /* the part of running_ns that is to be queued time in those */
     struct state_balance balance;
@@ -105,6 +107,7 @@ static void locate(struct thread *thread, int64_t cpu_ns)
     int is_blocked = position_read(thread, &sp, &pc);
     if (is_blocked < 0 && sys_clock(thread_clock(thread->tid)) == cpu_ns) {
         wall->stack[wall->depth++] = WIRE_MARKER_UNSAMPLED;
+        wall->last_depth = wall->depth;
         batch_add_flag(WIRE_BATCH_WALL_DENIED);
     }
     if (is_blocked <= 0)
@@ -116,7 +119,7 @@ static void locate(struct thread *thread, int64_t cpu_ns)
     /* If it woke meanwhile, only the leaf can be trusted, unless the walk still came out whole. */
     if (!stack.whole && sys_clock(thread_clock(thread->tid)) != cpu_ns)
         stack.depth = 1;
-    wall->depth = stack_translate(stack.addresses, stack.depth, stack.whole);
+    wall->depth = wall->last_depth = stack_translate(stack.addresses, stack.depth, stack.whole);
 }
 
 static int64_t accounted_until(const struct thread *thread)
@@ -133,6 +136,7 @@ static void charge(struct thread *thread, int64_t until, uint32_t looks)
         return;
     wall->accounted_until = until;
     if (wall->depth) {
+        wall->blocked_until = until;
         wall->blocked_ns += ns;
         wall->blocked_looks += looks;
     } else {
@@ -165,20 +169,38 @@ static int64_t next_look(void)
     return is_recording() ? next_look_ns : NO_LOOK;
 }
 
+/* A thread that sleeps often, and is queued each time that it wakes, may get no CPU sample. */
+static void report_queued_after_waits(struct thread *thread)
+{
+    struct wall_thread *wall = wall_of(thread);
+    if (!wall->last_depth || wall->stack[0] == WIRE_MARKER_PROFILER ||
+        wall->accounted_until - wall->blocked_until > LATELY_NS)
+        return;
+    int64_t queued_ns = states_take_excess(&wall->balance, wall->running_ns);
+    wall->running_ns -= queued_ns;
+    report(thread, wall->stack, wall->last_depth, queued_ns, 0, queued_ns, NULL);
+}
+
+static void report_unsampled(struct thread *thread)
+{
+    static const uint64_t unsampled = WIRE_MARKER_UNSAMPLED;
+    struct wall_thread *wall = wall_of(thread);
+    report(thread, &unsampled, 1, wall->running_ns, 0,
+           states_take_running(&wall->balance, wall->running_ns), running_state(thread));
+    wall->running_ns = 0;
+}
+
 /* Time spent running waits for a CPU sample to give it a stack, unless `in_full` or for too long.
  */
 static void report_thread(struct thread *thread, bool in_full)
 {
-    static const uint64_t unsampled = WIRE_MARKER_UNSAMPLED;
     struct wall_thread *wall = wall_of(thread);
+    report_queued_after_waits(thread);
     if (in_full && is_recording())
         look_at(thread, sys_now());
     report_blocked(thread);
-    if (in_full || wall->running_ns > NS_PER_SECOND) {
-        report(thread, &unsampled, 1, wall->running_ns, 0,
-               states_take_running(&wall->balance, wall->running_ns), running_state(thread));
-        wall->running_ns = 0;
-    }
+    if (in_full || wall->running_ns > NS_PER_SECOND)
+        report_unsampled(thread);
 }
 
 static void begin_harvest(enum harvest_kind kind)
