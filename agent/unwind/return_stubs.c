@@ -25,9 +25,8 @@ bool return_stubs_open(uintptr_t code)
     return true;
 }
 
-uintptr_t return_stub_bind(uint64_t key)
+uintptr_t return_stub_bind(uint64_t key, size_t first)
 {
-    size_t first = key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - __builtin_ctz(RETURN_STUB_COUNT));
     for (size_t i = first; i < first + MOST_PROBES; i++) {
         uintptr_t stub = return_stubs.code + i % RETURN_STUB_COUNT * RETURN_STUB_SIZE;
         struct return_site *site = return_site_of(stub);

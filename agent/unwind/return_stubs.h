@@ -31,8 +31,8 @@ extern struct return_stubs return_stubs;
 /* Sender. False when out of memory. */
 bool return_stubs_open(uintptr_t code);
 
-/* Hook. The stub for this pair, bound if need be, or 0 if there is no room. */
-uintptr_t return_stub_bind(uint64_t key);
+/* The rest of return_stub_for. */
+uintptr_t return_stub_bind(uint64_t key, size_t first);
 
 static inline bool is_return_stub(uintptr_t address)
 {
@@ -40,11 +40,20 @@ static inline bool is_return_stub(uintptr_t address)
     return address - return_stubs.code < size;
 }
 
-/* The rest take any address in a stub. */
+/* This and its like take any address in a stub. */
 static inline struct return_site *return_site_of(uintptr_t stub)
 {
     return (struct return_site *)((stub & -(uintptr_t)RETURN_STUB_SIZE) +
                                   (uintptr_t)return_stubs.distance);
+}
+
+/* Hook. The stub for a site's key, bound if need be, or 0 if there is no room. */
+static inline uintptr_t return_stub_for(uint64_t key)
+{
+    size_t first = key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - __builtin_ctz(RETURN_STUB_COUNT));
+    uintptr_t stub = return_stubs.code + first * RETURN_STUB_SIZE;
+    const struct return_site *site = return_site_of(stub);
+    return site->key == key && site->caller ? stub : return_stub_bind(key, first);
 }
 
 static inline uint32_t return_stub_function(uintptr_t stub)

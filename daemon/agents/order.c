@@ -239,7 +239,8 @@ void orders_send(struct stream *stream)
         order_add(NULL, stream, (struct operation){.code = WIRE_OP_COUNT}, 0);
     if (stream->is_timing && stream->agent->modules.modules.count > stream->timed_modules &&
         !first_ticket(stream, WIRE_OP_TIME))
-        order_add(NULL, stream, (struct operation){.code = WIRE_OP_TIME}, 0);
+        order_add(NULL, stream, (struct operation){WIRE_OP_TIME, 1, timed_rules_in_doubt(stream)},
+                  0);
     EACH_TICKET (stream) {
         try_to_send(ticket);
     }

@@ -209,7 +209,8 @@ void timing_remember_problem(struct stream *stream, const json_t *verdict, int n
     else
         buffer_add(&problem, error.message);
     bool is_timing = json_object_size(json_object_get(verdict, "timed"));
-    if (problem.size || (is_timing && !run->has_timed)) {
+    bool is_judged = json_object_size(json_object_get(verdict, "globs"));
+    if (problem.size || is_judged || (is_timing && !run->has_timed)) {
         free(run->timing_problem);
         run->timing_problem = problem.size ? strdup(problem.data) : NULL;
     }

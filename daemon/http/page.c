@@ -27,6 +27,14 @@ bool page_ask_timeline(json_t *message, const struct evkeyvalq *query, struct er
            parameters_read(message, query, known, error);
 }
 
+bool page_ask_latency(json_t *message, const struct evkeyvalq *query, struct error *error)
+{
+    static const struct parameter known[] = {{"heat_map", "heat_map", PARAMETER_TEXT}, {0}};
+    return page_ask_timeline(message, query, error) &&
+           message_set(message, "command", json_string("latency"), error) &&
+           parameters_read(message, query, known, error);
+}
+
 bool page_ask_diff(json_t *message, const struct evkeyvalq *query, struct error *error)
 {
     static const struct parameter known[] = {

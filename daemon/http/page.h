@@ -8,6 +8,7 @@
 
 bool page_ask_runs(json_t *message, const struct evkeyvalq *query, struct error *error);
 bool page_ask_timeline(json_t *message, const struct evkeyvalq *query, struct error *error);
+bool page_ask_latency(json_t *message, const struct evkeyvalq *query, struct error *error);
 bool page_ask_diff(json_t *message, const struct evkeyvalq *query, struct error *error);
 
 bool page_write_profile(struct profile *profile, const json_t *message, struct buffer *body,

@@ -20,6 +20,9 @@ static const struct parameter selection_parameters[] = {
     {"focus", "focus", PARAMETER_TEXTS},
     {"ignore", "ignore", PARAMETER_TEXTS},
     {"hide_idle", "hide_idle", PARAMETER_FLAG},
+    {"slower_than", "slower_than", PARAMETER_TEXT},
+    {"faster_than", "faster_than", PARAMETER_TEXT},
+    {"inside", "inside", PARAMETER_TEXT},
     {"literal", "literal", PARAMETER_FLAG},
     {0},
 };

@@ -56,6 +56,11 @@ bool timed_change(struct run *run, uint32_t pid, const char *more, struct error 
                     error_no_memory(error)));
 }
 
+const char *timed_rules_in_doubt(const struct stream *stream)
+{
+    return stream->row.first && stream->run->timing_problem ? run_rules(stream->run) : NULL;
+}
+
 uint32_t timed_renew(struct run *run)
 {
     return run_set(run, SETTING_TIMING, *run_rules(run) != '\0', NULL);

@@ -1,6 +1,7 @@
 /* The answer latency, and the part of a diff that compares percentiles. */
 #include "lib/analysis/answers.h"
 #include "lib/analysis/distribution.h"
+#include "lib/analysis/heat_map.h"
 #include "lib/analysis/json_values.h"
 #include "lib/analysis/select/selection.h"
 #include "lib/base/clock.h"
@@ -126,6 +127,28 @@ static const char *note_for(const struct profile *profile, const struct distribu
                : NOTHING_TIMED_NOTE;
 }
 
+/* For the function that the request names, or else the first. */
+static void add_heat_map(json_t *functions, const struct profile *profile,
+                         const struct distributions *all, const json_t *request)
+{
+    size_t chosen = 0;
+    for (size_t i = json_array_size(functions); i--;)
+        if (json_equal(json_object_get(json_array_get(functions, i), "name"),
+                       json_object_get(request, "heat_map")))
+            chosen = i;
+    if (chosen < all->functions.count && field_is_given(request, "points"))
+        json_object_set_new(json_array_get(functions, chosen), "heat_map",
+                            heat_map_json(profile, all->functions.items[chosen].key));
+}
+
+/* Notes on rows such as [unsampled] are about samples, and this answer has none. */
+static void drop_notes_on_samples(json_t *notes)
+{
+    for (size_t i = json_array_size(notes); i--;)
+        if (json_string_value(json_array_get(notes, i))[0] == '[')
+            json_array_remove(notes, i);
+}
+
 json_t *answer_latency(const struct profile *profile, const json_t *request, struct error *error)
 {
     const char *only = NULL;
@@ -137,7 +160,9 @@ json_t *answer_latency(const struct profile *profile, const json_t *request, str
     json_t *functions = json_array();
     ARRAY_EACH (distribution, &all.functions)
         json_list_add(&functions, function_json(profile, distribution));
+    add_heat_map(functions, profile, &all, request);
     json_t *answer = json_answer_with(answer_summary(profile), "functions", functions, error);
+    drop_notes_on_samples(json_object_get(answer, "notes"));
     const char *note = note_for(profile, &all, request);
     if (answer && note)
         json_array_append_new(json_object_get(answer, "notes"), json_string(note));

@@ -2,8 +2,6 @@
  * collects them in the sender. */
 #include "agent/sources/latency/histograms.h"
 
-enum { FIELD_BITS = 16, FIELD_MASK = (1 << FIELD_BITS) - 1, CHANGES_SHIFT = 2 * FIELD_BITS };
-
 static uint64_t cursor_of(uint32_t changes, unsigned table, unsigned set)
 {
     return (uint64_t)changes << CHANGES_SHIFT | table << FIELD_BITS | set;
@@ -12,11 +10,6 @@ static uint64_t cursor_of(uint32_t changes, unsigned table, unsigned set)
 static unsigned table_in(uint64_t cursor)
 {
     return cursor >> FIELD_BITS & 1;
-}
-
-static uint64_t key_of(uint32_t function, unsigned set, unsigned bucket)
-{
-    return ((uint64_t)(function + 1) << FIELD_BITS | set) << FIELD_BITS | bucket;
 }
 
 /* A function's buckets are neighbours in the index. */
@@ -63,6 +56,7 @@ static bool change_tables(struct histograms *histograms, uint32_t changes)
     if (histograms->tables[!full].is_retired)
         return false;
     histograms->cursor = cursor_of(changes - 1, !full, LABEL_SET_EMPTY);
+    bytes_zero((void *)histograms->recent, sizeof histograms->recent);
     histograms->tables[full].is_retired = true;
     return true;
 }
@@ -129,7 +123,7 @@ static inline struct cell *cell_for(struct histograms *histograms, const struct 
     if (cursor >> CHANGES_SHIFT != labels->changes)
         cursor = follow_labels(histograms, labels);
     return find_cell(&histograms->tables[table_in(cursor)],
-                     key_of(function, cursor & FIELD_MASK, bucket));
+                     cell_key(function, cursor & FIELD_MASK, bucket));
 }
 
 __attribute__((noinline)) static struct cell *cell_in_other_table(struct histograms *histograms,
@@ -145,18 +139,19 @@ __attribute__((noinline)) static struct cell *cell_in_other_table(struct histogr
     return cell_for(histograms, labels, function, bucket);
 }
 
-bool histograms_add(struct histograms *histograms, const struct labels *labels, uint32_t function,
-                    unsigned bucket, uint64_t ns)
+struct cell *histograms_find(struct histograms *histograms, const struct labels *labels,
+                             uint32_t function, unsigned bucket)
 {
+    unsigned table = table_in(histograms->cursor);
     struct cell *cell = cell_for(histograms, labels, function, bucket);
-    if (!cell && !(cell = cell_in_other_table(histograms, labels, function, bucket)))
-        return false;
-    for (uint64_t longest = RELAXED_LOAD(&cell->longest_ns);
-         ns > longest && !atomic_compare_exchange_weak(&cell->longest_ns, &longest, ns);)
-        continue;
-    cpu_add(&cell->total_ns, ns);
-    cpu_add(&cell->calls, 1);
-    return true;
+    if (!cell)
+        return cell_in_other_table(histograms, labels, function, bucket);
+    struct cell *_Atomic *recent = recent_cell(histograms, cell->key);
+    RELAXED_STORE(recent, cell);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (table_in(histograms->cursor) != table)
+        RELAXED_STORE(recent, NULL);
+    return cell;
 }
 
 static void collect_cell(const struct cell_table *table, struct cell *cell, cell_visitor *visit,
@@ -168,6 +163,7 @@ static void collect_cell(const struct cell_table *table, struct cell *cell, cell
     unsigned id = key >> FIELD_BITS & FIELD_MASK;
     struct collected_cell collected = {
         .function = (uint32_t)(key >> 2 * FIELD_BITS) - 1,
+        .row = cell_row(key),
         .bucket = key & FIELD_MASK,
         .lost_labels = id == LABEL_SET_OVERFLOW,
         .calls = calls - cell->collected_calls,
@@ -210,5 +206,5 @@ void histograms_collect(struct histograms *histograms, bool is_last, cell_visito
             empty(table);
     }
     if (is_last)
-        histograms->cursor = 0;
+        bytes_zero(histograms, offsetof(struct histograms, tables));
 }

@@ -12,6 +12,7 @@ enum {
     CELL_INDEX_SIZE = 1 << 16,
     MOST_LABEL_SETS_TIMED = 256,
     LABEL_SET_INDEX_SIZE = 2 * MOST_LABEL_SETS_TIMED,
+    RECENT_CELLS = 256,
     LABEL_ARENA_WORDS = 1 << 13,
 };
 
@@ -50,15 +51,59 @@ struct cell_table {
 /* When one table is full the thread turns to the other, so memory never grows past these. */
 struct histograms {
     _Atomic uint64_t cursor; /* the labels' count of changes, a table and a label set */
+    struct cell *_Atomic recent[RECENT_CELLS]; /* in the cursor's table; spares the index */
     struct cell_table tables[2];
 };
 
-/* Hook. `bucket` may be an enum call_loss. False if there is no room. */
-bool histograms_add(struct histograms *histograms, const struct labels *labels, uint32_t function,
-                    unsigned bucket, uint64_t ns);
+/* A cursor and a cell's key are made of fields of this width. */
+enum { FIELD_BITS = 16, FIELD_MASK = (1 << FIELD_BITS) - 1, CHANGES_SHIFT = 2 * FIELD_BITS };
+
+static inline uint64_t cell_key(uint32_t function, unsigned set, unsigned bucket)
+{
+    return ((uint64_t)(function + 1) << FIELD_BITS | set) << FIELD_BITS | bucket;
+}
+
+/* Differs, mostly, between functions and between sets of labels. */
+static inline unsigned cell_row(uint64_t key)
+{
+    return (unsigned)(key >> 2 * FIELD_BITS) * 61 +
+           (unsigned)(key >> FIELD_BITS & FIELD_MASK) * 683;
+}
+
+static inline struct cell *_Atomic *recent_cell(struct histograms *histograms, uint64_t key)
+{
+    return &histograms->recent[(cell_row(key) + key) % RECENT_CELLS];
+}
+
+/* Hook: the rest of histograms_cell. */
+struct cell *histograms_find(struct histograms *histograms, const struct labels *labels,
+                             uint32_t function, unsigned bucket) __attribute__((nonnull));
+
+/* Hook. `bucket` may be an enum call_loss. NULL if there is no room. */
+static inline struct cell *histograms_cell(struct histograms *histograms,
+                                           const struct labels *labels, uint32_t function,
+                                           unsigned bucket)
+{
+    uint64_t cursor = RELAXED_LOAD(&histograms->cursor);
+    uint64_t key = cell_key(function, cursor & FIELD_MASK, bucket);
+    struct cell *cell = RELAXED_LOAD(recent_cell(histograms, key));
+    return cursor >> CHANGES_SHIFT == labels->changes && cell && RELAXED_LOAD(&cell->key) == key
+               ? cell
+               : histograms_find(histograms, labels, function, bucket);
+}
+
+static inline void cell_add(struct cell *cell, uint64_t ns)
+{
+    for (uint64_t longest = RELAXED_LOAD(&cell->longest_ns);
+         ns > longest && !atomic_compare_exchange_weak(&cell->longest_ns, &longest, ns);)
+        continue;
+    cpu_add(&cell->total_ns, ns);
+    cpu_add(&cell->calls, 1);
+}
 
 struct collected_cell {
     uint32_t function;
+    unsigned row;
     unsigned bucket;
     const uint64_t *labels; /* as from labels_pack_untitled */
     size_t label_words;

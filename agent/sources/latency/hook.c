@@ -49,11 +49,22 @@ SELDOM static struct timed_thread *make_mine(void)
     return timed;
 }
 
-static inline void count(struct timed_thread *timed, uint32_t function, unsigned bucket,
-                         uint64_t ns)
+static inline struct cell *count(struct timed_thread *timed, uint32_t function, unsigned bucket,
+                                 uint64_t ns)
 {
-    if (!timed || !histograms_add(&timed->histograms, &timed->thread->labels, function, bucket, ns))
+    struct cell *cell =
+        timed ? histograms_cell(&timed->histograms, &timed->thread->labels, function, bucket)
+              : NULL;
+    if (cell)
+        cell_add(cell, ns);
+    else
         timed_calls_lost++;
+    return cell;
+}
+
+SELDOM static void count_loss(struct timed_thread *timed, uint32_t function, enum call_loss loss)
+{
+    count(timed, function, loss, 0);
 }
 
 /* A call that is still listed at this very place was left without returning. */
@@ -63,7 +74,7 @@ SELDOM static bool take_over(struct timed_thread *timed, struct open_call *call,
     if (!atomic_compare_exchange_strong(&call->state, &old, CALL_CLOSING))
         return false;
     if (call->started && !(call->marks & CALL_WAS_COUNTED))
-        count(timed, call->function, CALL_NEVER_RETURNED, 0);
+        count_loss(timed, call->function, CALL_NEVER_RETURNED);
     call->started = 0;
     call->state = state;
     return true;
@@ -90,7 +101,7 @@ static inline void note_outermost(struct thread *thread, struct open_call *call,
         RELAXED_STORE(&thread->outermost_call, call);
 }
 
-bool timing_enter(uintptr_t words[2])
+__attribute__((flatten)) bool timing_enter(uintptr_t words[2])
 {
     uint32_t function = (uint32_t)words[0];
     uintptr_t return_address = words[1];
@@ -101,14 +112,14 @@ bool timing_enter(uintptr_t words[2])
     struct timed_thread *timed = mine ? mine : make_mine();
     uint64_t place = timed ? call_place((uintptr_t)&words[1], return_address) : 0;
     uintptr_t stub =
-        place ? return_stub_bind((uint64_t)function << RETURN_ADDRESS_BITS | return_address) : 0;
+        place ? return_stub_for((uint64_t)function << RETURN_ADDRESS_BITS | return_address) : 0;
 
     /* First, since the sender takes an open call with another return address to be over. */
     *(volatile uintptr_t *)&words[1] = stub ? stub : return_address;
     struct open_call *call = stub ? claim(timed, place) : NULL;
     if (!call) {
         words[1] = return_address;
-        count(timed, function, CALL_FOUND_NO_ROOM, 0);
+        count_loss(timed, function, CALL_FOUND_NO_ROOM);
         return false;
     }
     RELAXED_STORE(&call->thread, timed->thread);
@@ -149,13 +160,13 @@ static bool is_inside_itself(const struct thread *thread, uint32_t function, uin
 
 /* The host's stack may be a coroutine's, with no room for a walk. Samples come first in the ring.
  */
-SELDOM static void take_stack(struct timed_thread *timed, uint32_t function, uint64_t started,
-                              uint64_t ns, const uintptr_t *return_word)
+SELDOM static void take_stack(struct timed_thread *timed, uint32_t function, unsigned row,
+                              uint64_t started, uint64_t ns, const uintptr_t *return_word)
 {
     struct thread *thread = timed->thread;
     if (is_inside_itself(thread, function, (uintptr_t)return_word))
         return;
-    rank(&timed->longest[function], ns);
+    rank(&timed->longest[row], ns);
     if (thread->is_recording || thread->ring.written - thread->ring.read > RING_WORDS / 4 ||
         (++timed->stacks_taken > CHEAP_STACKS && ns < LONG_CALL_NS))
         return;
@@ -163,7 +174,7 @@ SELDOM static void take_stack(struct timed_thread *timed, uint32_t function, uin
     bytes_zero(&call, sizeof call);
     call.record.metric = METRIC_SLOWEST;
     call.record.amount = (int64_t)ns;
-    call.record.detail = (started & ~(uint64_t)SLOWEST_FUNCTION_MASK) | function;
+    call.record.detail = slowest_detail(started, row, function);
     call.return_address = real_return_address(*return_word);
     uint64_t signals = sys_signal_mask(UINT64_MAX);
     timing_call_on_stack(record_slow_call, &call, thread->handler_stack_top);
@@ -171,7 +182,7 @@ SELDOM static void take_stack(struct timed_thread *timed, uint32_t function, uin
 }
 
 /* A call that is not listed was counted by whoever took it off, or began before a fork. */
-void timing_leave(uintptr_t words[2])
+__attribute__((flatten)) void timing_leave(uintptr_t words[2])
 {
     uint64_t now = call_clock_now();
     uintptr_t *return_word = &words[1];
@@ -196,10 +207,11 @@ void timing_leave(uintptr_t words[2])
 
     struct timed_thread *timed = mine ? mine : make_mine();
     if (!RELAXED_LOAD(&timing_is_on)) {
-        count(timed, function, CALL_OUTLASTED_TIMING, 0);
+        count_loss(timed, function, CALL_OUTLASTED_TIMING);
         return;
     }
-    count(timed, function, duration_bucket(ns), ns);
-    if (timed && ns > RELAXED_LOAD(&timed->longest[function].ns[SLOWEST_EACH_ROUND - 1]))
-        take_stack(timed, function, started, ns, return_word);
+    const struct cell *cell = count(timed, function, duration_bucket(ns), ns);
+    unsigned row = cell ? cell_row(RELAXED_LOAD(&cell->key)) % LONGEST_ROWS : 0;
+    if (cell && ns > RELAXED_LOAD(&timed->longest[row].ns[SLOWEST_EACH_ROUND - 1]))
+        take_stack(timed, function, row, started, ns, return_word);
 }

@@ -40,12 +40,13 @@ static void take_sample(struct thread *thread, const struct batch_sample *sample
 {
     if (sample->metric != METRIC_SLOWEST)
         return;
-    uint32_t function = sample->detail & SLOWEST_FUNCTION_MASK;
-    const struct longest_calls *longest = &timed_thread_of(thread)->longest[function];
+    uint32_t function = sample->detail % LONGEST_ROWS;
+    size_t row = (sample->detail >> DETAIL_FIELD_BITS) % LONGEST_ROWS;
+    const struct longest_calls *longest = &timed_thread_of(thread)->longest[row];
     if ((uint64_t)sample->amount < longest->ns[SLOWEST_EACH_ROUND - 1])
         return;
     struct batch_sample call = *sample;
-    call.count = (uint64_t)call_clock_epoch_ms(sample->detail);
+    call.count = (uint64_t)call_clock_epoch_ms(slowest_started(sample->detail, call_clock_now()));
     uint8_t *turn = &timed_functions[function].turn;
     *turn = *turn % SLOWEST_TURNS + 1;
     const uint64_t head[] = {timed_function_address(function), WIRE_NUMBER(*turn)};
@@ -57,7 +58,7 @@ static void report_cell(void *context, const struct collected_cell *cell)
     static const _Alignas(uint64_t) char lost_labels[24] = LABEL_OVERFLOW "\0" LABEL_OVERFLOW;
     struct timed_thread *timed = context;
     for (size_t i = 0; i < SLOWEST_EACH_ROUND; i++)
-        RELAXED_STORE(&timed->longest[cell->function].ns[i], 0);
+        RELAXED_STORE(&timed->longest[cell->row % LONGEST_ROWS].ns[i], 0);
     if (settings[SETTING_PAUSED])
         return;
     struct batch_sample sample = {.metric = METRIC_LATENCY,

@@ -7,9 +7,9 @@
 #include "agent/sources/latency/histograms.h"
 #include "agent/sources/latency/timed_functions.h"
 
-enum { SLOWEST_EACH_ROUND = 3 };
+enum { SLOWEST_EACH_ROUND = 3, DETAIL_FIELD_BITS = 12, LONGEST_ROWS = 1 << DETAIL_FIELD_BITS };
 
-/* The longest calls of a function since the last harvest, the longest first. */
+/* The longest calls of a cell_row since the last harvest, the longest first. */
 struct longest_calls {
     _Atomic uint64_t ns[SLOWEST_EACH_ROUND];
 };
@@ -19,7 +19,7 @@ struct timed_thread {
     uintptr_t thread_storage;      /* an address in it, which lies just above a thread's stack */
     uint16_t serial;               /* of its latest call */
     _Atomic uint32_t stacks_taken; /* since the last harvest */
-    struct longest_calls longest[MOST_TIMED_EVER];
+    struct longest_calls longest[LONGEST_ROWS];
     struct histograms histograms;
 };
 
@@ -42,8 +42,21 @@ struct timed_thread *timed_thread_of(const struct thread *thread);
 /* In a forked child: the calling thread is to get a new one. */
 void timed_thread_forget(void);
 
-/* A METRIC_SLOWEST record's detail has the function in the low bits of the call's start. */
-enum { SLOWEST_FUNCTION_MASK = 0xffff };
+/* A METRIC_SLOWEST record's detail has the middle bits of the call's start, its row and its
+ * function. */
+enum { START_BITS_DROPPED = 18, START_SHIFT = 2 * DETAIL_FIELD_BITS };
+_Static_assert((int)MOST_TIMED_EVER <= (int)LONGEST_ROWS, "a function fits its field");
+
+static inline uint64_t slowest_detail(uint64_t started, unsigned row, uint32_t function)
+{
+    return started >> START_BITS_DROPPED << START_SHIFT | row << DETAIL_FIELD_BITS | function;
+}
+
+static inline uint64_t slowest_started(uint64_t detail, uint64_t now)
+{
+    uint64_t age = ((now >> START_BITS_DROPPED) - (detail >> START_SHIFT)) << START_SHIFT;
+    return now - (age >> START_SHIFT << START_BITS_DROPPED);
+}
 
 /* From timing.S, with two words of the stack: the hook's tag or the stub's number, and then the
  * return address. The first is true if it has made that a stub, through which the call goes on. */

@@ -77,6 +77,15 @@ static void add_calls(struct page *page, const struct symbol_table *table)
                  " to count when you ask.");
 }
 
+static void add_latency(struct page *page, const struct symbol_table *table)
+{
+    if (table->facts.flags & MODULE_IS_GO)
+        page_say(page, "Latency:  ", "Calls are not timed in Go code.");
+    else
+        page_say(page, "Latency:  ",
+                 "On x86-64, of named functions, after run --time GLOB or gprofctl time on.");
+}
+
 static void add_names(struct page *page, const struct symbol_table *table)
 {
     uint32_t flags = table->facts.flags;
@@ -175,6 +184,7 @@ bool examine_program(struct page *page, const char *command, struct error *error
     }
     add_stacks(page, &table);
     add_calls(page, &table);
+    add_latency(page, &table);
     add_names(page, &table);
     const char *map_cure = runtime_map_cure_for_file(program.path);
     if (map_cure)

@@ -21,6 +21,7 @@ function startPage(data) {
       new StatusPanel(store, loader),
       new RunsPanel(store),
       new TimelinePanel(store, data.metrics),
+      new HeatMapPanel(store),
       new FiltersPanel(store, data.metrics),
       new ComparePanel(store),
     );

@@ -250,7 +250,7 @@ TIMED __int128 timed_wide(long a, long b)
 
 TIMED __attribute__((target("avx"))) __m256d timed_vector(__m256d a, __m256d b)
 {
-    return _mm256_add_pd(a, b);
+    return a + b;
 }
 
 __attribute__((target("avx"))) static void vectors(volatile double one)

@@ -30,6 +30,9 @@ const FIELDS = {
   hide_idle: { read: FLAG, changes: "figures", filter: true },
   focus: { read: TEXTS, changes: "figures", filter: true },
   ignore: { read: TEXTS, changes: "figures", filter: true },
+  slower_than: { read: TEXT, changes: "figures", filter: true },
+  faster_than: { read: TEXT, changes: "figures", filter: true },
+  inside: { read: TEXT, changes: "figures", filter: true },
 
   // The run and window to compare with, and whether to compare totals rather than rates.
   base: { read: NUMBER, changes: "figures" },
@@ -40,6 +43,7 @@ const FIELDS = {
   runName: { read: TEXT, changes: "answers" },
   runLimit: { read: NUMBER, changes: "answers" },
   function: { read: TEXT, changes: "answers" },
+  timed: { read: TEXT, changes: "answers" }, // the function of the heat map
 
   inverted: { read: FLAG },
   byThread: { read: FLAG },

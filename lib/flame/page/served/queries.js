@@ -2,6 +2,7 @@
 // what is wanted: {now, base, range, selection, clock}.
 
 const TIMELINE_POINTS = 360;
+const HEAT_MAP_POINTS = 120;
 const FILTERS = fieldsWhere((field) => field.filter);
 
 function sideParameters(state, { run, window }) {
@@ -31,6 +32,14 @@ const QUERIES = {
   },
 
   timeline: (state, plan) => ["page/timeline", timelineParameters(state, plan)],
+
+  // The heat map shows all calls, whichever are selected. They have no stack and no state to filter by.
+  latency(state, plan) {
+    const unfiltered = cleared("metric", "state", "hide_idle", "focus", "ignore");
+    const parameters = timelineParameters({ ...state, ...unfiltered, ...NO_CALLS }, plan);
+    const points = HEAT_MAP_POINTS;
+    return plan.now.run.timed && ["page/latency", { ...parameters, points, heat_map: state.timed }];
+  },
 
   // A stack has to match only one focus, so under another focus this would not be a part of the bars.
   functionTimeline(state, plan) {
