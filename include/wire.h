@@ -156,6 +156,7 @@ enum wire_batch_flag {
     WIRE_BATCH_EXIT = 1 << 4,        /* the process is about to exit */
     WIRE_BATCH_EXEC = 1 << 5,        /* it is about to exec; if that fails, more batches follow */
     WIRE_BATCH_DETACHED = 1 << 6,
+    WIRE_BATCH_KERNEL = 1 << 10, /* kernel frames were on, so the tick did not bound the rate */
 };
 
 /* What a process did in an interval, usually 250 ms. Intervals abut, and the rate and the first
@@ -176,7 +177,8 @@ struct wire_batch {
 
 /* A thread appears in the batch in which it was first seen, in those in which it ran or has wall
  * samples, and in the one in which it ended. All threads end with their stream. Id 0 is never
- * defined, and stands for no thread in particular. */
+ * defined, and stands for no thread in particular.
+ * Tail: nothing, or the title of the process when that has changed. */
 struct wire_thread {
     uint32_t id;        /* never reused within a stream */
     uint32_t tid;       /* as the process sees it; 0 for a sum of ended threads of one name */
@@ -310,7 +312,8 @@ enum wire_operation {
     /* value: an enum wire_timing. Tail: the first byte of each function that is to be timed, in
      * place of any others. The answer's value is how many are, and its tail has the rest. */
     WIRE_OP_TIME = 10,
-    WIRE_OP_LIMIT, /* one above the last */
+    WIRE_OP_KERNEL = 15, /* value: on or off; common/kernel_frames.h explains its errors */
+    WIRE_OP_LIMIT,       /* one above the last */
 };
 
 enum wire_timing {

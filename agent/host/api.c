@@ -3,6 +3,7 @@
 #include "agent/loop/sender.h"
 #include "agent/record/record.h"
 #include "agent/settings/settings.h"
+#include "agent/sources/kernel/watch.h"
 #include "gprof-agent.h"
 
 static int ask(enum request_kind kind, uintptr_t value)
@@ -34,5 +35,8 @@ EXPORT int gprof_agent_label(const char *key, const char *value)
     if (recording_is_over)
         return 0;
     struct thread *thread = thread_current();
-    return thread ? labels_set(&thread->labels, key, value) : -ENOMEM;
+    if (!thread)
+        return -ENOMEM;
+    watch_keep_labels(thread);
+    return labels_set(&thread->labels, key, value);
 }

@@ -3,11 +3,7 @@
 #define AGENT_LOOP_LOOP_H
 
 #include "agent/loop/mailbox.h"
-
-/* Ends the sender's sleep. It is glibc's cancellation signal, which nobody sends to a whole
- * process. Host threads cannot use the sender's descriptors, and a signalfd would wake it at every
- * sample. */
-enum { WAKE_SIGNAL = 32 };
+#include "agent/sources/source.h"
 
 /* Set from anywhere to ask for an early harvest. */
 extern _Atomic bool loop_harvest_requested;

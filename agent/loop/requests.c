@@ -9,6 +9,7 @@
 #include "agent/loop/actions.h"
 #include "agent/loop/harvest.h"
 #include "agent/loop/mailbox.h"
+#include "agent/loop/sources.h"
 #include "agent/loop/start.h"
 #include "agent/modules/modules.h"
 #include "agent/privileges/credentials.h"
@@ -60,7 +61,10 @@ static int begin(struct request *request)
         modules_end_dlclose();
         return 0;
     case REQUEST_CREDENTIALS:
-        return credentials_adopt((const struct credentials *)request->value) ? 0 : -EPERM;
+        if (!credentials_adopt((const struct credentials *)request->value))
+            return -EPERM;
+        SOURCES_CALL(privileges_changed, ());
+        return 0;
     case REQUEST_GMON:
         harvest(HARVEST_ROUTINE);
         return gmon_save((const char *)request->value);

@@ -12,6 +12,8 @@ const struct setting_row setting_rows[SETTING_LIMIT] = {
     [SETTING_RATE] = {"GPROFD_RATE", WIRE_DEFAULT_RATE, WIRE_OP_RATE, .lowest = WIRE_MIN_RATE,
                       .highest = WIRE_MAX_RATE},
     [SETTING_WALL] = {"GPROFD_WALL", false, WIRE_OP_WALL, .batch_flag = WIRE_BATCH_WALL},
+    [SETTING_KERNEL] = {"GPROFD_KERNEL", false, WIRE_OP_KERNEL, .batch_flag = WIRE_BATCH_KERNEL,
+                        .is_set_by_source = true},
     [SETTING_COUNT] = {"GPROFD_COUNT", false, WIRE_OP_COUNT, .batch_flag = WIRE_BATCH_COUNTING,
                        .is_set_by_source = true},
     [SETTING_PAUSED] = {"GPROFD_PAUSED", false, WIRE_OP_PAUSE, .batch_flag = WIRE_BATCH_PAUSED},

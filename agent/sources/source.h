@@ -21,6 +21,11 @@ struct sleep_limits {
     int64_t longest_ns;
 };
 
+/* Ends the sender's sleep. It is glibc's cancellation signal, which nobody sends to a whole
+ * process. Host threads cannot use the sender's descriptors, and a signalfd would wake it at every
+ * sample. */
+enum { WAKE_SIGNAL = 32 };
+
 #define NO_LOOK INT64_MAX
 
 struct source {
@@ -60,6 +65,9 @@ struct source {
     /* A record of the parent's is about to be unmapped in a forked child. */
     void (*thread_unmapped)(struct thread *thread);
     void (*module_unloaded)(struct module *module);
+
+    /* The sender has taken on new ids or capabilities that a wrapper saw. */
+    void (*privileges_changed)(void);
 
     /* Around a change of a setting: the first as the last batch with the old value ends. */
     void (*setting_ends)(enum setting setting);

@@ -3,7 +3,10 @@
 
 #include "agent/base/sys.h"
 
+enum { SOURCE_STACK_COPY = -1 };
+
 static bool probes_always_pass;
+static struct stack_copy *open_stack;
 
 void memory_init(void)
 {
@@ -17,6 +20,34 @@ void memory_open(struct memory *memory, uint8_t *copy)
     memory->copy = copy;
 }
 
+void memory_open_stack_copy(struct memory *memory, uint8_t *copy, struct stack_copy *stack)
+{
+    memory_open(memory, copy);
+    memory->source = SOURCE_STACK_COPY;
+    open_stack = stack;
+}
+
+/* Copies whatever part of the block those bytes stand for. False if there is none. */
+static bool copy_overlap(uint8_t *copy, uintptr_t block, uintptr_t start, const void *bytes,
+                         size_t size)
+{
+    uintptr_t from = GREATER(block, start), to = LESSER(block + MEMORY_BLOCK, start + size);
+    if (from < to)
+        bytes_copy(copy + (from - block), (const char *)bytes + (from - start), to - from);
+    return from < to;
+}
+
+static bool fetch_from_stack_copy(uint8_t *copy, uintptr_t block)
+{
+    enum { LARGEST_FRAME = 8 << 20 };
+    struct stack_copy *stack = open_stack;
+    stack->was_read_to_end |= block + MEMORY_BLOCK - (stack->start + stack->size) < LARGEST_FRAME;
+    bytes_zero(copy, MEMORY_BLOCK);
+    bool has_popped = copy_overlap(copy, block, stack->start - sizeof stack->popped, stack->popped,
+                                   sizeof stack->popped);
+    return copy_overlap(copy, block, stack->start, stack->bytes, stack->size) || has_popped;
+}
+
 static bool is_readable(struct memory *memory, uintptr_t block)
 {
     uintptr_t *probed = &memory->probed[block / MEMORY_BLOCK % PROBES_KEPT];
@@ -27,6 +58,8 @@ static bool is_readable(struct memory *memory, uintptr_t block)
 
 bool memory_fetch(struct memory *memory, uintptr_t block)
 {
+    if (memory->source == SOURCE_STACK_COPY)
+        return fetch_from_stack_copy(memory->copy, block);
     if (memory->copy)
         return sys_peek(memory->copy, block, MEMORY_BLOCK);
     return memory->source == MEMORY_KNOWN_MAPPED || is_readable(memory, block);

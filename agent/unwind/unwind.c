@@ -295,3 +295,47 @@ void unwind_blocked(uintptr_t pc, uintptr_t sp, struct unwind_result *result)
     memory_open(&walk.space.code, code_copy);
     walk_stack(&walk, &frame, result);
 }
+
+/* An epilogue's rules still name the slots that it has popped, and those lie below the copy. */
+static void restore_popped_slots(struct walk *walk, const struct frame *frame,
+                                 struct stack_copy *stack)
+{
+    struct frame caller;
+    bytes_copy(&caller, frame, sizeof caller);
+    walk->generation = code_map_generation();
+    walk->is_leaving_stub = false;
+    enum step step = step_out(walk, &caller);
+    if (step == STEP_DONE && walk->is_leaving_stub)
+        step = step_out(walk, &caller);
+    for (unsigned number = 0; step == STEP_DONE && number < REGISTER_COUNT; number++) {
+        uintptr_t below = (stack->start - caller.values[number]) / sizeof(uint64_t);
+        if (caller.saved >> number & 1 && below - 1 < POPPED_SLOTS)
+            stack->popped[POPPED_SLOTS - below] = frame->values[number];
+    }
+}
+
+bool unwind_copied(const struct thread_copy *thread, struct unwind_result *result)
+{
+    static uint8_t stack_block[MEMORY_BLOCK], code_block[MEMORY_BLOCK];
+    struct frame frame;
+    bytes_zero(&frame, sizeof frame);
+    frame.pc = thread->registers[REGISTER_PC];
+    frame.interrupted = true;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        frame_set(&frame, number, thread->registers[number]);
+
+    struct stack_copy stack;
+    bytes_zero(&stack, sizeof stack);
+    stack.start = thread->registers[REGISTER_SP];
+    stack.bytes = thread->stack;
+    stack.size = thread->stack_size;
+
+    struct walk walk;
+    bytes_zero(&walk, sizeof walk);
+    memory_open(&walk.space.code, code_block);
+    memory_open_stack_copy(&walk.space.stack, stack_block, &stack);
+    restore_popped_slots(&walk, &frame, &stack);
+    memory_open_stack_copy(&walk.space.stack, stack_block, &stack);
+    walk_stack(&walk, &frame, result);
+    return stack.was_read_to_end;
+}

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <ucontext.h>
 
+#include "common/unwind/frame.h"
+
 #include "common/durations.h"
 
 /* The most stack that a walk itself uses. */
@@ -32,6 +34,13 @@ struct unwind_result {
     struct timed_frame timed[MOST_ENCLOSING_CALLS];
 };
 
+/* A thread as it was at some moment. */
+struct thread_copy {
+    uint64_t registers[REGISTER_PC + 1]; /* by their DWARF numbers */
+    const char *stack;                   /* from the stack pointer up */
+    size_t stack_size;
+};
+
 /* Host thread, once, before any walk. It may call libc. */
 void unwind_init(void);
 
@@ -43,6 +52,9 @@ void unwind_here(struct unwind_result *result);
 
 /* Sender: the stack of a thread that is blocked in the kernel, and may wake or end meanwhile. */
 void unwind_blocked(uintptr_t pc, uintptr_t sp, struct unwind_result *result);
+
+/* Sender: a stack that was copied. True if the walk came near the end of the copy. */
+bool unwind_copied(const struct thread_copy *thread, struct unwind_result *result);
 
 /* Any thread, after code was unmapped: forgets what was cached by address. */
 void unwind_forget_code(void);

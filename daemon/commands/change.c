@@ -1,5 +1,6 @@
 /* pause, resume, detach, set, count, reset and forget: the requests that change a run.
  * Each answers only once its processes have acted and the change is stored. */
+#include "common/kernel_frames.h"
 #include "daemon/commands/commands.h"
 #include "daemon/commands/counting.h"
 #include "daemon/query/gather.h"
@@ -87,6 +88,45 @@ static bool order_run(struct request *request, struct run *run, struct operation
     return target_order_run(&change->target, run, &request->order, operation, generation);
 }
 
+static const struct operation *find_operation(const struct change *change, enum wire_operation code)
+{
+    for (size_t i = 0; i < change->operation_count; i++)
+        if (change->operations[i].code == code)
+            return &change->operations[i];
+    return NULL;
+}
+
+static const char *describe_failure(const struct change *change, int error)
+{
+    const char *refusal =
+        find_operation(change, WIRE_OP_KERNEL) ? kernel_frames_refusal(error) : NULL;
+    return refusal ? refusal : strerror(error);
+}
+
+/* Kernel frames come with a timer that is not tied to the tick. */
+static bool samples_by_tick(const struct request *request)
+{
+    const struct change *change = request->state;
+    const struct operation *kernel = find_operation(change, WIRE_OP_KERNEL);
+    if (kernel)
+        return !kernel->value || request->order.result.failed;
+    ARRAY_EACH (id, &change->target.runs) {
+        const struct run *run = run_with_id(request->runs, *id);
+        const struct stream *stream = run ? TAILQ_FIRST(&run->streams) : NULL;
+        if (stream && !(stream->last_flags & WIRE_BATCH_KERNEL))
+            return true;
+    }
+    return false;
+}
+
+static void note_tick(struct request *request)
+{
+    const struct operation *rate = find_operation(request->state, WIRE_OP_RATE);
+    unsigned tick_hz = (unsigned)kernel_tick_hz();
+    if (rate && tick_hz && rate->value > tick_hz && samples_by_tick(request))
+        request_note(request, TICK_NOTE, tick_hz, rate->value);
+}
+
 static bool conclude(struct request *request, struct error *error)
 {
     struct change *change = request->state;
@@ -96,16 +136,17 @@ static bool conclude(struct request *request, struct error *error)
         result->failed && !(operation->code == WIRE_OP_COUNT && result->error == ENOENT);
     if (has_failed && !result->done)
         return error_set(error, ERROR_FAILED, "process %u could not do that: %s",
-                         result->failed_pid, strerror(result->error));
+                         result->failed_pid, describe_failure(change, result->error));
     if (has_failed)
         request_note(request, "Process %u could not do that: %s.", result->failed_pid,
-                     strerror(result->error));
+                     describe_failure(change, result->error));
     if (result->silent)
         request_note(
             request,
             "Process %u%s did not answer, and may be stopped. The change takes effect when "
             "it continues.",
             result->silent_pid, result->silent > change->operation_count ? " and others" : "");
+    note_tick(request);
     change->processes = result->done / change->operation_count;
     return request_wait_for_store(request, false, reply);
 }
@@ -213,9 +254,6 @@ bool command_set(struct request *request, struct error *error)
     if (!count)
         return error_set(error, ERROR_USAGE, "there is nothing to set: give %s",
                          buffer_text(&names));
-    long long rate = field_integer(request->message, setting_types[SETTING_RATE].name);
-    if (kernel_tick_hz() && rate > kernel_tick_hz())
-        request_note(request, TICK_NOTE, (unsigned)kernel_tick_hz(), (unsigned)rate);
     return operate(request, operations, count, "set", error);
 }
 

@@ -322,7 +322,7 @@ static struct conditions conditions_of(const struct ingest *ingest)
 {
     const struct stream *stream = ingest->stream;
     struct conditions conditions = {ingest->batch.rate_hz, 0, ingest->batch.flags & KEPT_FLAGS};
-    if (stream->tick_hz < conditions.rate_hz)
+    if (stream->tick_hz < conditions.rate_hz && !(ingest->batch.flags & WIRE_BATCH_KERNEL))
         conditions.tick_hz = stream->tick_hz;
     return conditions;
 }

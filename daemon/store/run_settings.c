@@ -7,6 +7,7 @@ const struct setting_type setting_types[SETTING_LIMIT] = {
     [SETTING_PAUSE] = {"pause", WIRE_OP_PAUSE, .form = SETTING_HAS_OWN_COMMAND},
     [SETTING_RATE] = {"rate", WIRE_OP_RATE, SETTING_IS_NUMBER, WIRE_MIN_RATE, WIRE_MAX_RATE},
     [SETTING_WALL] = {"wall", WIRE_OP_WALL, .form = SETTING_IS_FLAG},
+    [SETTING_KERNEL] = {"kernel", WIRE_OP_KERNEL, .form = SETTING_IS_FLAG},
     [SETTING_COUNTING] = {"count", WIRE_OP_COUNT, .form = SETTING_HAS_OWN_COMMAND},
     [SETTING_TIMING] = {"time", WIRE_OP_TIME, .form = SETTING_HAS_OWN_COMMAND},
     [SETTING_DETACH] = {"detach", WIRE_OP_DETACH, .form = SETTING_HAS_OWN_COMMAND},

@@ -9,8 +9,17 @@
 #include "agent/sources/cpu/ledger.h"
 #include "agent/sources/cpu/tick_phase.h"
 #include "agent/sources/cpu/timer.h"
+#include "agent/unwind/return_stubs.h"
 
 enum { HARVESTS_PER_REVIEW = 16, THREAD_START_WAIT_NS = 500 * NS_PER_MS };
+
+/* Positions in the thread's ring, which only rise, even when its record is reused. */
+struct sampled_elsewhere {
+    uint64_t from;
+    uint64_t until;
+};
+
+DEFINE_PART(thread, sampled_elsewhere, elsewhere_of);
 
 static bool sender_is_own_thread;
 
@@ -52,8 +61,16 @@ static void stop(void)
     ledger_free();
 }
 
+/* Wall time and timed calls are built on the timer's own samples. */
+static bool may_slow_timer(const struct thread *thread)
+{
+    return elsewhere_of(thread)->until == UINT64_MAX && !settings[SETTING_WALL] &&
+           !return_stubs.code_size;
+}
+
 static void update_timer(struct thread *thread)
 {
+    timer_set_slow(thread, may_slow_timer(thread));
     int result = timer_update(thread);
     if (result < 0 && result != -EINVAL && result != -ESRCH)
         batch_add_note(result == -EAGAIN
@@ -82,16 +99,32 @@ static void begin_harvest(enum harvest_kind kind)
     ledger_charge_process(sys_clock(CLOCK_PROCESS_CPUTIME_ID), sender_ns);
 }
 
-static void take_sample(struct thread *thread, const struct batch_sample *sample)
+void cpu_set_sampled_elsewhere(struct thread *thread, bool is_elsewhere)
 {
-    if (sample->metric != METRIC_CPU)
-        return;
+    struct sampled_elsewhere *range = elsewhere_of(thread);
+    if (is_elsewhere && thread->ring.read >= range->until)
+        range->from = thread->ring.written;
+    range->until = is_elsewhere ? UINT64_MAX : thread->ring.written;
+    if (!is_elsewhere && !thread->account.gone && thread->state != THREAD_ENDING)
+        update_timer(thread);
+}
+
+void cpu_charge(struct thread *thread, const struct batch_sample *sample, uint64_t leaf)
+{
     struct batch_sample paid = *sample;
     paid.amount = ledger_pay(thread, sample->amount);
     if (paid.amount) {
         batch_add_sample(thread, &paid);
-        gmon_add_time(paid.addresses[0], paid.amount);
+        gmon_add_time(leaf, paid.amount);
     }
+}
+
+static void take_sample(struct thread *thread, const struct batch_sample *sample)
+{
+    const struct sampled_elsewhere *range = elsewhere_of(thread);
+    uint64_t position = thread->ring.read;
+    if (sample->metric == METRIC_CPU && (position < range->from || position >= range->until))
+        cpu_charge(thread, sample, sample->addresses[0]);
 }
 
 static void harvest(enum harvest_kind kind)
@@ -107,11 +140,13 @@ static void harvest(enum harvest_kind kind)
 
 static void setting_changed(enum setting setting)
 {
-    if (setting != SETTING_PAUSED && setting != SETTING_RATE)
+    if (setting != SETTING_PAUSED && setting != SETTING_RATE && setting != SETTING_WALL)
         return;
     follow_settings();
-    THREADS_EACH (thread)
+    THREADS_EACH (thread) {
+        timer_set_slow(thread, may_slow_timer(thread));
         timer_update(thread);
+    }
 }
 
 const struct source cpu_source = {

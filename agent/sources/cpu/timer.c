@@ -13,9 +13,12 @@
 /* A timer that is due before the call returns would signal a thread that may be blocked. */
 enum { SOONEST_NS = 100000 };
 
+enum { SLOW_HZ = 4 };
+
 struct thread_timer {
     int id_plus_one; /* 0 for none, since the kernel's ids begin at 0 */
     _Atomic uint32_t hz;
+    bool is_slow;
     _Atomic int64_t sampled_until_ns; /* on the thread's CPU clock */
 };
 
@@ -92,10 +95,17 @@ uint32_t timer_advance(struct thread *thread, uint32_t hz, uint32_t overruns)
     return (uint32_t)LESSER(points, (uint64_t)overruns + 2);
 }
 
+void timer_set_slow(struct thread *thread, bool is_slow)
+{
+    timer_of(thread)->is_slow = is_slow;
+}
+
 int timer_update(struct thread *thread)
 {
     struct thread_timer *timer = timer_of(thread);
     uint32_t hz = timer_wanted_hz;
+    if (timer->is_slow)
+        hz = LESSER(hz, SLOW_HZ);
     if (hz == timer->hz)
         return 0;
     int result = timer->id_plus_one ? 0 : create_timer(thread);
@@ -116,5 +126,6 @@ void timer_remove(struct thread *thread)
     timer->hz = 0;
     if (timer->id_plus_one)
         sys_call(SYS_timer_delete, timer->id_plus_one - 1);
+    timer->is_slow = false;
     timer->id_plus_one = 0;
 }

@@ -12,6 +12,9 @@ extern _Atomic uint32_t timer_wanted_hz;
 int timer_update(struct thread *thread);
 void timer_remove(struct thread *thread);
 
+/* Sender. From its next update the timer fires only now and then, or at the full rate again. */
+void timer_set_slow(struct thread *thread, bool is_slow);
+
 /* 0 if the thread is not being sampled. */
 uint32_t timer_hz(const struct thread *thread);
 

@@ -4,7 +4,9 @@
 #include <time.h>
 
 #include "client/base/installed.h"
+#include "client/base/kernel_access.h"
 #include "client/connection/connection.h"
+#include "common/kernel_frames.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/scan.h"
 #include "wire.h"
@@ -69,6 +71,18 @@ static void examine_rate(struct page *page)
                  WIRE_DEFAULT_RATE, hz);
 }
 
+static void examine_kernel_frames(struct page *page)
+{
+    const char *refusal = kernel_access_refusal();
+    if (refusal)
+        page_say(page, "Kernel:   ", "No frames for what you start, since %s.", refusal);
+    else if (!kernel_access_shows_names())
+        page_say(page, "Kernel:   ", "Its frames would have no names: " KERNEL_NAMES_CURE ".");
+    else
+        page_say(page, "Kernel:   ", "--kernel adds its frames, at any rate up to %d Hz.",
+                 WIRE_MAX_RATE);
+}
+
 static void examine_machine(struct page *page, struct setup *setup)
 {
     examine_daemon(page, setup);
@@ -76,6 +90,7 @@ static void examine_machine(struct page *page, struct setup *setup)
     setup->agent = installed_agent(&error);
     page_say(page, "Agent:    ", "%s", setup->agent ? setup->agent : error.message);
     examine_rate(page);
+    examine_kernel_frames(page);
 }
 
 static bool examine_operand(struct page *page, const struct setup *setup, const char *operand,

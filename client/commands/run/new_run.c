@@ -22,6 +22,7 @@ static const struct {
     const char *entry;
 } switches[] = {
     {"wall", "GPROFD_WALL=1"},
+    {"kernel", "GPROFD_KERNEL=1"},
     {"count", "GPROFD_COUNT=1"},
     {"paused", "GPROFD_PAUSED=1"},
     {"no-children", "GPROFD_CHILDREN=0"},
@@ -107,7 +108,7 @@ bool new_run_begin(struct new_run *run, int timeout_ms, struct error *error)
         return false;
     run->id = field_integer(begun, "id");
     long long tick_hz = field_integer(begun, "tick_hz");
-    if (tick_hz > 0 && run->rate_hz > tick_hz)
+    if (tick_hz > 0 && run->rate_hz > tick_hz && !option_given(run->invocation, "kernel"))
         output_message("the kernel's tick limits sampling to %lld Hz, not %lld. Seconds stay true, "
                        "since each sample then counts for more.",
                        tick_hz, run->rate_hz);

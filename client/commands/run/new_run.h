@@ -12,6 +12,7 @@
     {"name", 0, "NAME", "the run's name (default: the program's base name)"},                      \
     {"rate", 0, "HZ", "samples per CPU second, 1 to 1000 (default: 100)"},                         \
     {"wall", 0, NULL, "also record where threads wait, for --metric wall"},                        \
+    {"kernel", 0, NULL, "put the kernel's frames on top of the program's"},                        \
     {"count", 0, NULL, "count calls from the start, in a program built with count_cflags"},        \
     {"time", 0, "GLOB", "time every call of these functions from the start; may be repeated"},    \
     {"paused", 0, NULL, "record nothing until `gprofctl resume`"},                                 \

@@ -1,5 +1,6 @@
 /* gprofctl run: begins a run and starts a program in it. Whatever else fails, the program runs. */
 #include "client/base/installed.h"
+#include "client/base/kernel_access.h"
 #include "client/base/output.h"
 #include "client/commands/run/launch.h"
 #include "lib/base/cleanup.h"
@@ -52,6 +53,10 @@ static bool prepare_profiling(struct launch *launch, const struct program *progr
             return error_set(error, ERROR_FAILED, "%s", buffer_text(&obstacle));
         output_message("%s", buffer_text(&obstacle));
     }
+    const char *refusal =
+        option_given(launch->run.invocation, "kernel") ? kernel_access_refusal() : NULL;
+    if (refusal)
+        output_message("profiling without kernel frames, since %s.", refusal);
     launch->agent = installed_agent(error);
     if (launch->agent && strchr(launch->agent, ':'))
         return error_set(error, ERROR_FAILED,
