@@ -12,6 +12,7 @@ static const struct unit seconds = {
     .raw_name = "nanoseconds",
     .raw_symbol = "ns",
     .raw_per_unit = 1000000000,
+    .is_time = true,
 };
 
 static const struct unit times = {
@@ -23,6 +24,32 @@ static const struct unit times = {
     .raw_symbol = "count",
     .raw_per_unit = 1,
 };
+
+static const struct unit bytes = {
+    .name = "bytes",
+    .self_field = "self_bytes",
+    .total_field = "total_bytes",
+    .symbol = "B",
+    .raw_name = "bytes",
+    .raw_symbol = "bytes",
+    .raw_per_unit = 1,
+    .has_prefixes = true,
+};
+
+static const struct unit objects = {
+    .name = "objects",
+    .self_field = "self_objects",
+    .total_field = "total_objects",
+    .symbol = "objects",
+    .raw_name = "count",
+    .raw_symbol = "count",
+    .raw_per_unit = 1,
+};
+
+#define OF_HEAP(pprof)                                                                             \
+    .is_of_heap = true, .pprof_name = (pprof),                                                     \
+    .how_to_record = "Start with `gprofctl run --heap`, or switch it on in a live process with "   \
+                     "`gprofctl set --heap on`."
 
 /* clang-format off */
 const struct metric metrics[METRIC_COUNT] = {
@@ -62,6 +89,26 @@ const struct metric metrics[METRIC_COUNT] = {
     [METRIC_WALL_IN_CALLS] = {
         "wall_in_calls", "wall time in timed calls", &seconds, SUBJECT_STACK, MERGE_SUM,
         .is_of_timed_calls = true,
+    },
+    [METRIC_ALLOC_OBJECTS] = {
+        "alloc-objects", "allocation", &objects, SUBJECT_STACK, MERGE_SUM, OF_HEAP("alloc_objects"),
+    },
+    [METRIC_ALLOC] = {
+        "alloc", "allocation", &bytes, SUBJECT_STACK, MERGE_SUM, OF_HEAP("alloc_space"),
+    },
+    [METRIC_HEAP_OBJECTS] = {
+        "heap-objects", "heap in use", &objects, SUBJECT_STACK, MERGE_LEVEL,
+        OF_HEAP("inuse_objects"),
+    },
+    [METRIC_HEAP] = {
+        "heap", "heap in use", &bytes, SUBJECT_STACK, MERGE_LEVEL, OF_HEAP("inuse_space"),
+    },
+    [METRIC_GROWTH_OBJECTS] = {
+        "growth-objects", "heap growth", &objects, SUBJECT_STACK, MERGE_CHANGE,
+        OF_HEAP("growth_objects"),
+    },
+    [METRIC_GROWTH] = {
+        "growth", "heap growth", &bytes, SUBJECT_STACK, MERGE_CHANGE, OF_HEAP("growth_space"),
     },
 };
 /* clang-format on */

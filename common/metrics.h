@@ -18,6 +18,12 @@ enum metric_id {
     METRIC_RUNNING = 7,
     METRIC_CPU_IN_CALLS = 8,
     METRIC_WALL_IN_CALLS = 9,
+    METRIC_ALLOC_OBJECTS = 10, /* these four are in the order of Go's heap profiles */
+    METRIC_ALLOC = 11,
+    METRIC_HEAP_OBJECTS = 12,
+    METRIC_HEAP = 13,
+    METRIC_GROWTH_OBJECTS = 14,
+    METRIC_GROWTH = 15,
     METRIC_COUNT,
 
     /* The first release knows only those below this, and fails on others in the old places. */
@@ -34,6 +40,8 @@ struct unit {
     const char *raw_name; /* as pprof has it */
     const char *raw_symbol;
     uint64_t raw_per_unit;
+    bool is_time;
+    bool has_prefixes; /* each figure is shown with its own, as in 1.5 MB */
 };
 
 /* What an amount is kept by, besides its thread and labels. */
@@ -49,10 +57,19 @@ enum metric_merge {
     MERGE_SUM,
     MERGE_MAXIMUM,
     MERGE_GREATEST_PAIR, /* the greater amount, and with it its count, which is then no count */
+
+    /* The rest are sums of signed numbers, in two's complement. */
+    MERGE_LEVEL,  /* history has its changes, and a report its value at the end of the window */
+    MERGE_CHANGE, /* the difference between a level's values at the ends of the window */
 };
 
+static inline bool merge_is_signed(enum metric_merge merge)
+{
+    return merge >= MERGE_LEVEL;
+}
+
 struct metric {
-    const char *name;  /* for --metric, in JSON, and pprof's sample type */
+    const char *name;  /* for --metric, and in JSON */
     const char *title; /* in a sentence */
     const struct unit *unit;
     enum metric_subject subject;
@@ -61,6 +78,9 @@ struct metric {
     bool includes_waiting; /* it adds up to the threads' lives, and its samples have a state */
     bool is_unasked; /* always recorded, so a daemon that cannot keep it is not worth a note */
     bool is_of_timed_calls; /* its stacks and counts are as common/durations.h says */
+
+    bool is_of_heap;
+    const char *pprof_name; /* its sample type, if that is not its name */
 
     /* Sentences for notes, or NULL. */
     const char *how_to_record; /* when there is none of it */
@@ -84,12 +104,18 @@ static inline bool metric_makes_profile(const struct metric *metric)
     return metric->subject == SUBJECT_STACK && !metric->is_of_timed_calls;
 }
 
-/* A sum stops at the largest number. */
+/* Whether it counts the objects of a metric in bytes, and so is listed after the main ones. */
+static inline bool metric_is_variant(const struct metric *metric)
+{
+    return metric->is_of_heap && !metric->unit->has_prefixes;
+}
+
+/* An unsigned sum stops at the largest number. */
 static inline uint64_t amounts_merged(enum metric_merge merge, uint64_t a, uint64_t b)
 {
     if (merge == MERGE_MAXIMUM || merge == MERGE_GREATEST_PAIR)
         return a > b ? a : b;
-    return a + b < a ? UINT64_MAX : a + b;
+    return a + b < a && !merge_is_signed(merge) ? UINT64_MAX : a + b;
 }
 
 /* Merges an amount and its count of samples into another such pair. */
@@ -97,7 +123,7 @@ static inline void amounts_merge_into(enum metric_merge merge, uint64_t *amount,
                                       uint64_t more, uint64_t more_count)
 {
     if (merge != MERGE_GREATEST_PAIR)
-        *count = amounts_merged(MERGE_SUM, *count, more_count);
+        *count = amounts_merged(merge_is_signed(merge) ? merge : MERGE_SUM, *count, more_count);
     else if (more >= *amount)
         *count = more_count;
     *amount = amounts_merged(merge, *amount, more);

@@ -2,7 +2,7 @@
  *
  * A client thread makes up queries, three workers answer them, and an indexer keeps replacing
  * documents. It runs until SIGINT or SIGTERM. One query in ten has a typo, and a profile shows what
- * correcting those costs.
+ * correcting those costs. With --leak it also loses memory, for a heap profile to find.
  *
  *     gcc -O2 -g -pg -pthread service.c -o service
  *     gprofctl run -- ./service &
@@ -42,6 +42,12 @@ struct query {
     char text[WORD_SIZE];
 };
 
+struct correction {
+    struct correction *older;
+    char explanation[248];
+};
+
+static bool leaks;
 static char dictionary[WORDS][WORD_SIZE]; /* sorted */
 static uint16_t documents[DOCUMENTS][DOCUMENT_LENGTH];
 static pthread_rwlock_t documents_lock = PTHREAD_RWLOCK_INITIALIZER;
@@ -99,6 +105,19 @@ SEPARATE static int edit_distance(const char *a, const char *b)
     return row[length];
 }
 
+/* Meant for a log of recent corrections, from which nobody takes the old ones. */
+SEPARATE static void note_correction(const char *text, int word)
+{
+    static _Thread_local struct correction *latest;
+    struct correction *correction = malloc(sizeof *correction);
+    if (!correction)
+        return;
+    snprintf(correction->explanation, sizeof correction->explanation, "%s for %s", dictionary[word],
+             text);
+    correction->older = latest;
+    latest = correction;
+}
+
 SEPARATE static int correct_spelling(const char *text)
 {
     int nearest = 0;
@@ -110,6 +129,8 @@ SEPARATE static int correct_spelling(const char *text)
             nearest = word;
         }
     }
+    if (leaks)
+        note_correction(text, nearest);
     return nearest;
 }
 
@@ -154,9 +175,12 @@ SEPARATE static size_t render_page(const struct hit *hits, size_t count)
 
 SEPARATE static void handle_query(const struct query *query)
 {
-    struct hit hits[DOCUMENTS];
+    struct hit *hits = malloc(DOCUMENTS * sizeof *hits);
+    if (!hits)
+        return;
     size_t count = search(find_word(query->text), hits);
     bytes_sent += render_page(hits, count);
+    free(hits);
     answered++;
 }
 
@@ -229,7 +253,7 @@ static void load_documents(void)
         index_document(document);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     static struct {
         void *(*main)(void *name);
@@ -247,6 +271,7 @@ int main(void)
     sigaddset(&stop_signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
 
+    leaks = argc > 1 && strcmp(argv[1], "--leak") == 0;
     load_documents();
     for (int i = 0; i < WORKERS + 2; i++) {
         if (pthread_create(&threads[i].id, NULL, threads[i].main, threads[i].name) != 0) {

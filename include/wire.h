@@ -30,6 +30,10 @@ enum {
     WIRE_MIN_RATE = 1,
     WIRE_MAX_RATE = 1000,
     WIRE_DEFAULT_RATE = 100,
+    WIRE_MIN_HEAP_INTERVAL = 1 << 10,
+    WIRE_MAX_HEAP_INTERVAL = 64 << 20,
+    WIRE_DEFAULT_HEAP_INTERVAL = 512 << 10,
+    WIRE_HEAP_STATEMENT_SECONDS = 3600,
 };
 
 enum wire_type {
@@ -58,6 +62,7 @@ enum wire_type {
     WIRE_BLOCKS = 68, /* METRIC_EXECUTIONS */
     WIRE_NOTE = 69,
     WIRE_AMOUNT = 70, /* a wire_sample of any metric from FIRST_ADDED_METRIC on */
+    WIRE_HEAP = 71,
     WIRE_NAMED_MODULE = 76,
     WIRE_NAME = 77,
 };
@@ -173,6 +178,7 @@ struct wire_batch {
     uint64_t lost_calls;
     uint32_t rate_hz;
     uint32_t flags;
+    uint64_t resident_bytes; /* at about its end, or 0 if that is not known */
 };
 
 /* A thread appears in the batch in which it was first seen, in those in which it ran or has wall
@@ -216,6 +222,31 @@ static inline uint64_t wire_sample_count(const struct wire_sample *sample)
 {
     return (uint64_t)sample->count_high << 32 | sample->count;
 }
+
+enum wire_heap_flag {
+    WIRE_HEAP_BEGINS = 1 << 0, /* the statement's first batch */
+    WIRE_HEAP_STOPS = 1 << 1,  /* sampling has been switched off */
+};
+
+/* Comes first in every batch while the heap is sampled. The batch's samples of METRIC_HEAP and
+ * METRIC_HEAP_OBJECTS are changes: the amount and the count are signed, and `thread` may have
+ * ended.
+ *
+ * Changes belong to a statement, which starts from nothing and replaces the one before. The agent
+ * makes one on each connection, and every WIRE_HEAP_STATEMENT_SECONDS, by sending all that is held.
+ * So a daemon needs no older history than that, and recovers from what it has lost. */
+struct wire_heap {
+    int64_t stated_ns;        /* CLOCK_REALTIME, like the next; it rises within a stream */
+    int64_t watched_ns;       /* when sampling was switched on */
+    uint32_t interval;        /* the mean bytes between samples */
+    uint32_t widest_interval; /* since `watched_ns` */
+    uint64_t flags;
+
+    /* In a statement these add up to the growth since `watched_ns`: of resident memory, and of the
+     * part of it that is files or is shared. */
+    int64_t resident_change;
+    int64_t shared_change;
+};
 
 /* Tail: a sentence for whoever reads this stretch. */
 struct wire_note {
@@ -309,11 +340,13 @@ enum wire_operation {
     /* value: 1 says that more of the run's settings are to come, and 0 that they have. A new
      * program waits for the first WIRE_ACK, which follows the other settings, and then for that. */
     WIRE_OP_HOLD = 8,
+    WIRE_OP_HEAP = 9, /* value: on or off */
     /* value: an enum wire_timing. Tail: the first byte of each function that is to be timed, in
      * place of any others. The answer's value is how many are, and its tail has the rest. */
     WIRE_OP_TIME = 10,
-    WIRE_OP_KERNEL = 15, /* value: on or off; common/kernel_frames.h explains its errors */
-    WIRE_OP_LIMIT,       /* one above the last */
+    WIRE_OP_HEAP_INTERVAL = 11, /* value: bytes */
+    WIRE_OP_KERNEL = 15,        /* value: on or off; common/kernel_frames.h explains its errors */
+    WIRE_OP_LIMIT,              /* one above the last */
 };
 
 enum wire_timing {

@@ -7,11 +7,12 @@
 
 struct backlog {
     struct vector frames;
-    size_t written;     /* bytes, on this connection */
-    uint64_t sealed;    /* the last batch's number */
-    uint64_t stored;    /* by the daemon's word */
-    bool drained;       /* the daemon had taken everything when we last wrote */
-    bool needs_modules; /* some batch has had an address in it */
+    size_t written;       /* bytes, on this connection */
+    uint64_t sealed;      /* the last batch's number */
+    uint64_t stored;      /* by the daemon's word */
+    uint64_t connections; /* that the stream has made */
+    bool drained;         /* the daemon had taken everything when we last wrote */
+    bool needs_modules;   /* some batch has had an address in it */
     struct wire_stored released;
 };
 

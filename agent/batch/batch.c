@@ -39,6 +39,8 @@ enum { COUNT_THREAD, COUNT_CALLER, COUNT_CALLEE, COUNT_WORDS };
 
 static struct {
     struct wire_batch header;
+    struct wire_heap heap;
+    struct resident resident;
     uint32_t last_thread_id;
     size_t brief_threads;
     bool is_kept;
@@ -247,6 +249,14 @@ void batch_add_sample(struct thread *thread, const struct batch_sample *sample)
     batch_add_sample_as(batch_add_thread(thread, 0, 0), sample);
 }
 
+bool batch_make_room(void)
+{
+    enum { RESERVE = 64 << 10 }; /* for a few of the deepest */
+    return (batch.samples.entries.size < MOST_STACK_BYTES - RESERVE &&
+            batch.labels.count < MOST_LABEL_SETS && batch.labels.entries.size < MOST_LABEL_BYTES) ||
+           batch_seal();
+}
+
 static uint32_t listed_id(struct thread *thread)
 {
     return thread->account.batch == batch.header.number ? thread_at(thread->account.entry)->id
@@ -273,6 +283,21 @@ void batch_add_arc(struct thread *thread, uint64_t caller, uint64_t callee, uint
 void batch_add_block(struct thread *thread, uint64_t address, uint64_t count)
 {
     batch_add_arc(thread, NO_CALLER, address, count);
+}
+
+void batch_set_resident(struct resident resident)
+{
+    batch.resident = resident;
+}
+
+struct resident batch_resident(void)
+{
+    return batch.resident;
+}
+
+struct wire_heap *batch_heap(void)
+{
+    return &batch.heap;
 }
 
 void batch_add_losses(uint64_t samples, uint64_t calls)
@@ -387,6 +412,8 @@ static bool write_batch(const struct wire_batch *header)
 {
     struct frame_writer writer = {&backlog.frames, false};
     size_t mark = frame_begin(&writer, WIRE_BATCH, header, sizeof *header);
+    if (settings[SETTING_HEAP] || batch.heap.flags)
+        frame_end(&writer, frame_begin(&writer, WIRE_HEAP, &batch.heap, sizeof batch.heap));
     VECTOR_EACH (struct wire_thread, thread, &batch.threads)
         write_thread(&writer, thread);
     TALLY_EACH (entry, &batch.labels)
@@ -413,6 +440,7 @@ bool batch_seal(void)
     header.end_realtime_ns = sys_clock(CLOCK_REALTIME);
     header.rate_hz = settings[SETTING_RATE];
     header.flags |= settings_batch_flags();
+    header.resident_bytes = (uint64_t)batch.resident.bytes;
     if (header.end_ns >= FALLBACK_TIME || backlog_is_full() || !write_batch(&header))
         return false;
     backlog.sealed = header.number;
@@ -422,6 +450,8 @@ bool batch_seal(void)
     batch.brief_threads = batch.metrics = 0;
     batch.titled_thread = 0;
     batch.is_kept = false;
+    batch.heap.flags = 0;
+    batch.heap.resident_change = batch.heap.shared_change = 0;
     vector_consume(&batch.threads, batch.threads.size);
     vector_consume(&batch.notes, batch.notes.size);
     tally_clear(&batch.thread_sums);

@@ -17,6 +17,11 @@ struct batch_sample {
     struct enclosing_calls enclosing;
 };
 
+struct resident {
+    int64_t bytes;
+    int64_t shared_bytes; /* the part that is files, or is shared */
+};
+
 /* Starts a stream's first batch, forgetting a parent's. */
 void batch_start(int64_t now);
 void batch_free(void);
@@ -40,8 +45,18 @@ void batch_watch_enclosed(sample_watcher *watcher);
 /* As batch_add_sample, for a thread that was listed under that id and whose record is gone. */
 void batch_add_sample_as(uint32_t thread_id, const struct batch_sample *sample);
 
+/* Seals the batch if another stack might be cut to its leaf. False if that was not possible. */
+bool batch_make_room(void);
+
 void batch_add_arc(struct thread *thread, uint64_t caller, uint64_t callee, uint64_t count);
 void batch_add_block(struct thread *thread, uint64_t address, uint64_t count);
+
+/* The latest reading goes into every batch. */
+void batch_set_resident(struct resident resident);
+struct resident batch_resident(void);
+
+/* It goes into every batch while SETTING_HEAP is on. Its flags and changes hold for one. */
+struct wire_heap *batch_heap(void);
 
 void batch_add_losses(uint64_t samples, uint64_t calls);
 void batch_add_flag(enum wire_batch_flag flag);

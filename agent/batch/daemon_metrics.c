@@ -4,6 +4,9 @@
 #include "agent/base/text.h"
 #include "common/metrics.h"
 
+/* They come together, so one note speaks for them all. */
+#define HEAP_METRICS ((UINT64_C(2) << METRIC_HEAP) - (UINT64_C(1) << METRIC_ALLOC_OBJECTS))
+
 static struct {
     bool has_answered;
     uint64_t known;
@@ -43,6 +46,8 @@ static void write_note(struct frame_writer *writer, uint32_t metric)
 void daemon_metrics_write_notes(struct frame_writer *writer, uint64_t recorded)
 {
     uint64_t doubtful = gprofd.has_answered ? recorded & ~gprofd.known : recorded;
+    if (doubtful & HEAP_METRICS)
+        doubtful = (doubtful & ~HEAP_METRICS) | UINT64_C(1) << METRIC_HEAP;
     for (uint32_t metric = FIRST_ADDED_METRIC; metric < 8 * sizeof doubtful; metric++)
         if (doubtful >> metric & 1 && !metric_with_id(metric)->is_unasked)
             write_note(writer, metric);

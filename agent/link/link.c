@@ -143,6 +143,7 @@ int link_connect(bool urgent)
     if (fd < 0)
         return fd;
     connection.fd = fd;
+    backlog.connections++;
     if (connection.signal)
         ask_for_signals();
     if (add_hello(&connection.output))

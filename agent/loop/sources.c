@@ -4,18 +4,21 @@
 #include "agent/sources/counts/calls.h"
 #include "agent/sources/counts/lines.h"
 #include "agent/sources/cpu/cpu.h"
+#include "agent/sources/heap/heap.h"
 #include "agent/sources/jit/jit.h"
 #include "agent/sources/kernel/kernel.h"
 #include "agent/sources/latency/latency.h"
 #include "agent/sources/patches/patches.h"
+#include "agent/sources/resident/resident.h"
 #include "agent/sources/titles.h"
 #include "agent/sources/unfollowed.h"
 #include "agent/sources/wall/queue.h"
 #include "agent/sources/wall/wall.h"
 
 const struct source *const sources[] = {
-    &patches_source, &cpu_source, &queue_source,  &wall_source,       &calls_source,  &lines_source,
-    &latency_source, &jit_source, &titles_source, &unfollowed_source, &kernel_source, NULL,
+    &patches_source, &cpu_source,      &queue_source, &wall_source,   &calls_source,
+    &lines_source,   &latency_source,  &jit_source,   &titles_source, &unfollowed_source,
+    &kernel_source,  &resident_source, &heap_source,  NULL,
 };
 
 bool sources_start(int64_t process_ns)

@@ -8,7 +8,7 @@
 extern const char __start_gprof_agent_hook[] __attribute__((visibility("hidden")));
 extern const char __stop_gprof_agent_hook[] __attribute__((visibility("hidden")));
 
-static bool is_hook_code(uintptr_t address)
+bool stack_is_hook_code(uintptr_t address)
 {
     return address >= (uintptr_t)__start_gprof_agent_hook &&
            address < (uintptr_t)__stop_gprof_agent_hook;
@@ -20,7 +20,7 @@ static bool is_ours(const struct module *module, uintptr_t address)
     uintptr_t here = (uintptr_t)stack_translate;
     if (!module || here < module->start || here >= module->end)
         return false;
-    return !(module->wire.flags & WIRE_MODULE_EXECUTABLE) || is_hook_code(address);
+    return !(module->wire.flags & WIRE_MODULE_EXECUTABLE) || stack_is_hook_code(address);
 }
 
 size_t stack_translate(uint64_t *addresses, size_t depth, bool whole)

@@ -8,4 +8,6 @@
  * There must be room for one address more than `depth`. */
 size_t stack_translate(uint64_t *addresses, size_t depth, bool whole);
 
+bool stack_is_hook_code(uintptr_t address);
+
 #endif

@@ -16,6 +16,10 @@ const struct setting_row setting_rows[SETTING_LIMIT] = {
                         .is_set_by_source = true},
     [SETTING_COUNT] = {"GPROFD_COUNT", false, WIRE_OP_COUNT, .batch_flag = WIRE_BATCH_COUNTING,
                        .is_set_by_source = true},
+    [SETTING_HEAP] = {"GPROFD_HEAP", false, WIRE_OP_HEAP, .is_set_by_source = true},
+    [SETTING_HEAP_INTERVAL] = {"GPROFD_HEAP_INTERVAL", WIRE_DEFAULT_HEAP_INTERVAL,
+                               WIRE_OP_HEAP_INTERVAL, .lowest = WIRE_MIN_HEAP_INTERVAL,
+                               .highest = WIRE_MAX_HEAP_INTERVAL},
     [SETTING_PAUSED] = {"GPROFD_PAUSED", false, WIRE_OP_PAUSE, .batch_flag = WIRE_BATCH_PAUSED},
     [SETTING_GMON] = {"GPROFD_GMON", .initial = true},
 };

@@ -281,6 +281,23 @@ void unwind_here(struct unwind_result *result)
     walk_stack(&walk, &frame, result);
 }
 
+void unwind_caller(const uint64_t *registers, const uintptr_t *pushed, struct unwind_result *result)
+{
+    struct frame frame;
+    frame.pc = real_return_address(*pushed);
+    frame.interrupted = false;
+    frame.known = frame.saved = 0;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (KEPT_REGISTERS >> number & 1 && number != REGISTER_RETURN)
+            frame_set(&frame, number, registers[number]);
+    frame_set(&frame, REGISTER_SP, (uintptr_t)(pushed + 1));
+
+    struct walk walk;
+    memory_open(&walk.space.stack, NULL);
+    memory_open(&walk.space.code, NULL);
+    walk_stack(&walk, &frame, result);
+}
+
 void unwind_blocked(uintptr_t pc, uintptr_t sp, struct unwind_result *result)
 {
     static uint8_t stack_copy[MEMORY_BLOCK], code_copy[MEMORY_BLOCK];

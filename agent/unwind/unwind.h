@@ -50,6 +50,11 @@ void unwind_interrupted(const ucontext_t *context, struct unwind_result *result)
 /* Hook: the calling thread's stack, with this function as its leaf. */
 void unwind_here(struct unwind_result *result);
 
+/* Hook, on any stack: the stack of the hook's caller. `registers` are by DWARF number, and need
+ * hold only those that a callee keeps. The call pushed its return address at `pushed`. */
+void unwind_caller(const uint64_t *registers, const uintptr_t *pushed,
+                   struct unwind_result *result);
+
 /* Sender: the stack of a thread that is blocked in the kernel, and may wake or end meanwhile. */
 void unwind_blocked(uintptr_t pc, uintptr_t sp, struct unwind_result *result);
 

@@ -3,10 +3,12 @@
 
 #include "client/base/output.h"
 #include "client/connection/query.h"
+#include "lib/base/cleanup.h"
 #include "lib/base/file.h"
 #include "lib/formats/callgrind.h"
 #include "lib/formats/folded.h"
 #include "lib/formats/pprof.h"
+#include "lib/profile/amounts.h"
 #include "lib/symbols/symbolize.h"
 
 #define FORMAT_NAMES "folded|pprof|callgrind"
@@ -15,13 +17,14 @@ struct format {
     const char *name;
     unsigned detail;
     bool binary;
+    bool has_signs;
     bool (*write)(struct buffer *out, const struct profile *profile);
 };
 
 static const struct format formats[] = {
-    {"folded", SYMBOLIZE_NAMES, false, folded_write},
-    {"pprof", SYMBOLIZE_LINES, true, pprof_write},
-    {"callgrind", SYMBOLIZE_LINES, false, callgrind_write},
+    {"folded", SYMBOLIZE_NAMES, false, false, folded_write},
+    {"pprof", SYMBOLIZE_LINES, true, true, pprof_write},
+    {"callgrind", SYMBOLIZE_LINES, false, false, callgrind_write},
 };
 
 static const struct format *find_format(const char *name)
@@ -30,6 +33,30 @@ static const struct format *find_format(const char *name)
         if (!strcasecmp(name, formats[i].name))
             return &formats[i];
     return NULL;
+}
+
+static bool drop_negative_stacks(struct profile *profile, const struct format *format)
+{
+    AUTO_FREE uint64_t *sums = calloc(profile->stacks.count + 1, sizeof *sums);
+    if (!sums)
+        return false;
+    ARRAY_EACH (sample, &profile->samples)
+        sums[sample->key.stack] += sample->key.metric == profile->metric ? sample->amount : 0;
+    uint64_t dropped = 0;
+    ARRAY_EACH (sample, &profile->samples) {
+        if (sample->key.metric == profile->metric && (int64_t)sums[sample->key.stack] < 0) {
+            dropped -= sample->amount;
+            sample->amount = sample->count = 0;
+        }
+    }
+    const struct unit *unit = profile_unit(profile);
+    if (dropped)
+        profile_note(
+            profile,
+            "%s has no negative numbers, so the stacks that shrank, by %s in all, are left "
+            "out. --format pprof keeps them.",
+            format->name, amount_phrase(unit, amount_in(unit, dropped)).text);
+    return !profile->failed;
 }
 
 static bool run(struct invocation *invocation, struct error *error)
@@ -47,7 +74,8 @@ static bool run(struct invocation *invocation, struct error *error)
     if (!profile)
         return false;
     AUTO_BUFFER struct buffer content = {0};
-    if (!format->write(&content, profile))
+    bool drops = !format->has_signs && merge_is_signed(profile_metric(profile)->merge);
+    if ((drops && !drop_negative_stacks(profile, format)) || !format->write(&content, profile))
         return error_no_memory(error);
     output_profile_notes(profile);
     return file_write_buffer(path, &content, error);

@@ -1,4 +1,4 @@
-/* gprofctl list: the runs, each with its span and its CPU use over time. */
+/* gprofctl list: the runs, each with its span and its CPU use and memory over time. */
 #include <limits.h>
 #include <math.h>
 #include <unistd.h>
@@ -14,11 +14,18 @@
 enum { LEVELS = 8, NARROW_POINTS = 16, WIDE_POINTS = 32, WIDE_TERMINAL = 120 };
 
 static const struct grid_column columns[] = {
-    {NULL, "id", GRID_NUMBER, 0},    {NULL, "name", GRID_ELASTIC, 0},
-    {NULL, "state", GRID_TEXT, 0},   {NULL, "pid", GRID_NUMBER, 2},
-    {NULL, "started", GRID_TEXT, 0}, {NULL, "span", GRID_NUMBER, 0},
-    {NULL, "cpu", GRID_NUMBER, 1},   {NULL, "cpu over time", GRID_TEXT, 0},
-    {NULL, "peak at", GRID_TEXT, 3}, {NULL, "labels", GRID_TEXT, 4},
+    {NULL, "id", GRID_NUMBER, 0},
+    {NULL, "name", GRID_ELASTIC, 0},
+    {NULL, "state", GRID_TEXT, 0},
+    {NULL, "pid", GRID_NUMBER, 2},
+    {NULL, "started", GRID_TEXT, 0},
+    {NULL, "span", GRID_NUMBER, 0},
+    {NULL, "cpu", GRID_NUMBER, 1},
+    {NULL, "cpu over time", GRID_TEXT, 0},
+    {NULL, "peak at", GRID_TEXT, 4},
+    {NULL, "memory", GRID_NUMBER, 1},
+    {NULL, "memory over time", GRID_TEXT, 3},
+    {NULL, "labels", GRID_TEXT, 5},
 };
 
 static size_t busiest_point(const json_t *points)
@@ -70,6 +77,18 @@ static void add_timeline(struct grid *grid, const json_t *timeline, int64_t now_
     add_time(grid, from_ns + step_ns * (int64_t)busiest, now_ns);
 }
 
+/* An ended run's is the last that it had. */
+static void add_memory(struct grid *grid, const json_t *run, bool utf8)
+{
+    const json_t *points = json_object_get(json_object_get(run, "timeline"), "resident_bytes");
+    double peak = json_number_value(json_array_get(points, busiest_point(points)));
+    json_int_t bytes = field_integer(run, "resident_bytes");
+    if (!bytes)
+        bytes = json_integer_value(json_array_get(points, json_array_size(points) - 1));
+    grid_add(grid, "%s", bytes ? size_format((uint64_t)bytes).text : "");
+    add_sparkline(grid, peak > 0 ? points : NULL, peak, utf8);
+}
+
 /* The first live process, else the first, and how many more there are like it. */
 static void add_pids(struct grid *grid, const json_t *run)
 {
@@ -110,6 +129,7 @@ static void add_run(struct grid *grid, const json_t *run, int64_t now_ns, bool u
     grid_add(grid, "%s", duration_format(ended_ns > started_ns ? ended_ns - started_ns : 0).text);
     grid_add(grid, "%s", duration_format((int64_t)(field_number(run, "cpu_seconds") * 1e9)).text);
     add_timeline(grid, json_object_get(run, "timeline"), now_ns, utf8);
+    add_memory(grid, run, utf8);
     add_labels(grid, json_object_get(run, "labels"));
 }
 
@@ -170,8 +190,9 @@ const struct command list_command = {
     .usage = "[NAME] [--last DURATION] [--limit N] [--json]",
     .summary = "list runs, live and ended",
     .description =
-        "Lists runs, newest first. Each has its CPU use over its span, scaled to its own "
-        "peak: find a spike there, and give its time to `gprofctl flat --from`. A pid of "
+        "Lists runs, newest first. Each has its CPU use and resident memory over its span, scaled "
+        "to their own "
+        "peaks: find a spike there, and give its time to `gprofctl flat --from`. A pid of "
         "812+3 is that process and three more.",
     .options = options,
     .flags = TAKES_JSON,

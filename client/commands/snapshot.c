@@ -7,6 +7,7 @@
 
 #include "client/base/output.h"
 #include "client/connection/query.h"
+#include "client/options/selection_options.h"
 #include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
@@ -132,7 +133,8 @@ static bool run(struct invocation *invocation, struct error *error)
                          "--all-modules writes a symbol list beside the output, so -o needs a "
                          "regular file, not %s",
                          path);
-    if (!invocation->output && !file_check_writable(path, error))
+    if (!option_require_time(invocation, "gmon.out", error) ||
+        (!invocation->output && !file_check_writable(path, error)))
         return false;
 
     AUTO_PROFILE struct profile *profile =

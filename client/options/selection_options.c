@@ -175,3 +175,25 @@ bool selection_options_read(struct invocation *invocation, struct error *error)
            request_text(invocation, "names", "names", error) &&
            selection_from_json(&checked, invocation->request, error);
 }
+
+bool option_require_time(const struct invocation *invocation, const char *what, struct error *error)
+{
+    const char *name = option_value(invocation, "metric");
+    const struct metric *metric = name ? metric_with_name(name) : NULL;
+    return !metric || metric->unit->is_time ||
+           error_set(
+               error, ERROR_USAGE,
+               "%s can hold only time and calls, and --metric %s is in %s. Use `gprofctl flat`, "
+               "`graph` or `export --format pprof`",
+               what, name, metric->unit->name);
+}
+
+bool option_heap_interval(const struct invocation *invocation, uint64_t *bytes, struct error *error)
+{
+    const char *text = option_value(invocation, "heap-interval");
+    return !text || (size_parse(text, bytes, error) &&
+                     ((*bytes >= WIRE_MIN_HEAP_INTERVAL && *bytes <= WIRE_MAX_HEAP_INTERVAL) ||
+                      error_set(error, ERROR_USAGE,
+                                "--heap-interval is %.100s, and must be from %d KiB to %d MiB",
+                                text, WIRE_MIN_HEAP_INTERVAL >> 10, WIRE_MAX_HEAP_INTERVAL >> 20)));
+}

@@ -2,6 +2,8 @@
 #ifndef CLIENT_OPTIONS_SELECTION_OPTIONS_H
 #define CLIENT_OPTIONS_SELECTION_OPTIONS_H
 
+#include <stdint.h>
+
 #include "client/options/command.h"
 
 extern const struct command_option selection_options[];
@@ -24,5 +26,13 @@ bool request_duration(struct invocation *invocation, const char *option, struct 
 /* The same for --from and --to, or for --base-from and --base-to. Times are read in this process's
  * zone, which the daemon may not share. */
 bool request_times(struct invocation *invocation, bool base, struct error *error);
+
+/* Fails if --metric names one that is not time, which is all that `what` can hold. */
+bool option_require_time(const struct invocation *invocation, const char *what,
+                         struct error *error);
+
+/* Leaves `bytes` alone unless --heap-interval was given. */
+bool option_heap_interval(const struct invocation *invocation, uint64_t *bytes,
+                          struct error *error);
 
 #endif

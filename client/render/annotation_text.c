@@ -30,7 +30,7 @@ static bool is_only_passed_through(const json_t *file, const struct unit *unit)
         if (field_is_number(line, "calls") || field_is_number(line, "executions"))
             return false;
     }
-    return field_number(file, unit->self_field) <= 0;
+    return field_number(file, unit->self_field) == 0;
 }
 
 static void add_missing(struct annotation *a, const json_t *file)
@@ -52,7 +52,7 @@ static void add_file(struct annotation *a, const json_t *file)
     bool found = source_file_read(&source, path, a->folders, &modified);
     if (!found && (a->one_function || !a->shown || !is_only_passed_through(file, unit)))
         add_missing(a, file);
-    if (!found && !a->one_function && self <= total * BARE_SHARE)
+    if (!found && !a->one_function && fabs(self) <= fabs(total) * BARE_SHARE)
         return;
 
     a->shown++;

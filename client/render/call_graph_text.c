@@ -128,7 +128,7 @@ static void add_entries(struct page *page, const json_t *answer)
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
     for (size_t i = 0; i < shown; i++) {
         grid_skip(&grid, i ? LENGTH_OF(columns) : 0);
-        add_function(&grid, unit, &entries[i], field_number(answer, unit->total_field));
+        add_function(&grid, unit, &entries[i], field_whole(answer));
         for (int way = 0; way < DIRECTIONS; way++)
             add_arcs(&grid, unit, &entries[i], way, arcs, links,
                      shown < wanted ? LIMITED_ARCS : SIZE_MAX);
@@ -142,7 +142,8 @@ void lay_out_call_graph(struct page *page, const json_t *answer)
     if (json_array_size(json_object_get(answer, "functions"))) {
         page_say(page, "",
                  "Under each function are its callers (<-) and its callees (->), with the "
-                 "time measured in those calls.");
+                 "%s measured in those calls.",
+                 field_unit(answer)->is_time ? "time" : field_unit(answer)->name);
         buffer_add(&page->text, "\n");
         add_entries(page, answer);
     } else {

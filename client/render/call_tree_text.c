@@ -34,7 +34,8 @@ static void add_line(struct grid *grid, const struct profile *profile, const str
     if (branch->recursive)
         buffer_add(&prefix, "*");
     grid->texts.failed |= prefix.failed;
-    grid_add_percent(grid, (double)branch->total, (double)outline->total);
+    grid_add_percent(grid, (double)branch->total,
+                     whole_of(profile_metric(profile), (double)outline->total));
     grid_add_amount(grid, unit, amount_in(unit, branch->total));
     if (outline->inverted && branch->key.parent != NO_ID)
         grid_skip(grid, 1);
@@ -106,7 +107,7 @@ void lay_out_call_tree(struct page *page, const struct profile *profile,
     if (outline->branches.count)
         add_branches(page, profile, outline);
     else
-        page_say(page, "", "No time was sampled.");
+        page_say(page, "", "Nothing was sampled.");
     if (outline->pruned) {
         buffer_add(&page->text, "\n");
         page_say(page, "",

@@ -40,6 +40,7 @@ static void add_calls(struct grid *grid, const json_t *answer, const json_t *row
         return;
     }
     grid_skip(grid, 1);
+    calls = unit->is_time ? calls : 0;
     add_time_per_call(grid, field_number(row, unit->self_field), calls);
     add_time_per_call(grid, field_number(row, unit->total_field), calls);
 }
@@ -53,11 +54,17 @@ void lay_out_flat_profile(struct page *page, const json_t *answer)
     double cumulative = 0;
 
     const struct grid_column columns[] = {
-        {"%", "time", GRID_NUMBER, 0},        {"cumulative", unit->name, GRID_NUMBER, 3},
-        {"self", unit->name, GRID_NUMBER, 0}, {"total", unit->name, GRID_NUMBER, 0},
-        {NULL, "calls", GRID_NUMBER, 0},      {"counted", "for", GRID_NUMBER, 0},
-        {"self", "/call", GRID_NUMBER, 1},    {"total", "/call", GRID_NUMBER, 2},
-        {NULL, "module", GRID_TEXT, 4},       {NULL, "name", GRID_ELASTIC, 0},
+        {"%", unit->is_time ? "time" : unit->name, GRID_NUMBER, 0},
+        {"cumulative", unit->name, GRID_NUMBER, 3},
+        {"self", unit->name, GRID_NUMBER, 0},
+        {"self", "+-", GRID_NUMBER, 2},
+        {"total", unit->name, GRID_NUMBER, 0},
+        {NULL, "calls", GRID_NUMBER, 0},
+        {"counted", "for", GRID_NUMBER, 0},
+        {"self", "/call", GRID_NUMBER, 1},
+        {"total", "/call", GRID_NUMBER, 2},
+        {NULL, "module", GRID_TEXT, 4},
+        {NULL, "name", GRID_ELASTIC, 0},
     };
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
     for (size_t i = 0; i < shown; i++) {
@@ -65,9 +72,13 @@ void lay_out_flat_profile(struct page *page, const json_t *answer)
         double self = field_number(row, unit->self_field),
                total = field_number(row, unit->total_field);
         cumulative += self;
-        grid_add_percent(&grid, self, field_number(answer, unit->total_field));
+        grid_add_percent(&grid, self, field_whole(answer));
         grid_add_amount(&grid, unit, cumulative);
         grid_add_amount(&grid, unit, self);
+        if (field_number(row, "self_error_bytes") > 0)
+            grid_add_amount(&grid, unit, field_number(row, "self_error_bytes"));
+        else
+            grid_skip(&grid, 1);
         grid_add_amount(&grid, unit, total);
         add_calls(&grid, answer, row);
         add_module(&grid, by_module ? "" : field_text(row, "module"));

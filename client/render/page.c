@@ -2,6 +2,7 @@
 #include "client/render/page.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -80,9 +81,13 @@ void add_window(struct buffer *out, const json_t *summary)
 void page_add_total(struct page *page, const char *label, const json_t *summary)
 {
     const struct unit *unit = field_unit(summary);
-    page_say(page, label, "%s of %s in %lld samples",
+    AUTO_BUFFER struct buffer error = {0};
+    if (field_number(summary, "error_bytes") > 0)
+        buffer_printf(&error, " (+-%s)",
+                      amount_phrase(unit, field_number(summary, "error_bytes")).text);
+    page_say(page, label, "%s%s of %s in %lld samples",
              amount_phrase(unit, field_number(summary, unit->total_field)).text,
-             field_metric(summary)->title, field_integer(summary, "samples"));
+             buffer_text(&error), field_metric(summary)->title, field_integer(summary, "samples"));
 }
 
 void page_add_losses(struct page *page, const char *label, const json_t *summary)
@@ -100,9 +105,10 @@ void page_add_summary(struct page *page, const json_t *summary)
     add_window(&window, summary);
     page_say(page, "", "%s, %s", field_text(summary, "name"), buffer_text(&window));
     page_add_total(page, "Sampled: ", summary);
-    page_say(page, "", "Threads: user %.2f s, system %.2f s, wall %.2f s",
-             field_number(summary, "user_seconds"), field_number(summary, "system_seconds"),
-             field_number(summary, "wall_seconds"));
+    if (!field_metric(summary)->is_of_heap)
+        page_say(page, "", "Threads: user %.2f s, system %.2f s, wall %.2f s",
+                 field_number(summary, "user_seconds"), field_number(summary, "system_seconds"),
+                 field_number(summary, "wall_seconds"));
     page_add_losses(page, "Warning: ", summary);
     buffer_add(&page->text, "\n");
 }
@@ -142,7 +148,10 @@ void grid_add_amount(struct grid *grid, const struct unit *unit, double amount)
 
 void grid_add_percent(struct grid *grid, double part, double whole)
 {
-    grid_add(grid, "%.1f", whole > 0 ? 100 * part / whole : 0);
+    if (isnan(whole))
+        grid_skip(grid, 1);
+    else
+        grid_add(grid, "%.1f", whole > 0 ? 100 * part / whole : 0);
 }
 
 void grid_add_calls(struct grid *grid, const json_t *row)

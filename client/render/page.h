@@ -16,7 +16,7 @@ struct page {
 
 #define AUTO_PAGE __attribute__((cleanup(page_free)))
 
-#define NOTHING_RECORDED "No time was sampled and no calls were counted."
+#define NOTHING_RECORDED "Nothing was sampled and no calls were counted."
 
 /* For a command's table of options. page_begin reads it. */
 #define LIMIT_OPTION                                                                               \

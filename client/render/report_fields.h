@@ -2,6 +2,8 @@
 #ifndef CLIENT_RENDER_REPORT_FIELDS_H
 #define CLIENT_RENDER_REPORT_FIELDS_H
 
+#include <math.h>
+
 #include "lib/base/fields.h"
 #include "lib/profile/amounts.h"
 
@@ -15,6 +17,17 @@ static inline const struct metric *field_metric(const json_t *answer)
 static inline const struct unit *field_unit(const json_t *answer)
 {
     return field_metric(answer)->unit;
+}
+
+/* What percentages are of. Growth has none, since gains and losses cancel in its total. */
+static inline double whole_of(const struct metric *metric, double total)
+{
+    return metric->merge == MERGE_CHANGE ? NAN : total;
+}
+
+static inline double field_whole(const json_t *answer)
+{
+    return whole_of(field_metric(answer), field_number(answer, field_unit(answer)->total_field));
 }
 
 /* The part of a report's window for which a function was counted. An older daemon gives one figure

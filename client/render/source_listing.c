@@ -118,12 +118,14 @@ static size_t add_margin(const struct listing *listing, const json_t *row, size_
     size_t start = out->size;
     const struct unit *unit = listing->unit;
     double self = field_number(row, unit->self_field), total = field_number(row, unit->total_field);
-    if (self > 0)
+    if (self != 0 && isnan(listing->whole))
+        buffer_printf(out, "%13s", amount_number(unit, self).text);
+    else if (self != 0)
         buffer_printf(out, "%5.1f %7s", 100 * self / listing->whole,
                       amount_number(unit, self).text);
     else
         buffer_printf(out, "%13s", "");
-    if (total > 0)
+    if (total != 0)
         buffer_printf(out, " %7s", amount_number(unit, total).text);
     else
         buffer_printf(out, "%8s", "");
@@ -212,7 +214,7 @@ void listing_add(struct page *page, const json_t *file, struct buffer *source, c
         .page = page,
         .rows = rows,
         .unit = field_unit(answer),
-        .whole = field_number(answer, field_unit(answer)->total_field),
+        .whole = field_whole(answer),
         .calls_width = column_width(rows, "calls", strlen("calls")),
         .executions_width = column_width(rows, "executions", strlen("runs")),
         .number_width = column_width(rows, "line", strlen("line")) + 1,

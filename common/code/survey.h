@@ -13,7 +13,7 @@
 #include "common/code/obstacle.h"
 #include "common/code/x86_64.h"
 
-enum { SHORT_JUMP_SIZE = 2, LONG_JUMP_SIZE = 5, MOST_MOVED_BYTES = 24, CACHE_LINE_SIZE = 64 };
+enum { SHORT_JUMP_SIZE = 2, LONG_JUMP_SIZE = 5, MOST_MOVED_BYTES = 28, CACHE_LINE_SIZE = 64 };
 
 /* Offsets are from the start of the code. */
 struct relay {

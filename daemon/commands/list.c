@@ -1,4 +1,4 @@
-/* list: the runs, each with its processes and a timeline of its CPU use.
+/* list: the runs, each with its processes and a timeline of its CPU use and memory.
  *
  * The answer is written as text, not built as JSON values, because the loop describes up to
  * thousands of runs for it. A worker then adds the timelines. */
@@ -69,6 +69,15 @@ static void add_time(struct buffer *out, const char *key, bool is_known, int64_t
         buffer_printf(out, ",\"%s\":null", key);
 }
 
+/* 0 is a size that is not known. */
+static void add_size(struct buffer *out, const char *before, uint64_t bytes)
+{
+    if (bytes)
+        buffer_printf(out, "%s%llu", before, (unsigned long long)bytes);
+    else
+        buffer_printf(out, "%snull", before);
+}
+
 static void add_process(struct buffer *out, const struct stream *stream, bool is_first)
 {
     buffer_printf(out, "%s{\"pid\":%u,\"live\":%s,\"executable\":", is_first ? "" : ",",
@@ -77,6 +86,7 @@ static void add_process(struct buffer *out, const struct stream *stream, bool is
     buffer_printf(
         out, ",\"paused\":%s,\"cpu_seconds\":", flag_text(stream->is_paused && !stream->row.ended));
     add_seconds(out, stream->row.cpu_ns);
+    add_size(out, ",\"resident_bytes\":", stream->resident_bytes);
     buffer_add(out, "}");
 }
 
@@ -125,6 +135,7 @@ static void add_run(struct buffer *out, const struct run *run)
     add_time(out, "reset", run->row.reset_ns != 0, run->row.reset_ns);
     buffer_printf(out, ",\"paused\":%s,\"cpu_seconds\":", flag_text(run_is_paused(run, 0)));
     add_seconds(out, run->row.cpu_ns);
+    add_size(out, ",\"resident_bytes\":", run->resident_bytes);
     buffer_add(out, ",\"labels\":{");
     add_labels(out, run->row.labels);
     buffer_add(out, "},\"processes\":[");
@@ -195,6 +206,9 @@ static void add_timeline(struct buffer *out, struct view *view, const struct lis
                   time_format_rfc3339(timeline.stretch.to_ns).text);
     for (size_t i = 0; i < points; i++)
         buffer_printf(out, "%s%.4g", i ? "," : "", timeline.cpu_seconds[i]);
+    buffer_add(out, "],\"resident_bytes\":[");
+    for (size_t i = 0; i < points; i++)
+        add_size(out, i ? "," : "", timeline.resident_bytes[i]);
     buffer_add(out, "]}");
 }
 

@@ -65,7 +65,8 @@ static struct profile *gather_side(struct request *request, const struct side *s
     if (is_whole && report->points)
         is_whole = name_and_select(request, side, profile, error) &&
                    moments_fill(profile, &view, &origins, (size_t)report->points,
-                                !report->is_timeline || by_calls, error);
+                                !report->is_timeline || by_calls, error) &&
+                   gather_resident(profile, &view, &side->scope, error);
     if (is_whole && report->points && by_calls)
         timed_moments_replace(profile);
     if (!view_close(&view, error) || !is_whole)
@@ -240,6 +241,7 @@ bool command_report(struct request *request, struct error *error)
             answer_find(json_string_value(json_object_get(request->message, "command")));
     if (!request->writer && !report->answer)
         return error_set(error, ERROR_FAILED, "this daemon was built without that report");
+    report->sides[0].keeps_every_metric = report->answer == answer_find("profile");
     report->is_timeline = report->answer == answer_find("timeline");
     report->points = report->is_timeline ? DEFAULT_POINTS : 0;
     return field_read_integer(request->message, "points", 1, MAX_POINTS, &report->points, error) &&

@@ -53,9 +53,14 @@ static bool add_run(struct side *side, const struct run *run, struct window life
     if (!side->has_window && !side->for_ns)
         added.window.from_ns = run->row.reset_ns;
     buffer_append(&added.labels, run->row.labels.data, run->row.labels.size);
+    const struct stream *stream;
+    TAILQ_FOREACH (stream, &run->streams, link)
+        if (side->scope.wants_heap && !stream->row.ended && target_includes(&side->target, stream))
+            added.labels.failed |= !ARRAY_PUSH(&added.live_streams, stream->row.id);
     if (!added.labels.failed && ARRAY_PUSH(&side->scope.runs, added))
         return true;
     buffer_free(&added.labels);
+    ARRAY_FREE(&added.live_streams);
     return false;
 }
 
@@ -117,6 +122,7 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
     struct scope *scope = &side->scope;
     *scope =
         (struct scope){.pid = side->target.pid, .now_ns = now_ns, .has_window = side->has_window};
+    scope->wants_heap = side->keeps_every_metric || metrics[side->selection.metric].is_of_heap;
     struct window all = {FOREVER, 0};
     const struct user *owner = NULL;
     bool is_shared = false;

@@ -11,7 +11,8 @@ struct side {
     json_t *message; /* which the texts below belong to */
     struct target target;
     struct selection selection;
-    bool has_window; /* else each run is taken from its last reset */
+    bool keeps_every_metric; /* as a saved file does */
+    bool has_window;         /* else each run is taken from its last reset */
     struct window window;
     int64_t for_ns; /* or 0 */
     bool counts;

@@ -43,6 +43,10 @@ enum series_kind {
     SERIES_COUNTING = 66, /* a choice in texts: nanoseconds with it counted, and with none */
     SERIES_NOTE = 67,     /* a sentence in texts: times said */
     SERIES_NAME = 76,     /* a location, whose name in texts is the `detail`: it is in no slice */
+
+    /* Levels, whose `detail` is a statement_text. */
+    SERIES_HEAP_STATE = 72,    /* nothing: 1 as the statement begins, and when sampling stopped */
+    SERIES_HEAP_RESIDENT = 73, /* nothing: the two changes of a wire_heap */
 };
 
 /* Something that is measured again and again. A metric's amounts are its own and a number of
@@ -66,6 +70,12 @@ static inline const struct metric *series_metric(struct series_key key)
 
 /* A catalog has a module of this key if it names locations that earlier ones may lack names for. */
 #define LATE_NAMES_KEY ((struct module_key){"late names"})
+
+static inline bool series_is_level(struct series_key key)
+{
+    return key.kind == METRIC_HEAP || key.kind == METRIC_HEAP_OBJECTS ||
+           key.kind == SERIES_HEAP_STATE || key.kind == SERIES_HEAP_RESIDENT;
+}
 
 struct catalog_counts {
     size_t texts, modules, locations, nodes, threads, series;

@@ -5,7 +5,8 @@
  * the form leaves unsaid. The usual entry, a single sample, takes one or two bytes.
  *
  * With CONDITION_HAS_MERGES, each entry's way of merging lies between its step and its form, so
- * slices can be rolled up without their catalog. */
+ * slices can be rolled up without their catalog. Signed amounts have their sign in the lowest bit.
+ */
 #include "daemon/encoding/slice.h"
 
 #include "lib/base/clock.h"
@@ -19,7 +20,7 @@ enum form {
     FORMS
 };
 
-enum { MERGE_BITS = 3 };
+enum { MERGE_BITS = 3, RESIDENT_UNIT = 1 << 10 };
 
 /* Sorting one series takes about as long as looking at this many. */
 enum { SORTING_COST = 64 };
@@ -34,6 +35,8 @@ void conditions_merge(struct conditions *sum, struct conditions more)
     sum->rate_hz = higher(sum->rate_hz, more.rate_hz);
     sum->tick_hz = higher(sum->tick_hz, more.tick_hz);
     sum->flags |= more.flags;
+    if (more.resident_bytes)
+        sum->resident_bytes = more.resident_bytes;
 }
 
 bool slice_reserve(struct slice *slice, size_t series_count)
@@ -76,24 +79,53 @@ static void sort_touched(struct slice *slice)
         return;
     }
     for (uint32_t series = 0, found = 0; found < slice->touched.count; series++) {
-        struct amounts amounts = slice->amounts.items[series];
         slice->touched.items[found] = series;
-        found += (amounts.first | amounts.second) != 0;
+        found += slice_has(slice, series);
     }
+}
+
+static void write_conditions(struct buffer *out, struct conditions conditions)
+{
+    conditions.flags |= conditions.resident_bytes ? CONDITION_HAS_RESIDENT : 0;
+    buffer_varint(out, conditions.rate_hz);
+    buffer_varint(out, conditions.tick_hz);
+    buffer_varint(out, conditions.flags);
+    if (conditions.flags & CONDITION_HAS_RESIDENT)
+        buffer_varint(out, conditions.resident_bytes / RESIDENT_UNIT);
+}
+
+static struct conditions read_conditions(struct reader *in)
+{
+    struct conditions conditions = {.rate_hz = (uint32_t)reader_varint(in)};
+    conditions.tick_hz = (uint32_t)reader_varint(in);
+    conditions.flags = (uint32_t)reader_varint(in);
+    if (conditions.flags & CONDITION_HAS_RESIDENT)
+        conditions.resident_bytes = reader_varint(in) * RESIDENT_UNIT;
+    conditions.flags &= ~(uint32_t)CONDITION_HAS_RESIDENT;
+    return conditions;
+}
+
+struct conditions slice_conditions(const void *bytes, size_t size)
+{
+    struct reader in = reader_of(bytes, size);
+    return read_conditions(&in);
 }
 
 void slice_encode(struct slice *slice, struct buffer *out)
 {
     sort_touched(slice);
     size_t count = slice->touched.count;
-    buffer_varint(out, slice->conditions.rate_hz);
-    buffer_varint(out, slice->conditions.tick_hz);
-    buffer_varint(out, slice->conditions.flags);
+    write_conditions(out, slice->conditions);
     buffer_varint(out, count ? slice->touched.items[count - 1] + 1 : 0);
 
     uint64_t period = period_of(slice->conditions), previous = 0;
     ARRAY_EACH (series, &slice->touched) {
         struct amounts amounts = slice->amounts.items[*series];
+        if (!(amounts.first | amounts.second))
+            continue;
+        if (merge_is_signed(slice->merges.items[*series]))
+            amounts =
+                (struct amounts){sign_to_low_bit(amounts.first), sign_to_low_bit(amounts.second)};
         enum form form = form_of(amounts, period);
         uint64_t step = *series - previous;
         if (slice->conditions.flags & CONDITION_HAS_MERGES)
@@ -121,10 +153,7 @@ bool slice_add_encoded(struct slice *slice, const void *bytes, size_t size, size
                        struct error *error)
 {
     struct reader in = reader_of(bytes, size);
-    struct conditions conditions;
-    conditions.rate_hz = (uint32_t)reader_varint(&in);
-    conditions.tick_hz = (uint32_t)reader_varint(&in);
-    conditions.flags = (uint32_t)reader_varint(&in);
+    struct conditions conditions = read_conditions(&in);
     uint64_t series_count = reader_varint(&in);
     in.failed |= series_count > series_limit;
     if (!in.failed && !slice_reserve(slice, series_count))
@@ -137,8 +166,12 @@ bool slice_add_encoded(struct slice *slice, const void *bytes, size_t size, size
         struct amounts amounts = read_amounts(&in, head % FORMS, period);
         series += head / FORMS >> merge_bits;
         in.failed |= series >= series_count;
+        enum metric_merge merge = head / FORMS & ((1U << merge_bits) - 1);
+        if (merge_is_signed(merge))
+            amounts = (struct amounts){sign_from_low_bit(amounts.first),
+                                       sign_from_low_bit(amounts.second)};
         if (!in.failed)
-            slice_add(slice, (uint32_t)series, amounts, head / FORMS & ((1U << merge_bits) - 1));
+            slice_add(slice, (uint32_t)series, amounts, merge);
     }
     if (in.failed)
         return error_set(error, ERROR_BAD_FILE, "a slice is damaged");
@@ -146,10 +179,28 @@ bool slice_add_encoded(struct slice *slice, const void *bytes, size_t size, size
     return true;
 }
 
+static void forget_series(struct slice *slice, uint32_t series)
+{
+    slice->amounts.items[series] = (struct amounts){0};
+    slice->merges.items[series] = MERGE_SUM;
+}
+
+void slice_keep_only_levels(struct slice *slice)
+{
+    size_t kept = 0;
+    ARRAY_EACH (series, &slice->touched) {
+        if (slice_is_level(slice, *series))
+            slice->touched.items[kept++] = *series;
+        else
+            forget_series(slice, *series);
+    }
+    slice->touched.count = kept;
+}
+
 void slice_clear(struct slice *slice)
 {
     ARRAY_EACH (series, &slice->touched)
-        slice->amounts.items[*series] = (struct amounts){0};
+        forget_series(slice, *series);
     slice->touched.count = 0;
     slice->conditions = (struct conditions){0};
 }

@@ -21,14 +21,17 @@ struct amounts {
 enum {
     /* Only the first release wrote it: counting was limited to functions that it did not record. */
     CONDITION_COUNTED_SOME = 1 << 8,
-    CONDITION_HAS_MERGES = 1 << 9, /* some series is not merged by summing */
+    CONDITION_HAS_MERGES = 1 << 9,  /* some series is not merged by summing */
+    CONDITION_HAS_LEVELS = 1 << 10, /* some series has MERGE_LEVEL */
+    CONDITION_HAS_RESIDENT = 1 << 11,
 };
 
 /* How the data was taken. In a sum, each is the highest, or all the flags. */
 struct conditions {
     uint32_t rate_hz;
-    uint32_t tick_hz; /* 0 unless it was below the rate */
-    uint32_t flags;   /* enum wire_batch_flag */
+    uint32_t tick_hz;        /* 0 unless it was below the rate */
+    uint32_t flags;          /* enum wire_batch_flag */
+    uint64_t resident_bytes; /* of the whole run, or 0; in a sum, the one that was added last */
 };
 
 /* A zeroed one is empty. */
@@ -36,7 +39,7 @@ struct slice {
     struct conditions conditions;
     ARRAY(struct amounts) amounts; /* by series */
     ARRAY(uint8_t) merges;         /* by series: enum metric_merge */
-    ARRAY(uint32_t) touched;       /* the series whose amounts are not zero */
+    ARRAY(uint32_t) touched;       /* the series that slice_has */
 };
 
 void conditions_merge(struct conditions *sum, struct conditions more);
@@ -49,18 +52,33 @@ static inline uint64_t saturating_sum(uint64_t a, uint64_t b)
     return amounts_merged(MERGE_SUM, a, b);
 }
 
+/* Signed amounts may come back to zero, and then their way of merging still marks the series. */
+static inline bool slice_has(const struct slice *slice, uint32_t series)
+{
+    struct amounts amounts = slice->amounts.items[series];
+    return (amounts.first | amounts.second) || slice->merges.items[series] != MERGE_SUM;
+}
+
+static inline bool slice_is_level(const struct slice *slice, uint32_t series)
+{
+    return slice->merges.items[series] == MERGE_LEVEL;
+}
+
 static inline void slice_add(struct slice *slice, uint32_t series, struct amounts more,
                              enum metric_merge merge)
 {
     struct amounts *sum = &slice->amounts.items[series];
-    if (!(sum->first | sum->second) && (more.first | more.second))
+    if (((more.first | more.second) || merge != MERGE_SUM) && !slice_has(slice, series))
         slice->touched.items[slice->touched.count++] = series;
     if (merge != MERGE_SUM) {
         slice->merges.items[series] = (uint8_t)merge;
-        slice->conditions.flags |= CONDITION_HAS_MERGES;
+        slice->conditions.flags |=
+            CONDITION_HAS_MERGES | (merge == MERGE_LEVEL ? CONDITION_HAS_LEVELS : 0);
     }
     amounts_merge_into(merge, &sum->first, &sum->second, more.first, more.second);
 }
+
+void slice_keep_only_levels(struct slice *slice);
 
 void slice_encode(struct slice *slice, struct buffer *out);
 
@@ -68,6 +86,9 @@ void slice_encode(struct slice *slice, struct buffer *out);
  * ERROR_BAD_FILE and may have been added in part. */
 bool slice_add_encoded(struct slice *slice, const void *bytes, size_t size, size_t series_limit,
                        struct error *error);
+
+/* Those of an encoded slice, which need no catalog. */
+struct conditions slice_conditions(const void *bytes, size_t size);
 
 /* The first keeps the room for series, and the second readies it for another catalog. */
 void slice_clear(struct slice *slice);

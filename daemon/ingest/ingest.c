@@ -2,6 +2,7 @@
  * and changes no total. The second adds, and cannot fail. */
 #include "daemon/ingest/ingest.h"
 
+#include "daemon/encoding/statement.h"
 #include "daemon/ingest/names.h"
 #include "daemon/ingest/timed_calls.h"
 #include "daemon/modules/module_store.h"
@@ -35,6 +36,7 @@ struct ingest {
     uint32_t last_wire_thread;
     uint32_t last_thread; /* the same in the catalog, or NO_ID */
 
+    struct wire_heap heap; /* or zeros */
     bool has_unknown_parts;
     bool has_timed_calls;
     uint64_t cpu_ns;
@@ -122,12 +124,53 @@ static bool plan_measurement(struct ingest *ingest, struct series_key key,
         ingest, (struct addition){entry->series_plus_one - 1, metrics[key.kind].merge, amounts});
 }
 
+/* A sample of the heap comes under several metrics, and counts once. */
+static uint32_t samples_in(const struct wire_sample *sample)
+{
+    const struct metric *metric = metric_with_id(sample->metric);
+    bool is_repeat = metric && metric->is_of_heap && sample->metric != METRIC_ALLOC;
+    return is_repeat || (metric && metric->is_of_timed_calls) ? 0 : sample->count;
+}
+
+/* The `detail` of a level's series, given the text of its labels. */
+static uint32_t statement_of(struct ingest *ingest, uint32_t wire_thread, uint32_t labels)
+{
+    const struct wire_heap *heap = &ingest->heap;
+    struct statement_text head = {
+        ingest->stream->row.id, heap->stated_ns,         heap->watched_ns, heap->interval,
+        heap->widest_interval,  ingest->stream->row.pid, wire_thread};
+    const struct pool_entry *rest = &ingest->catalog->texts.entries.items[labels];
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_append(&text, &head, sizeof head);
+    buffer_append(&text, rest->bytes, rest->size);
+    return text.failed ? NO_ID : catalog_text(ingest->catalog, text.data, text.size);
+}
+
+static bool plan_heap_level(struct ingest *ingest, enum series_kind kind, struct amounts amounts)
+{
+    struct series_key key = {kind, thread_of(ingest, 0), 0, statement_of(ingest, 0, 0)};
+    return plan_addition(
+        ingest, (struct addition){catalog_series(ingest->catalog, key), MERGE_LEVEL, amounts});
+}
+
+static bool plan_heap(struct ingest *ingest, const struct frame *frame)
+{
+    struct wire_heap *heap = &ingest->heap;
+    frame_structure(frame, heap, sizeof *heap);
+    heap->watched_ns = later(0, earlier(heap->watched_ns, realtime_ns() + HOUR));
+    struct amounts state = {(heap->flags & WIRE_HEAP_BEGINS) != 0,
+                            heap->flags & WIRE_HEAP_STOPS ? (uint64_t)ingest->end_ns : 0};
+    struct amounts sizes = {(uint64_t)heap->resident_change, (uint64_t)heap->shared_change};
+    return (!heap->flags || plan_heap_level(ingest, SERIES_HEAP_STATE, state)) &&
+           (!(sizes.first | sizes.second) || plan_heap_level(ingest, SERIES_HEAP_RESIDENT, sizes));
+}
+
 static bool plan_sample(struct ingest *ingest, const struct frame *frame)
 {
     struct wire_sample sample;
     frame_structure(frame, &sample, sizeof sample);
     const struct metric *metric = metric_with_id(sample.metric);
-    if (!metric) {
+    if (!metric || metric->merge == MERGE_CHANGE) {
         ingest->has_unknown_parts = true;
         return true;
     }
@@ -136,12 +179,16 @@ static bool plan_sample(struct ingest *ingest, const struct frame *frame)
                                          : NULL;
     struct series_key key = {sample.metric, thread_of(ingest, sample.thread), 0,
                              labels ? labels->text : 0};
+    struct amounts amounts = {sample.amount, wire_sample_count(&sample)};
+    if (metric->merge == MERGE_LEVEL) {
+        key.thread = thread_of(ingest, 0);
+        key.detail = statement_of(ingest, sample.thread, key.detail);
+    }
     ingest->cpu_ns += metric->is_cpu_time ? sample.amount : 0;
     ingest->has_timed_calls |= metric->is_of_timed_calls;
-    ingest->totals.samples += metric->is_of_timed_calls ? 0 : sample.count;
+    ingest->totals.samples += metric->is_of_timed_calls ? 0 : samples_in(&sample);
     return plan_measurement(ingest, key, (const void *)frame->tail.next,
-                            frame->tail.left / sizeof(uint64_t),
-                            (struct amounts){sample.amount, wire_sample_count(&sample)});
+                            frame->tail.left / sizeof(uint64_t), amounts);
 }
 
 static bool plan_counts(struct ingest *ingest, const struct frame *frame)
@@ -229,6 +276,8 @@ static bool plan_part(struct ingest *ingest, const struct frame *part)
         return plan_counts(ingest, part);
     case WIRE_THREAD:
         return plan_thread(ingest, part);
+    case WIRE_HEAP:
+        return plan_heap(ingest, part);
     case WIRE_LABELS:
         return plan_labels(ingest, part);
     case WIRE_NOTE:
@@ -300,9 +349,8 @@ static bool plan_dropping(struct ingest *ingest, struct reader parts)
         struct wire_sample sample;
         frame_structure(&part, &sample, sizeof sample);
         bool is_sample = part.type == WIRE_SAMPLE || part.type == WIRE_AMOUNT;
-        const struct metric *metric = metric_with_id(sample.metric);
-        if (is_sample && !(metric && metric->is_of_timed_calls))
-            ingest->totals.lost_samples += sample.count;
+        if (is_sample)
+            ingest->totals.lost_samples += samples_in(&sample);
         if (is_sample && sample.metric == METRIC_LATENCY)
             ingest->totals.lost_calls += sample.count;
         for (const struct wire_arc *arc;
@@ -321,7 +369,8 @@ static bool plan_dropping(struct ingest *ingest, struct reader parts)
 static struct conditions conditions_of(const struct ingest *ingest)
 {
     const struct stream *stream = ingest->stream;
-    struct conditions conditions = {ingest->batch.rate_hz, 0, ingest->batch.flags & KEPT_FLAGS};
+    struct conditions conditions = {ingest->batch.rate_hz, 0, ingest->batch.flags & KEPT_FLAGS,
+                                    stream->run->resident_bytes};
     if (stream->tick_hz < conditions.rate_hz && !(ingest->batch.flags & WIRE_BATCH_KERNEL))
         conditions.tick_hz = stream->tick_hz;
     return conditions;
@@ -347,6 +396,8 @@ static void apply(const struct ingest *ingest)
     struct slice *slice = &ingest->recording->slice;
     ARRAY_EACH (addition, &ingest->scratch->additions)
         slice_add(slice, addition->series, addition->amounts, addition->merge);
+    if (ingest->batch.resident_bytes)
+        stream_set_resident(stream, ingest->batch.resident_bytes);
     conditions_merge(&slice->conditions, conditions_of(ingest));
     threads_release(stream, ingest->scratch->threads.items, ingest->scratch->threads.count);
 

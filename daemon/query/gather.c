@@ -5,7 +5,9 @@
 #include "daemon/base/limits.h"
 #include "daemon/query/counted_time.h"
 #include "daemon/query/import.h"
+#include "daemon/query/levels.h"
 #include "daemon/query/location_names.h"
+#include "daemon/query/resident.h"
 #include "daemon/store/rollup.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/timestamp.h"
@@ -180,6 +182,18 @@ static bool add_thread(void *context, const struct thread_row *row)
     return importer_know_thread(&gather->importer, row) || error_no_memory(gather->error);
 }
 
+static bool add_levels(struct gather *gather, const struct scope_run *run)
+{
+    struct profile *profile = gather->importer.profile;
+    if (!levels_add_run(&gather->importer, gather->view, gather->scope, run, gather->origins,
+                        gather->error)) {
+        if (strcmp(gather->error->code, ERROR_BAD_FILE) != 0)
+            return false;
+        profile->heap.lacks_history = true;
+    }
+    return check_size(&gather->importer, gather->error);
+}
+
 static bool add_run(struct gather *gather, const struct scope_run *run)
 {
     AUTO_TABLE struct ids catalogs = {0};
@@ -200,7 +214,7 @@ static bool add_run(struct gather *gather, const struct scope_run *run)
         if (!add_catalog(gather, run, is_empty && i + 1 == catalogs.table.count))
             return false;
     }
-    return true;
+    return !gather->scope->wants_heap || add_levels(gather, run);
 }
 
 /* An idle thread sends nothing, so how long it existed comes from its row alone. */
@@ -281,6 +295,7 @@ static bool gather_all(struct gather *gather)
     profile->name = profile_string(profile, buffer_text(&gather->scope->name));
     profile->from_ns = later(0, earlier(gather->covered.from_ns, gather->scope->now_ns));
     profile->to_ns = later(gather->covered.to_ns, profile->from_ns);
+    levels_finish(profile);
     add_wall_times(gather);
     describe_stretch(gather);
     counted_time_describe(&gather->importer, gather->conditions);
@@ -309,10 +324,27 @@ struct profile *gather_profile(struct view *view, const struct scope *scope,
     return is_gathered ? TAKE(profile) : NULL;
 }
 
+bool gather_resident(struct profile *profile, struct view *view, const struct scope *scope,
+                     struct error *error)
+{
+    size_t count = profile->point_ends.count;
+    if (!ARRAY_RESERVE(&profile->resident, count))
+        return error_no_memory(error);
+    memset(profile->resident.items, 0, count * sizeof *profile->resident.items);
+    profile->resident.count = count;
+    ARRAY_EACH (run, &scope->runs)
+        if (!resident_add_run(view, run->id, run->life, profile->from_ns, profile->point_ends.items,
+                              count, profile->resident.items))
+            return error_no_memory(error);
+    return true;
+}
+
 void scope_free(struct scope *scope)
 {
-    ARRAY_EACH (run, &scope->runs)
+    ARRAY_EACH (run, &scope->runs) {
         buffer_free(&run->labels);
+        ARRAY_FREE(&run->live_streams);
+    }
     ARRAY_FREE(&scope->runs);
     buffer_free(&scope->name);
 }

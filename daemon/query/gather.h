@@ -15,6 +15,7 @@ struct scope_run {
     struct window life;
     struct window window; /* what is asked of it */
     struct buffer labels;
+    ARRAY(int64_t) live_streams; /* given `wants_heap` */
 };
 
 /* What to gather, copied from the loop's runs so that a worker can have it. */
@@ -25,12 +26,17 @@ struct scope {
     int64_t now_ns;
     uint32_t switched_on; /* as a profile's, for what is now */
     bool is_paused;       /* now, and the window reaches to now */
+    bool wants_heap;      /* what was held, which needs history from before the window */
     bool has_window;      /* the caller gave times, and is owed a word if they hold nothing */
 };
 
 /* Blocks. A failure to read the store shows when the view is closed. `origins` may be NULL. */
 struct profile *gather_profile(struct view *view, const struct scope *scope,
                                struct sample_origins *origins, struct error *error);
+
+/* Gives a profile that has its points the resident memory at each. */
+bool gather_resident(struct profile *profile, struct view *view, const struct scope *scope,
+                     struct error *error);
 
 void scope_free(struct scope *scope);
 

@@ -155,7 +155,8 @@ static bool is_wanted(const struct import *import, const struct slice *sum, size
     struct series_key key = import->catalog->series.items[series].key;
     uint32_t pid = import->importer->pid;
     uint64_t own = import->catalog->threads.items[key.thread].key.pid;
-    return (sum->amounts.items[series].first | sum->amounts.items[series].second) &&
+    return slice_has(sum, (uint32_t)series) &&
+           slice_is_level(sum, (uint32_t)series) == import->importer->takes_levels &&
            (!pid || own == pid || (!own && key.kind == SERIES_LOST));
 }
 

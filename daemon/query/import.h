@@ -32,8 +32,9 @@ struct later_sample {
  * memory marks the profile as failed. */
 struct importer {
     struct profile *profile;
-    uint32_t pid;                  /* the only process wanted, or 0 */
-    struct tree stacks;            /* until importer_finish gives them to the profile */
+    uint32_t pid;       /* the only process wanted, or 0 */
+    bool takes_levels;  /* and nothing else. They are good only once levels.c has chosen them. */
+    struct tree stacks; /* until importer_finish gives them to the profile */
     ARRAY(uint32_t) first_samples; /* by stack: a position in the profile's samples, plus one */
     TABLE(struct later_sample) later_samples;
     TABLE(struct known_thread) threads;

@@ -13,6 +13,7 @@ struct filling {
     struct profile *profile;
     struct sample_key *keys; /* as the origins', but as they are now; NO_ID for a metric if gone */
     const struct catalog_samples *catalog;
+    const struct catalog_levels *levels;
     struct slice sum; /* of that catalog's slices in the next */
     uint32_t point;
     struct error *error;
@@ -44,6 +45,9 @@ void origins_free(struct sample_origins *origins)
     ARRAY_EACH (catalog, &origins->catalogs)
         free(catalog->samples);
     ARRAY_FREE(&origins->catalogs);
+    ARRAY_EACH (catalog, &origins->levels)
+        free(catalog->origins);
+    ARRAY_FREE(&origins->levels);
     ARRAY_FREE(&origins->keys);
 }
 
@@ -104,6 +108,45 @@ static bool add_slice(void *context, const struct slice_row *row)
                              filling->catalog->series_count, filling->error);
 }
 
+static void add_change(struct filling *filling, uint32_t position, int64_t ns, uint64_t amount)
+{
+    if (position && filling->keys[position - 1].metric != NO_ID)
+        profile_add_moment(filling->profile,
+                           (struct moment_key){filling->keys[position - 1],
+                                               profile_point_at(filling->profile, ns)},
+                           amount);
+}
+
+/* A level's moments are its changes, and the first point has all that came before. */
+static void add_level(struct filling *filling, struct level_origin origin, int64_t ns,
+                      uint64_t amount)
+{
+    if (ns >= origin.until_ns)
+        return;
+    add_change(filling, origin.held, ns, amount);
+    if (ns > filling->levels->start_ns)
+        add_change(filling, origin.growth, ns, amount);
+    if (origin.until_ns <= filling->levels->window.to_ns) {
+        add_change(filling, origin.held, origin.until_ns, 0 - amount);
+        add_change(filling, origin.growth, origin.until_ns, 0 - amount);
+    }
+}
+
+static bool add_slice_of_levels(void *context, const struct slice_row *row)
+{
+    struct filling *filling = context;
+    slice_clear(&filling->sum);
+    if (has_too_many(filling->profile))
+        return true;
+    if (!slice_add_encoded(&filling->sum, row->data.data, row->data.size,
+                           filling->levels->series_count, filling->error))
+        return false;
+    ARRAY_EACH (series, &filling->sum.touched)
+        add_level(filling, filling->levels->origins[*series], row->to_ns,
+                  filling->sum.amounts.items[*series].first);
+    return true;
+}
+
 static bool add_catalogs(struct filling *filling, struct view *view,
                          const struct sample_origins *origins)
 {
@@ -112,6 +155,12 @@ static bool add_catalogs(struct filling *filling, struct view *view,
         if (!view_slices(view, catalog->catalog, catalog->window, true, add_slice, filling))
             return false;
         end_point(filling);
+        slice_reset(&filling->sum);
+    }
+    ARRAY_EACH (levels, &origins->levels) {
+        filling->levels = levels;
+        if (!view_slices(view, levels->catalog, levels->window, true, add_slice_of_levels, filling))
+            return false;
         slice_reset(&filling->sum);
     }
     return true;

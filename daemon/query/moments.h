@@ -12,9 +12,25 @@ struct catalog_samples {
     uint32_t *samples; /* by series: a position in `keys`, plus one; or 0 */
 };
 
+/* Of a series of what is held. Positions are as in catalog_samples. */
+struct level_origin {
+    uint32_t held;
+    uint32_t growth;
+    int64_t until_ns; /* when all of its amounts cease to count */
+};
+
+struct catalog_levels {
+    int64_t catalog;
+    struct window window;
+    int64_t start_ns; /* of the growth */
+    size_t series_count;
+    struct level_origin *origins; /* by series */
+};
+
 /* Where a profile's samples came from. A zeroed one is empty. */
 struct sample_origins {
     ARRAY(struct catalog_samples) catalogs;
+    ARRAY(struct catalog_levels) levels;
     ARRAY(struct sample_key) keys; /* as they were before any selection */
     size_t thread_count;           /* the same */
 };

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "daemon/query/resident.h"
+
 /* In steps from the start of the stretch. */
 static double position_of(const struct timeline *timeline, int64_t ns)
 {
@@ -23,6 +25,17 @@ static bool spread(void *context, const struct slice_row *row)
     return true;
 }
 
+static bool add_resident(struct timeline *timeline, struct view *view, int64_t run)
+{
+    struct window stretch = timeline->stretch;
+    int64_t ends_ns[MAX_TIMELINE_POINTS];
+    int64_t step_ns = (stretch.to_ns - stretch.from_ns) / later((int64_t)timeline->points, 1);
+    for (size_t i = 0; i < timeline->points; i++)
+        ends_ns[i] = stretch.to_ns - step_ns * (int64_t)(timeline->points - 1 - i);
+    return resident_add_run(view, run, stretch, stretch.from_ns, ends_ns, timeline->points,
+                            timeline->resident_bytes);
+}
+
 bool timeline_fill(struct timeline *timeline, struct view *view, int64_t run)
 {
     struct window *stretch = &timeline->stretch;
@@ -32,5 +45,5 @@ bool timeline_fill(struct timeline *timeline, struct view *view, int64_t run)
         return false;
     ARRAY_EACH (catalog, &catalogs.table)
         view_slices(view, catalog->key, *stretch, false, spread, timeline);
-    return true;
+    return add_resident(timeline, view, run);
 }

@@ -76,6 +76,18 @@ bool view_slices(struct view *view, int64_t catalog, struct window window, bool 
     return true;
 }
 
+void view_last_slice(struct view *view, int64_t catalog, int64_t ns, slice_visitor *visit,
+                     void *context)
+{
+    int64_t last_ns = view->db ? store_last_slice_ns(view->db, catalog, ns) : 0;
+    for (size_t i = 0; i < view->parcel_count; i++)
+        ARRAY_EACH (row, &view->parcels[i]->slices)
+            if (row->catalog == catalog && row->to_ns <= ns)
+                last_ns = later(last_ns, row->to_ns);
+    if (last_ns)
+        view_slices(view, catalog, (struct window){last_ns - 1, last_ns}, true, visit, context);
+}
+
 bool view_threads(struct view *view, int64_t run, struct window window, thread_visitor *visit,
                   void *context)
 {

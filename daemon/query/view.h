@@ -43,6 +43,10 @@ bool view_chunks(struct view *view, int64_t catalog, chunk_visitor *visit, void 
 bool view_slices(struct view *view, int64_t catalog, struct window window, bool with_data,
                  slice_visitor *visit, void *context);
 
+/* Visits the last slice that ends by this time, if there is one, with its data. */
+void view_last_slice(struct view *view, int64_t catalog, int64_t ns, slice_visitor *visit,
+                     void *context);
+
 /* Threads that existed in the window, and perhaps others. A later row replaces one with its id. */
 bool view_threads(struct view *view, int64_t run, struct window window, thread_visitor *visit,
                   void *context);

@@ -36,6 +36,7 @@ struct run {
 
     struct stream_list streams;
     size_t live_streams;
+    uint64_t resident_bytes;             /* the sum of theirs */
     bool was_live;                       /* when the last daemon stored it */
     ARRAY(struct stream *) listed_ended; /* the ended ones that stay for `list` */
     struct recording *recording;         /* or NULL */

@@ -30,6 +30,13 @@ void stream_changed(struct stream *stream)
     run_changed(stream->run);
 }
 
+void stream_set_resident(struct stream *stream, uint64_t bytes)
+{
+    bytes = WIRE_ADDRESS_OFFSET(bytes); /* so that no sum overflows */
+    stream->run->resident_bytes += bytes - stream->resident_bytes;
+    stream->resident_bytes = bytes;
+}
+
 static void set_absent(struct stream *stream, bool is_absent)
 {
     struct runs *runs = stream->run->runs;
@@ -109,6 +116,7 @@ static void end_stream(struct stream *stream)
     table_free(&stream->threads);
     user_hold(run->owner, &stream->held_size, 0);
     run->runs->abandon_orders(stream);
+    stream_set_resident(stream, 0);
     stream->row.ended = true;
     run->live_streams--;
     stream_changed(stream);

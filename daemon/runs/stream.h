@@ -28,6 +28,7 @@ struct stream {
     uint64_t stored_batch;
     uint32_t last_flags; /* of its latest batch */
     uint32_t tick_hz;
+    uint64_t resident_bytes; /* the latest that it gave; 0 once it has ended */
     bool is_paused;
     char title[TITLE_SIZE];    /* its last, or "" */
     bool sends_unknown_frames; /* or kinds of module, which each later batch then notes */
@@ -65,6 +66,8 @@ struct stream *stream_connect(struct run *run, const struct wire_hello *hello, u
                               const char *executable, struct error *error);
 
 void stream_disconnect(struct stream *stream);
+
+void stream_set_resident(struct stream *stream, uint64_t bytes);
 
 /* Call after changing the row. */
 void stream_changed(struct stream *stream);

@@ -89,7 +89,7 @@ bool store_slices(struct db *db, int64_t catalog, struct window window, bool wit
                   slice_visitor *visit, void *context)
 {
     const char *sql = with_data ? "SELECT from_ns, to_ns, cpu_ns, data FROM slices"
-                                  " WHERE catalog = ? AND to_ns > ? AND to_ns <= ?"
+                                  " WHERE catalog = ? AND to_ns > ? AND to_ns <= ? ORDER BY to_ns"
                                 : "SELECT from_ns, to_ns, cpu_ns FROM slices"
                                   " WHERE catalog = ? AND to_ns > ? AND to_ns <= ? ORDER BY to_ns";
     sqlite3_stmt *rows =
@@ -105,6 +105,12 @@ bool store_slices(struct db *db, int64_t catalog, struct window window, bool wit
             return false;
     }
     return true;
+}
+
+int64_t store_last_slice_ns(struct db *db, int64_t catalog, int64_t ns)
+{
+    return DB_NUMBER(db, "SELECT max(to_ns) FROM slices WHERE catalog = ? AND to_ns <= ?",
+                     DB_INT(catalog), DB_INT(ns));
 }
 
 static void load_threads(struct db *db, struct parcel *parcel)

@@ -15,9 +15,12 @@ struct thread_row store_thread_row(struct db *db, sqlite3_stmt *rows);
 
 typedef bool slice_visitor(void *context, const struct slice_row *row);
 
-/* Visits a catalog's slices that end in a window. Without their data it is much quicker, and goes
- * in order of their ends. False if the visitor was, which ends the walk. */
+/* Visits a catalog's slices that end in a window. They come in order of their ends, and much
+ * quicker without their data. False if the visitor was, which ends the walk. */
 bool store_slices(struct db *db, int64_t catalog, struct window window, bool with_data,
                   slice_visitor *visit, void *context);
+
+/* The end of a catalog's last slice up to that time, or 0. */
+int64_t store_last_slice_ns(struct db *db, int64_t catalog, int64_t ns);
 
 #endif

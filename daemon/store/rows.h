@@ -84,6 +84,12 @@ struct slice_row {
     struct bytes data;
 };
 
+/* The `to_ns` of the slice that keeps the levels of a catalog's deleted ones. */
+#define REMAINDER_END_NS 0
+
+/* Twice as far back as a process's latest statement of its heap can be. */
+#define STATEMENT_REACH_NS (2 * SECOND * WIRE_HEAP_STATEMENT_SECONDS)
+
 /* Holds the times after `from_ns`, up to and including `to_ns`. */
 struct window {
     int64_t from_ns;

@@ -2,6 +2,7 @@
 #include "daemon/store/upkeep.h"
 
 #include "daemon/modules/module_store.h"
+#include "daemon/store/remainder.h"
 #include "daemon/store/rollup.h"
 #include "daemon/store/write.h"
 #include "lib/base/cleanup.h"
@@ -64,6 +65,7 @@ static struct old_slice oldest_slice(struct db *db, int64_t owner)
 /* True if it was its catalog's last. */
 static bool delete_slice(struct db *db, struct old_slice slice)
 {
+    remainder_absorb(db, slice.catalog, slice.id);
     DB_RUN(db, "DELETE FROM slices WHERE id = ?", DB_INT(slice.id));
     DB_RUN(db, "UPDATE catalogs SET bytes = bytes - ? WHERE id = ?", DB_INT(slice.size),
            DB_INT(slice.catalog));
@@ -71,7 +73,8 @@ static bool delete_slice(struct db *db, struct old_slice slice)
            DB_INT(slice.run));
     DB_RUN(db, "DELETE FROM threads WHERE run = ? AND ended_ns < ?", DB_INT(slice.run),
            DB_INT(slice.to_ns - MINUTE));
-    return !DB_NUMBER(db, "SELECT 1 FROM slices WHERE catalog = ?", DB_INT(slice.catalog));
+    return !DB_NUMBER(db, "SELECT 1 FROM slices WHERE catalog = ? AND to_ns > 0",
+                      DB_INT(slice.catalog));
 }
 
 static void delete_unused_catalogs(struct db *db)
@@ -107,6 +110,7 @@ static void sweep_modules(const struct piece *piece)
 /* Files go only after the rows that name them are gone for good. */
 static bool commit_deletions(const struct piece *piece)
 {
+    remainders_expire(piece->db);
     delete_unused_catalogs(piece->db);
     if (!db_commit(piece->db, piece->error))
         return false;
@@ -159,7 +163,7 @@ static struct old_slice oldest_closed_slice(struct db *db, int64_t owner)
                                 "SELECT slices.id, catalog, run, to_ns, length(data) FROM catalogs"
                                 " JOIN slices ON catalogs.id = catalog JOIN runs ON runs.id = run"
                                 " WHERE NOT open AND catalog < (SELECT max(id) FROM catalogs)"
-                                " AND (?1 < 0 OR owner = ?1) ORDER BY to_ns LIMIT 1",
+                                " AND (?1 < 0 OR owner = ?1) AND to_ns > 0 ORDER BY to_ns LIMIT 1",
                                 DB_INT(owner)));
 }
 
@@ -177,7 +181,9 @@ static bool evict(const struct piece *piece, struct old_slice slice)
     struct db *db = piece->db;
     if (!delete_slice(db, slice))
         return false;
-    if (!DB_NUMBER(db, "SELECT 1 FROM catalogs JOIN slices ON catalogs.id = catalog WHERE run = ?",
+    if (!DB_NUMBER(db,
+                   "SELECT 1 FROM catalogs JOIN slices ON catalogs.id = catalog"
+                   " WHERE run = ? AND to_ns > 0",
                    DB_INT(slice.run)) &&
         !TABLE_INTERN(&piece->upkeep->emptied, &slice.run))
         db_fail(db, SQLITE_NOMEM);

@@ -29,8 +29,8 @@ static int compare_files(const void *left, const void *right)
 {
     const struct ranked_file *a = left, *b = right;
     if (a->self != b->self)
-        return COMPARE(b->self, a->self);
-    return a->top != b->top ? COMPARE(b->top, a->top) : strcmp(a->path, b->path);
+        return amounts_order(b->self, a->self);
+    return a->top != b->top ? amounts_order(b->top, a->top) : strcmp(a->path, b->path);
 }
 
 static json_t *line_json(const struct profile *profile, const struct line_cost *line)
@@ -76,7 +76,7 @@ static json_t *files_json(const struct profile *profile, struct line_costs *cost
         struct ranked_file *last = &files.items[files.count - 1];
         last->end = line + 1;
         last->self += line->self;
-        last->top = line->total > last->top ? line->total : last->top;
+        last->top = amounts_order(line->total, last->top) > 0 ? line->total : last->top;
     }
     ARRAY_SORT(&files, compare_files);
     json_t *list = json_array();

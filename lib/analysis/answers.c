@@ -42,6 +42,16 @@ static json_t *notes_of(const struct profile *profile)
     return notes;
 }
 
+static json_t *heap_json(const struct profile_heap *heap)
+{
+    /* clang-format off */
+    return json_pack("{ss sI sI}",
+        "since", time_format_rfc3339(heap->watched_ns).text,
+        "interval_bytes", (json_int_t)heap->interval,
+        "resident_growth_bytes", (json_int_t)heap->resident_change);
+    /* clang-format on */
+}
+
 json_t *answer_summary(const struct profile *profile)
 {
     const struct unit *unit = profile_unit(profile);
@@ -60,7 +70,7 @@ json_t *answer_summary(const struct profile *profile)
     }
 
     /* clang-format off */
-    return json_pack("{so ss ss ss so so si sb so so so so so so so}",
+    json_t *summary = json_pack("{so ss ss ss so so si sb so so so so so so so}",
         "name", json_profile_text(profile, profile->name),
         "metric", profile_metric(profile)->name,
         "from", time_format_rfc3339(profile->from_ns).text,
@@ -77,4 +87,9 @@ json_t *answer_summary(const struct profile *profile)
         "lost_calls", json_count(profile->lost_calls),
         "notes", notes_of(profile));
     /* clang-format on */
+    if (!profile_metric(profile)->is_of_heap)
+        return summary;
+    struct error error;
+    summary = json_with_heap_error(summary, "error_bytes", profile, samples);
+    return json_answer_with(summary, "heap", heap_json(&profile->heap), &error);
 }

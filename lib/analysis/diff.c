@@ -68,6 +68,13 @@ static void comparison_free(struct comparison *comparison)
     table_free(&comparison->changes);
 }
 
+static double heap_period(const struct profile *profile, const struct call_graph *graph)
+{
+    if (profile_unit(profile)->has_prefixes)
+        return profile->heap.widest_interval;
+    return fmax((double)amount_size(graph->total) / fmax((double)graph->samples, 1), 1);
+}
+
 static bool prepare_side(struct side *side, bool per_second, struct error *error)
 {
     const struct profile *profile = side->profile;
@@ -82,6 +89,8 @@ static bool prepare_side(struct side *side, bool per_second, struct error *error
     if (side->graph.samples)
         side->period = fmax(side->period, amount_in(profile_unit(profile), side->graph.total) /
                                               (double)side->graph.samples);
+    if (profile_metric(profile)->is_of_heap)
+        side->period = heap_period(profile, &side->graph);
     side->counted_share = profile_counted_share(profile);
     side->time_divisor = side->calls_divisor = 1;
     if (!per_second)
@@ -205,7 +214,7 @@ static int compare_changes(const void *left, const void *right)
 /* A number of samples varies as a Poisson count does: its variance is the number itself. */
 static double variance_on(const struct side *side, uint64_t amount)
 {
-    return fmax(amount_in(profile_unit(side->profile), amount), side->period) * side->period /
+    return fmax(fabs(amount_in(profile_unit(side->profile), amount)), side->period) * side->period /
            (side->time_divisor * side->time_divisor);
 }
 

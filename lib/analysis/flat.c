@@ -30,11 +30,11 @@ static int compare_ranked(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
     if (a->figure != b->figure)
-        return COMPARE(b->figure, a->figure);
+        return amounts_order(b->figure, a->figure);
     if (a->row->self != b->row->self)
-        return COMPARE(b->row->self, a->row->self);
+        return amounts_order(b->row->self, a->row->self);
     if (a->row->total != b->row->total)
-        return COMPARE(b->row->total, a->row->total);
+        return amounts_order(b->row->total, a->row->total);
     if (a->row->calls != b->row->calls)
         return COMPARE(b->row->calls, a->row->calls);
     int by_name = strcmp(a->name, b->name);
@@ -65,7 +65,7 @@ static json_t *function_json(const struct profile *profile, const struct ranked 
     uint32_t module = profile->functions.items[ranked->function].key.module_path;
     double share = profile_function_counted_share(profile, ranked->function);
     /* clang-format off */
-    return json_pack("{so so so so so so so}",
+    json_t *function = json_pack("{so so so so so so so}",
         "name", text_to_json(ranked->name),
         "module", json_profile_text(profile, module),
         unit->self_field, json_amount(unit, row->self),
@@ -74,6 +74,7 @@ static json_t *function_json(const struct profile *profile, const struct ranked 
         "recursive_calls", json_count_or_null(row->recursive_calls, row->counted),
         "counted_share", row->counted ? json_real(share) : json_null());
     /* clang-format on */
+    return json_with_heap_error(function, "self_error_bytes", profile, row->self_samples);
 }
 
 static json_t *flat_json(const struct profile *profile, const struct ranking *ranking,
@@ -113,7 +114,7 @@ static int compare_edges(const void *left, const void *right)
 {
     const struct call_edge *a = left, *b = right;
     if (a->total != b->total)
-        return COMPARE(b->total, a->total);
+        return amounts_order(b->total, a->total);
     if (a->calls != b->calls)
         return COMPARE(b->calls, a->calls);
     return a->key.caller != b->key.caller ? COMPARE(a->key.caller, b->key.caller)

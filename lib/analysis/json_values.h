@@ -38,6 +38,18 @@ static inline json_t *json_profile_text(const struct profile *profile, uint32_t 
     return text_to_json(profile_text(profile, string));
 }
 
+/* Takes the object. For a metric in bytes, it gives it two standard deviations under that key. */
+static inline json_t *json_with_heap_error(json_t *object, const char *key,
+                                           const struct profile *profile, uint64_t samples)
+{
+    if (!profile_unit(profile)->has_prefixes ||
+        json_object_set_new(object, key,
+                            json_count((uint64_t)(2 * heap_error(profile, (double)samples)))) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 /* Appends to a list under construction, which becomes NULL if that fails. */
 static inline void json_list_add(json_t **list, json_t *item)
 {

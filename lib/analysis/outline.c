@@ -69,16 +69,29 @@ static bool add_upwards(struct outline *outline, const struct call_tree *tree, c
 static int compare_least_first(const void *left, const void *right)
 {
     const struct branch *a = *(struct branch *const *)left, *b = *(struct branch *const *)right;
-    return a->total != b->total ? COMPARE(a->total, b->total) : COMPARE(b, a);
+    return a->total != b->total ? amounts_order(a->total, b->total) : COMPARE(b, a);
 }
 
 static bool is_pruned(const struct outline *outline, const struct branch *branch)
 {
-    return (double)branch->total * 100 < outline->min_percent * (double)outline->total;
+    return (double)branch->weight * 100 < outline->min_percent * (double)outline->weight;
+}
+
+/* Growth below a branch may cancel out, and must not be pruned with it. */
+static void weigh_branches(struct outline *outline)
+{
+    for (size_t id = outline->branches.count; id--;) {
+        struct branch *branch = &outline->branches.items[id];
+        uint32_t parent = branch->key.parent;
+        branch->weight = amounts_merged(MERGE_MAXIMUM, branch->weight, amount_size(branch->total));
+        *(parent == NO_ID ? &outline->weight : &outline->branches.items[parent].weight) +=
+            branch->weight;
+    }
 }
 
 static bool link_branches(struct outline *outline)
 {
+    weigh_branches(outline);
     AUTO_ARRAY ARRAY(struct branch *) kept = {0};
     ARRAY_EACH (branch, &outline->branches) {
         if (is_pruned(outline, branch))

@@ -12,6 +12,7 @@ struct branch {
     struct call_node_key key;
     uint64_t self; /* 0 below the roots of an inverted tree */
     uint64_t total;
+    uint64_t weight; /* the same, but with gains and losses both counted as gains */
     bool recursive;
     uint32_t first_child; /* this and the next are ids plus one, in order of time */
     uint32_t next_sibling;
@@ -21,6 +22,7 @@ struct outline {
     TABLE(struct branch) branches; /* a parent's id is below its children's */
     uint32_t first_root;
     uint64_t total;
+    uint64_t weight; /* the same, but with gains and losses both counted as gains */
     bool inverted;
     double min_percent;
     size_t pruned; /* how many branches have less, and are linked to nothing */

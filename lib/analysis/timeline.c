@@ -6,14 +6,21 @@
 #include "lib/base/fields.h"
 #include "lib/profile/points.h"
 
+static json_t *resident_json(const struct profile *profile, size_t point)
+{
+    uint64_t bytes = point < profile->resident.count ? profile->resident.items[point] : 0;
+    return json_count_or_null(bytes, bytes);
+}
+
 static json_t *point_json(const struct profile *profile, size_t first, size_t last, uint64_t amount)
 {
     const struct unit *unit = profile_unit(profile);
     /* clang-format off */
-    return json_pack("{ss ss so}",
+    return json_pack("{ss ss so so}",
         "from", time_format_rfc3339(profile_point_start(profile, first)).text,
         "to", time_format_rfc3339(profile->point_ends.items[last]).text,
-        unit->name, json_amount(unit, amount));
+        unit->name, json_amount(unit, amount),
+        "resident_bytes", resident_json(profile, last));
     /* clang-format on */
 }
 
@@ -30,6 +37,8 @@ static json_t *points_json(const struct profile *profile, size_t most)
         if (moment->key.sample.metric == profile->metric)
             *sum = amounts_merged(profile_metric(profile)->merge, *sum, moment->amount);
     }
+    for (size_t i = 1; profile_metric(profile)->merge == MERGE_LEVEL && i < count; i++)
+        amounts[i] += amounts[i - 1];
     json_t *points = json_array();
     for (size_t first = 0; first < count; first += joined) {
         size_t end = first + joined < count ? first + joined : count;

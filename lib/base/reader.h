@@ -66,4 +66,15 @@ static inline const char *reader_text(struct reader *reader)
     return text ? text : "";
 }
 
+/* So that a small number of either sign makes a short varint. */
+static inline uint64_t sign_to_low_bit(uint64_t number)
+{
+    return number << 1 ^ (0 - (number >> 63));
+}
+
+static inline uint64_t sign_from_low_bit(uint64_t number)
+{
+    return number >> 1 ^ (0 - (number & 1));
+}
+
 #endif

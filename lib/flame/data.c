@@ -191,8 +191,8 @@ static bool add_times(struct buffer *out, const struct profile *profile,
     }
     buffer_add(out, ",\n\"amounts\":[");
     ARRAY_EACH (time, &times)
-        buffer_printf(out, "%" PRIu32 ",%" PRId64 ",%" PRIu64 ",", time->key.node,
-                      id_or_none(time->key.thread), time->amount);
+        buffer_printf(out, "%" PRIu32 ",%" PRId64 ",%" PRId64 ",", time->key.node,
+                      id_or_none(time->key.thread), (int64_t)time->amount);
     end_list(out);
     return true;
 }

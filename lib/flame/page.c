@@ -28,9 +28,10 @@ static void add_metrics(struct buffer *out)
         if (!metric_makes_profile(metric))
             continue;
         buffer_printf(out, "%s{\"name\":\"%s\",\"title\":\"%s\",\"adds_up\":%s,", separator,
-                      metric->name, metric->title, metric->merge == MERGE_SUM ? "true" : "false");
+                      metric->name, metric->title, metric->merge != MERGE_LEVEL ? "true" : "false");
         buffer_printf(out, "\"unit\":\"%s\",\"raw_unit\":\"%s\",\"raw_per_unit\":%" PRIu64 ",",
                       metric->unit->name, metric->unit->raw_name, metric->unit->raw_per_unit);
+        buffer_printf(out, "\"is_variant\":%s,", metric_is_variant(metric) ? "true" : "false");
         buffer_printf(out, "\"states\":\"%s\"}", metric->includes_waiting ? THREAD_STATES : "");
         separator = ",";
     }

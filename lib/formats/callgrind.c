@@ -276,6 +276,8 @@ static void print_header(const struct writer *writer)
     char event[64];
     snprintf(event, sizeof event, "%c%s%c%s", toupper(*metric->name), metric->name + 1,
              toupper(*symbol), symbol + 1);
+    for (char *dash; (dash = strchr(event, '-'));)
+        *dash = '_';
     buffer_printf(out, "positions: line\nevent: %s : %c%s (%s)\nevents: %s\n", event,
                   toupper(*metric->title), metric->title + 1, symbol, event);
     buffer_printf(out, "summary: %" PRIu64 "\n", writer->total);

@@ -76,13 +76,15 @@ static void add_frame(struct buffer *path, const char *name)
         *space = '_';
 }
 
-/* Rounding the running total keeps every subtree within one period of its true time. */
+/* Rounding the running total keeps every subtree within one period of its true time. The heap
+ * has no periods, and is given in bytes or objects. */
 static void add_line(struct folder *folder, const struct buffer *path, uint64_t amount)
 {
     uint64_t rate = folder->profile->rate_hz;
     folder->amount_so_far += amount;
-    uint64_t periods = folder->amount_so_far / BILLION * rate +
-                       (folder->amount_so_far % BILLION * rate + BILLION / 2) / BILLION;
+    uint64_t periods = folder->amount_so_far;
+    if (profile_unit(folder->profile)->is_time)
+        periods = periods / BILLION * rate + (periods % BILLION * rate + BILLION / 2) / BILLION;
     if (periods == folder->periods_so_far)
         return;
     buffer_append(folder->out, buffer_text(path), path->size);

@@ -321,10 +321,15 @@ static bool add_first_mapping(struct encoder *encoder)
     return first == NO_ID || TABLE_INTERN(&encoder->mappings, &first);
 }
 
-static void write_value_type(struct encoder *encoder, unsigned field, uint32_t type)
+static const char *type_name(uint32_t type)
 {
-    const char *unit = metrics[type].unit->raw_name;
-    protobuf_number(&encoder->message, VALUE_TYPE_TYPE, string_id(encoder, metrics[type].name));
+    return metrics[type].pprof_name ? metrics[type].pprof_name : metrics[type].name;
+}
+
+static void write_value_type(struct encoder *encoder, unsigned field, const char *name,
+                             const char *unit)
+{
+    protobuf_number(&encoder->message, VALUE_TYPE_TYPE, string_id(encoder, name));
     protobuf_number(&encoder->message, VALUE_TYPE_UNIT, string_id(encoder, unit));
     protobuf_nest(encoder->out, field, &encoder->message);
 }
@@ -345,17 +350,31 @@ static void write_comments(struct encoder *encoder)
         protobuf_number(encoder->out, PROFILE_COMMENT, profile_string_id(encoder, *note));
 }
 
+static void write_period(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    const struct metric *metric = profile_metric(profile);
+    if (metric->is_of_heap) {
+        write_value_type(encoder, PROFILE_PERIOD_TYPE, "space", "bytes");
+        protobuf_number(encoder->out, PROFILE_PERIOD, profile->heap.interval);
+    } else {
+        write_value_type(encoder, PROFILE_PERIOD_TYPE, metric->name, metric->unit->raw_name);
+        protobuf_number(encoder->out, PROFILE_PERIOD,
+                        profile->rate_hz ? BILLION / profile->rate_hz : 0);
+    }
+}
+
 static void write_header(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
     struct buffer *out = encoder->out;
     for (uint32_t type = 0; type < METRIC_COUNT; type++)
         if (encoder->rows->has_type[type])
-            write_value_type(encoder, PROFILE_SAMPLE_TYPE, type);
+            write_value_type(encoder, PROFILE_SAMPLE_TYPE, type_name(type),
+                             metrics[type].unit->raw_name);
     protobuf_number(out, PROFILE_DEFAULT_SAMPLE_TYPE,
-                    string_id(encoder, profile_metric(profile)->name));
-    write_value_type(encoder, PROFILE_PERIOD_TYPE, profile->metric);
-    protobuf_number(out, PROFILE_PERIOD, profile->rate_hz ? BILLION / profile->rate_hz : 0);
+                    string_id(encoder, type_name(profile->metric)));
+    write_period(encoder);
     protobuf_number(out, PROFILE_TIME_NANOS, (uint64_t)profile->from_ns);
     protobuf_number(out, PROFILE_DURATION_NANOS,
                     (uint64_t)profile->to_ns - (uint64_t)profile->from_ns);

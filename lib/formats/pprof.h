@@ -15,4 +15,7 @@ enum { PPROF_SCRAPE_MAX_SAMPLES = 16000, PPROF_SCRAPE_MAX_SIZE = 2000000 };
  * limits demand it, the lightest stacks keep only their leaf, under [overflow]. */
 bool pprof_write_scrape(struct buffer *out, const struct profile *profile);
 
+/* Makes the inuse types hold the growth. The profile is then good only for writing. */
+void pprof_put_growth_for_heap(struct profile *profile);
+
 #endif

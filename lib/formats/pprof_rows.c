@@ -1,6 +1,9 @@
 /* Lists a profile's samples for pprof, and thins them out for scrapers. */
 #include "lib/formats/pprof_rows.h"
 
+#include "lib/formats/pprof.h"
+#include "lib/profile/amounts.h"
+
 struct merged_row {
     struct merged_key {
         uint32_t function;
@@ -48,23 +51,37 @@ static void compute_shares(struct pprof_rows *rows)
 {
     double totals[METRIC_COUNT] = {0};
     ARRAY_EACH (row, &rows->list)
-        totals[row->type] += (double)row->value;
+        totals[row->type] += (double)amount_size(row->value);
     ARRAY_EACH (row, &rows->list)
-        row->share = (double)row->value / totals[row->type];
+        row->share = (double)amount_size(row->value) / totals[row->type];
+}
+
+/* Go's four types for the heap always come together. Growth is there only when it is asked for. */
+static bool is_wanted(const struct profile *profile, uint32_t type, bool every_metric)
+{
+    const struct metric *chosen = profile_metric(profile);
+    if (metrics[type].merge == MERGE_CHANGE)
+        return chosen->merge == MERGE_CHANGE;
+    if (metrics[type].is_of_heap)
+        return chosen->is_of_heap || (every_metric && profile->heap.interval);
+    return every_metric || type == profile->metric || (type == METRIC_CALLS && !chosen->is_of_heap);
 }
 
 bool pprof_rows_gather(struct pprof_rows *rows, const struct profile *profile, bool every_metric)
 {
-    rows->has_type[profile->metric] = true;
+    for (uint32_t type = 0; type < METRIC_COUNT; type++)
+        rows->has_type[type] = type == profile->metric ||
+                               (metrics[type].is_of_heap && is_wanted(profile, type, every_metric));
+    bool wants_calls = is_wanted(profile, METRIC_CALLS, every_metric);
     ARRAY_EACH (function, &profile->functions)
-        rows->has_type[METRIC_CALLS] |= function->counted;
+        rows->has_type[METRIC_CALLS] |= function->counted && wants_calls;
     ARRAY_EACH (sample, &profile->samples)
-        if ((every_metric || sample->key.metric == profile->metric) &&
+        if (is_wanted(profile, sample->key.metric, every_metric) &&
             metric_makes_profile(&metrics[sample->key.metric]) &&
             !add_row(rows, row_of_sample(profile, sample)))
             return false;
     ARRAY_EACH (arc, &profile->arcs)
-        if (!add_row(rows, row_of_arc(profile, arc)))
+        if (wants_calls && !add_row(rows, row_of_arc(profile, arc)))
             return false;
     compute_shares(rows);
     return true;
@@ -106,6 +123,14 @@ static bool merge_from(struct pprof_rows *rows, size_t start, bool keep_leaves)
     return true;
 }
 
+static size_t type_count(const struct pprof_rows *rows)
+{
+    size_t count = 0;
+    for (uint32_t type = 0; type < METRIC_COUNT; type++)
+        count += rows->has_type[type];
+    return count;
+}
+
 bool pprof_rows_thin(struct pprof_rows *rows, size_t limit)
 {
     if (rows->list.count <= limit)
@@ -118,7 +143,19 @@ bool pprof_rows_thin(struct pprof_rows *rows, size_t limit)
     if (rows->list.count <= limit)
         return true;
     sort_from(rows, kept_whole);
-    return merge_from(rows, limit - METRIC_COUNT, false);
+    return merge_from(rows, limit - type_count(rows), false);
+}
+
+void pprof_put_growth_for_heap(struct profile *profile)
+{
+    ARRAY_EACH (sample, &profile->samples) {
+        enum metric_merge merge = metrics[sample->key.metric].merge;
+        if (merge == MERGE_LEVEL)
+            sample->amount = 0;
+        else if (merge == MERGE_CHANGE)
+            sample->key.metric =
+                sample->key.metric == METRIC_GROWTH ? METRIC_HEAP : METRIC_HEAP_OBJECTS;
+    }
 }
 
 void pprof_rows_free(struct pprof_rows *rows)

@@ -46,6 +46,7 @@ static void add_summary(struct addition *a)
     sum->counted_ns = amounts_merged(MERGE_MAXIMUM, sum->counted_ns, from->counted_ns);
     sum->lost_samples = amounts_merged(MERGE_SUM, sum->lost_samples, from->lost_samples);
     sum->lost_calls = amounts_merged(MERGE_SUM, sum->lost_calls, from->lost_calls);
+    profile_heap_merge(&sum->heap, &from->heap);
     ARRAY_EACH (note, &from->notes)
         profile_note(sum, "%s", profile_text(from, *note));
 }

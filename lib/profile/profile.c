@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "lib/base/clock.h"
+
 enum { MAX_NOTE_SIZE = 1024 };
 
 struct profile *profile_new(void)
@@ -39,6 +41,7 @@ void profile_free(struct profile *profile)
     table_free(&profile->functions);
     ARRAY_FREE(&profile->frames);
     ARRAY_FREE(&profile->block_lines);
+    ARRAY_FREE(&profile->resident);
     ARRAY_FREE(&profile->notes);
     free(profile);
 }
@@ -158,6 +161,22 @@ uint64_t *profile_block_counts(const struct profile *profile)
     for (size_t i = 0; counts && i < profile->blocks.count; i++)
         counts[profile->blocks.items[i].key.location] += profile->blocks.items[i].count;
     return counts;
+}
+
+void profile_heap_merge(struct profile_heap *sum, const struct profile_heap *more)
+{
+    if (!more->interval)
+        return;
+    sum->watched_ns = sum->interval ? earlier(sum->watched_ns, more->watched_ns) : more->watched_ns;
+    sum->interval = (uint32_t)later(sum->interval, more->interval);
+    sum->widest_interval =
+        (uint32_t)later(later(sum->widest_interval, more->widest_interval), sum->interval);
+    sum->stopped_ns = later(sum->stopped_ns, more->stopped_ns);
+    sum->ended_ns = later(sum->ended_ns, more->ended_ns);
+    sum->lacks_history |= more->lacks_history;
+    sum->sampled_change += more->sampled_change;
+    sum->resident_change += more->resident_change;
+    sum->shared_change += more->shared_change;
 }
 
 void profile_note(struct profile *profile, const char *format, ...)

@@ -114,7 +114,8 @@ struct profile_label {
     uint32_t value;
 };
 
-/* An amount of a metric that is kept by stack, in its raw unit. */
+/* An amount of a metric that is kept by stack, in its raw unit. It is negative, in two's
+ * complement, only if the metric's merge_is_signed. */
 struct profile_sample {
     struct sample_key {
         uint32_t stack;
@@ -160,6 +161,22 @@ struct profile_block_line {
     struct profile_frame frame;
 };
 
+/* How the heap was sampled. It is all zeros if it was not. Times are since the epoch. */
+struct profile_heap {
+    uint32_t interval;        /* the mean bytes between samples */
+    uint32_t widest_interval; /* the highest that any block was sampled at */
+    int64_t watched_ns;       /* when sampling began */
+    int64_t stopped_ns;       /* when it was switched off, or 0 */
+    int64_t ended_ns;         /* when the processes ended whose heap is shown, or 0 */
+    bool lacks_history;
+
+    /* Signed growth in bytes, before any selection: of the sampled heap, of resident memory, and of
+     * the part of that which is files or is shared. */
+    uint64_t sampled_change;
+    uint64_t resident_change;
+    uint64_t shared_change;
+};
+
 struct profile {
     struct pool strings;
     struct pool label_sets; /* each is profile_labels sorted by key id; 0 is the empty set */
@@ -172,8 +189,9 @@ struct profile {
     TABLE(struct profile_block) blocks;
 
     /* Both are empty unless a timeline was asked for: see points.h. */
-    ARRAY(int64_t) point_ends; /* rising, and the last is `to_ns` */
-    TABLE(struct profile_moment) moments;
+    ARRAY(int64_t) point_ends;            /* rising, and the last is `to_ns` */
+    TABLE(struct profile_moment) moments; /* a level's are its changes, from nothing */
+    ARRAY(uint64_t) resident;             /* by point: the runs' bytes at its end, or 0; or empty */
 
     TABLE(struct profile_choice) choices; /* for profile_symbolize, and not saved */
 
@@ -191,6 +209,7 @@ struct profile {
     uint32_t switched_on; /* a bit for each metric that was, even if it has no samples; not saved */
     uint64_t lost_samples;
     uint64_t lost_calls;
+    struct profile_heap heap;
     ARRAY(uint32_t) notes; /* sentences that a report owes its reader */
 
     /* From selection_apply: how analyses and writers are to see it. */
@@ -235,6 +254,8 @@ uint64_t *profile_block_counts(const struct profile *profile);
 
 /* The value that a set of labels has for a key, or 0. */
 uint32_t profile_label_value(const struct profile *profile, uint32_t set, const char *key);
+
+void profile_heap_merge(struct profile_heap *sum, const struct profile_heap *more);
 
 /* Adds a note unless the profile has it already. */
 void profile_note(struct profile *profile, const char *format, ...)

@@ -1,10 +1,10 @@
 /* The body of a saved file, as it is before compression: numbered sections of records.
  *
  * A section is its number, its size in bytes, and its records. Every number is a varint. An id that
- * may be absent is stored plus one. A section refers only to earlier ones, and they come in the
- * order below. Those from SAVED_FIRST_OPTIONAL on may be missing, and are left out when empty.
- * Readers skip sections that they do not know, so a release may append some; any other change needs
- * a new version. */
+ * may be absent is stored plus one, and a signed number has its sign in the lowest bit. A section
+ * refers only to earlier ones, and they come in the order below. Those from SAVED_FIRST_OPTIONAL on
+ * may be missing, and are left out when empty. Readers skip sections that they do not know, so a
+ * release may append some; any other change needs a new version. */
 #ifndef LIB_SAVED_BODY_H
 #define LIB_SAVED_BODY_H
 
@@ -33,6 +33,8 @@ enum saved_section {
     SAVED_POINT_ENDS = 17,
     SAVED_MOMENTS = 18,
     SAVED_MODULE_FACTS = 19,
+    SAVED_HEAP = 20,
+    SAVED_RESIDENT = 21,
     SAVED_SECTION_END
 };
 

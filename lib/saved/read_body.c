@@ -257,10 +257,18 @@ static struct sample_key read_sample_key(struct decoder *decoder)
     return key;
 }
 
+static uint64_t amount_of(struct decoder *decoder, struct sample_key key, uint64_t *total)
+{
+    uint64_t amount = part_of(decoder, total);
+    return key.metric < METRIC_COUNT && merge_is_signed(metrics[key.metric].merge)
+               ? sign_from_low_bit(amount)
+               : amount;
+}
+
 static void read_sample(struct decoder *decoder)
 {
     struct sample_key key = read_sample_key(decoder);
-    uint64_t amount = part_of(decoder, &decoder->total_amounts);
+    uint64_t amount = amount_of(decoder, key, &decoder->total_amounts);
     uint64_t count = part_of(decoder, &decoder->total_counts);
     if (key.metric < METRIC_COUNT)
         profile_add_sample(decoder->profile, key, amount, count);
@@ -324,9 +332,31 @@ static void read_moment(struct decoder *decoder)
 {
     struct moment_key key = {.sample = read_sample_key(decoder)};
     key.point = id_below(decoder, decoder->profile->point_ends.count);
-    uint64_t amount = part_of(decoder, &decoder->total_moments);
+    uint64_t amount = amount_of(decoder, key.sample, &decoder->total_moments);
     if (key.sample.metric < METRIC_COUNT)
         profile_add_moment(decoder->profile, key, amount);
+}
+
+static void read_heap(struct decoder *decoder)
+{
+    struct profile_heap heap = {.interval = word(decoder)};
+    heap.widest_interval = word(decoder);
+    heap.watched_ns = (int64_t)below(decoder, MAX_TOTAL);
+    heap.stopped_ns = (int64_t)below(decoder, MAX_TOTAL);
+    heap.ended_ns = (int64_t)below(decoder, MAX_TOTAL);
+    heap.lacks_history = below(decoder, 2);
+    heap.sampled_change = sign_from_low_bit(number(decoder));
+    heap.resident_change = sign_from_low_bit(number(decoder));
+    heap.shared_change = sign_from_low_bit(number(decoder));
+    profile_heap_merge(&decoder->profile->heap, &heap);
+}
+
+static void read_resident(struct decoder *decoder)
+{
+    struct profile *profile = decoder->profile;
+    uint64_t bytes = number(decoder);
+    require(decoder, profile->resident.count < profile->point_ends.count);
+    profile->failed |= !ARRAY_PUSH(&profile->resident, bytes);
 }
 
 static const struct {
@@ -352,6 +382,8 @@ static const struct {
     [SAVED_THREAD_DETAILS] = {"details of threads", read_thread_details},
     [SAVED_POINT_ENDS] = {"timeline", read_point_end},
     [SAVED_MOMENTS] = {"timeline's amounts", read_moment},
+    [SAVED_HEAP] = {"heap", read_heap},
+    [SAVED_RESIDENT] = {"resident memory", read_resident},
 };
 
 static void decoder_free(struct decoder *decoder)

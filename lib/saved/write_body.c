@@ -104,12 +104,17 @@ static void write_threads(struct buffer *out, const struct profile *profile)
             thread->user_ns, thread->system_ns, thread->wall_ns);
 }
 
+static uint64_t amount_of(struct sample_key key, uint64_t amount)
+{
+    return merge_is_signed(metrics[key.metric].merge) ? sign_to_low_bit(amount) : amount;
+}
+
 static void write_some_samples(struct buffer *out, const struct profile *profile, bool added)
 {
     ARRAY_EACH (sample, &profile->samples)
         if ((sample->key.metric >= FIRST_ADDED_METRIC) == added)
             PUT(out, sample->key.stack, optional(sample->key.thread), sample->key.labels,
-                sample->key.metric, sample->amount, sample->count);
+                sample->key.metric, amount_of(sample->key, sample->amount), sample->count);
 }
 
 static void write_samples(struct buffer *out, const struct profile *profile)
@@ -171,7 +176,7 @@ static void write_moments(struct buffer *out, const struct profile *profile)
     ARRAY_EACH (moment, &profile->moments) {
         struct sample_key key = moment->key.sample;
         PUT(out, key.stack, optional(key.thread), key.labels, key.metric, moment->key.point,
-            moment->amount);
+            amount_of(key, moment->amount));
     }
 }
 
@@ -180,6 +185,21 @@ static void write_module_facts(struct buffer *out, const struct profile *profile
     ARRAY_EACH (module, &profile->modules)
         if (module->facts)
             PUT(out, TABLE_ID(&profile->modules, module), module->facts, module->shared_debug_id);
+}
+
+static void write_heap(struct buffer *out, const struct profile *profile)
+{
+    const struct profile_heap *heap = &profile->heap;
+    if (heap->interval)
+        PUT(out, heap->interval, heap->widest_interval, (uint64_t)heap->watched_ns,
+            (uint64_t)heap->stopped_ns, (uint64_t)heap->ended_ns, heap->lacks_history,
+            sign_to_low_bit(heap->sampled_change), sign_to_low_bit(heap->resident_change),
+            sign_to_low_bit(heap->shared_change));
+}
+
+static void write_resident(struct buffer *out, const struct profile *profile)
+{
+    put_numbers(out, profile->resident.items, profile->resident.count);
 }
 
 void saved_write_body(struct buffer *out, const struct profile *profile)
@@ -204,6 +224,8 @@ void saved_write_body(struct buffer *out, const struct profile *profile)
         [SAVED_THREAD_DETAILS] = write_thread_details,
         [SAVED_POINT_ENDS] = write_point_ends,
         [SAVED_MOMENTS] = write_moments,
+        [SAVED_HEAP] = write_heap,
+        [SAVED_RESIDENT] = write_resident,
     };
     AUTO_BUFFER struct buffer records = {0};
     for (unsigned section = SAVED_STRINGS; section < SAVED_SECTION_END; section++) {

@@ -9,6 +9,7 @@ import pytest
 
 from harness import CHECKOUT, Install, Service, about, eventually
 from harness.sources import build
+from readers.heap import megabytes, own, start_blocks
 
 RELEASES = ["2272cc6470114842a55b7804594ca0aa0447e37a"]
 MIXES = [mix for mix in itertools.product(("old", "new"), repeat=3) if len(set(mix)) == 2]
@@ -111,3 +112,13 @@ def test_generated_code_is_unknown_to_a_released_daemon(rig, builds):
     functions = rig.functions()
     path.unlink()
     assert functions["[unknown]"]["self_seconds"] == about(0.2)
+
+
+def test_the_released_client_opens_a_file_with_a_heap(rig, builds):
+    start_daemon(rig, builds["new"])
+    start_blocks(rig).do("by_malloc 20", "churn 500")
+    rig.ctl("save", "-o", "heap.gprof")
+    assert own(rig, "heap", "heap.gprof")["by_malloc"] == megabytes(20)
+    seconds = rig.json("flat", "heap.gprof")["total_seconds"]
+    rig.install = builds["old"]
+    assert rig.json("flat", "heap.gprof")["total_seconds"] == seconds > 0

@@ -47,6 +47,14 @@ static bool has_changed(const json_t *function, const struct unit *unit, bool pe
 static void add_amounts(struct grid *grid, const struct unit *unit, const json_t *function,
                         const char *key, const char *noise_key, bool per_second)
 {
+    if (unit->has_prefixes) {
+        double change = change_in(function, key);
+        grid_add_amount(grid, unit, figure(function, "base", key));
+        grid_add_amount(grid, unit, figure(function, "new", key));
+        grid_add(grid, "%s%s%s", change != 0 && field_is_true(function, noise_key) ? "~" : "",
+                 change > 0 ? "+" : "", amount_number(unit, change).text);
+        return;
+    }
     int decimals = unit->decimals + per_second;
     grid_add(grid, "%.*f", decimals, figure(function, "base", key));
     grid_add(grid, "%.*f", decimals, figure(function, "new", key));
@@ -110,7 +118,10 @@ static void add_changes(struct page *page, const json_t *answer)
         return;
     }
     page_say(page, "", "%s. A change marked ~ is within sampling noise.",
-             per_second ? "Seconds and calls are per second" : "Times are in seconds");
+             !unit->is_time
+                 ? (per_second ? "Amounts and calls are per second" : "Amounts are estimates")
+             : per_second ? "Seconds and calls are per second"
+                          : "Times are in seconds");
     buffer_add(&page->text, "\n");
     page_add_grid(page, &grid, changed > page->limit ? changed - page->limit : 0, "functions");
 }

@@ -7,6 +7,7 @@
 #include "client/base/output.h"
 #include "client/commands/report/gprof_options.h"
 #include "client/connection/query.h"
+#include "client/options/selection_options.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -29,6 +30,8 @@ static bool report_target(struct invocation *invocation, struct gprof_options *o
     if (options->sum || options->file_info || options->symbol_list)
         return error_set(error, ERROR_USAGE,
                          "-s, -i and -S are for gmon.out files. `gprofctl snapshot` writes one");
+    if (!option_require_time(invocation, "gprof's reports", error))
+        return false;
     gprof_options_offer(options, PART_FLAT);
     gprof_options_offer(options, PART_GRAPH);
     invocation->target = invocation->operands[0];

@@ -21,11 +21,9 @@ static const struct {
     const char *option;
     const char *entry;
 } switches[] = {
-    {"wall", "GPROFD_WALL=1"},
-    {"kernel", "GPROFD_KERNEL=1"},
-    {"count", "GPROFD_COUNT=1"},
-    {"paused", "GPROFD_PAUSED=1"},
-    {"no-children", "GPROFD_CHILDREN=0"},
+    {"wall", "GPROFD_WALL=1"},     {"kernel", "GPROFD_KERNEL=1"},
+    {"heap", "GPROFD_HEAP=1"},     {"count", "GPROFD_COUNT=1"},
+    {"paused", "GPROFD_PAUSED=1"}, {"no-children", "GPROFD_CHILDREN=0"},
 };
 
 /* Whether a TARGET with this text would mean something other than the name. */
@@ -67,6 +65,7 @@ bool new_run_read_options(struct new_run *run, const struct invocation *invocati
             "not a number, does not start with @, and does not end in ~N or .gprof",
             run->name, MAX_NAME_SIZE);
     return option_integer(invocation, "rate", WIRE_MIN_RATE, WIRE_MAX_RATE, &run->rate_hz, error) &&
+           option_heap_interval(invocation, &run->heap_interval, error) &&
            read_labels(run, invocation, error);
 }
 
@@ -137,6 +136,8 @@ void new_run_add_variables(const struct new_run *run, const char *socket_dir,
     buffer_printf(variables, "GPROFD_NAME=%s%cGPROFD_RATE=%lld%c", run->name, 0, run->rate_hz, 0);
     if (run->labels.size)
         buffer_printf(variables, "GPROFD_LABELS=%s%c", buffer_text(&run->labels), 0);
+    if (run->heap_interval)
+        buffer_printf(variables, "GPROFD_HEAP_INTERVAL=%u%c", (unsigned)run->heap_interval, 0);
     for (size_t i = 0; i < LENGTH_OF(switches); i++)
         if (option_given(run->invocation, switches[i].option))
             buffer_printf(variables, "%s%c", switches[i].entry, 0);

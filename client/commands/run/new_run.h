@@ -13,6 +13,8 @@
     {"rate", 0, "HZ", "samples per CPU second, 1 to 1000 (default: 100)"},                         \
     {"wall", 0, NULL, "also record where threads wait, for --metric wall"},                        \
     {"kernel", 0, NULL, "put the kernel's frames on top of the program's"},                        \
+    {"heap", 0, NULL, "also sample the heap, for --metric alloc, heap and growth"},                \
+    {"heap-interval", 0, "SIZE", "the mean bytes between its samples (default: 512KiB)"},          \
     {"count", 0, NULL, "count calls from the start, in a program built with count_cflags"},        \
     {"time", 0, "GLOB", "time every call of these functions from the start; may be repeated"},    \
     {"paused", 0, NULL, "record nothing until `gprofctl resume`"},                                 \
@@ -25,6 +27,7 @@ struct new_run {
     const char *name;     /* NULL unless it was given; the command then sets its default */
     struct buffer labels; /* as GPROFD_LABELS has them */
     long long rate_hz;
+    uint64_t heap_interval; /* 0 unless it was given */
     uint8_t token[WIRE_ID_SIZE];
     char token_text[2 * WIRE_ID_SIZE + 1];
     long long id; /* 0 until the daemon has given one */

@@ -34,6 +34,8 @@ static void add_title(const struct view *view, struct buffer *line)
         buffer_add(line, " (paused)");
     if (metric->is_cpu_time)
         buffer_printf(line, ": %.0f%% CPU", seconds > 0 ? 100 * spent / seconds : 0);
+    else if (metric->is_of_heap)
+        buffer_printf(line, ": %s of %s", amount_phrase(metric->unit, spent).text, metric->title);
     else
         buffer_printf(line, ": %s of %.1f threads", metric->title,
                       seconds > 0 ? spent / seconds : 0);
@@ -108,12 +110,20 @@ static void add_names(const char *name, const char *module, struct columns colum
     }
 }
 
+static bool shows_amounts(const struct view *view)
+{
+    return view->page != PAGE_THREADS && field_metric(view->answer)->is_of_heap;
+}
+
 static void add_column_titles(const struct view *view, size_t width, struct buffer *line)
 {
     static const char *const function_titles[] = {"SELF%", "TOTAL%", "CALLS/S", "FUNCTION",
                                                   "MODULE"};
     static const char *const thread_titles[] = {"CPU%", "USER%", "SYSTEM%", "THREAD", "PROGRAM"};
-    const char *const *titles = view->page == PAGE_THREADS ? thread_titles : function_titles;
+    static const char *const heap_titles[] = {"SELF", "TOTAL", "CALLS/S", "FUNCTION", "MODULE"};
+    const char *const *titles = view->page == PAGE_THREADS ? thread_titles
+                                : shows_amounts(view)      ? heap_titles
+                                                           : function_titles;
     struct columns columns = fit_columns(width);
     char title[16];
     for (size_t i = 0; i < columns.figures; i++) {
@@ -172,7 +182,10 @@ void view_print_row(const struct view *view, const struct view_row *row, size_t 
     }
     struct columns columns = fit_columns(width);
     for (size_t i = 0; i < columns.figures; i++) {
-        if (row->figures[i] < 0)
+        if (i < VIEW_FIGURES - 1 && shows_amounts(view))
+            buffer_printf(&line, "%*s", FIGURE_WIDTH,
+                          amount_number(field_unit(view->answer), row->figures[i]).text);
+        else if (row->figures[i] < 0)
             buffer_repeat(&line, ' ', FIGURE_WIDTH);
         else if (i == VIEW_FIGURES - 1 && view->page != PAGE_THREADS)
             add_rate(row->figures[i], &line);

@@ -89,7 +89,7 @@ static struct view_row function_row(const json_t *function, const json_t *times,
                                     const struct scales *scales, enum row_role role)
 {
     const struct unit *unit = field_unit(scales->answer);
-    double percent = scales->total / 100;
+    double percent = unit->is_time ? scales->total / 100 : 1; /* the heap is shown as it is */
     const json_t *callee = times == function
                                ? function
                                : json_array_get(json_object_get(scales->answer, "functions"),

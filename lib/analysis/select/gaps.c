@@ -3,6 +3,7 @@
 
 #include "lib/analysis/select/runtimes.h"
 #include "lib/base/cleanup.h"
+#include "lib/profile/amounts.h"
 #include "lib/profile/notes.h"
 #include "lib/symbols/names/names.h"
 
@@ -75,7 +76,7 @@ static void add_sample(struct gaps *gaps, const struct profile *profile,
 {
     uint32_t leaf = profile->stacks.items[sample->key.stack].key.location;
     uint32_t thread = sample->key.thread;
-    uint64_t amount = sample->amount;
+    uint64_t amount = amount_size(sample->amount);
     gaps->total += amount;
     gaps->samples += sample->count;
     gaps->folded += path.is_folded ? amount : 0;

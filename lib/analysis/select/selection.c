@@ -4,6 +4,7 @@
 #include "common/own_labels.h"
 #include "lib/analysis/select/filters.h"
 #include "lib/analysis/select/gaps.h"
+#include "lib/analysis/select/heap_notes.h"
 #include "lib/base/fields.h"
 #include "lib/profile/amounts.h"
 #include "lib/profile/notes.h"
@@ -143,7 +144,8 @@ static void note_missing_metric(struct profile *profile)
 {
     const struct metric *metric = profile_metric(profile);
     profile_drop_notes(profile, MISSING_METRIC_NOTE);
-    if (!metric->how_to_record || profile->switched_on & 1U << profile->metric)
+    if (!metric->how_to_record || metric->is_of_heap ||
+        profile->switched_on & 1U << profile->metric)
         return;
     ARRAY_EACH (sample, &profile->samples)
         if (sample->key.metric == profile->metric)
@@ -160,6 +162,8 @@ bool selection_apply(const struct selection *selection, struct profile *profile,
     profile->metric = selection->metric;
     profile->show_inlined = selection->show_inlined;
     note_missing_metric(profile);
+    if (!profile_note_heap(profile, error))
+        return false;
 
     bool by_stack = selection->focus.count || selection->ignore.count;
     bool by_calls = selection_is_by_calls(selection);

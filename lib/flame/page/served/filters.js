@@ -41,7 +41,8 @@ class FiltersPanel {
 
   draw({ state, scene }) {
     const shown = findMetric(this.metrics, state.metric);
-    update(byId("metrics"), ...this.metrics.map((metric) => this.metricButton(metric, metric === shown)));
+    const offered = this.metrics.filter((metric) => !metric.is_variant || metric === shown);
+    update(byId("metrics"), ...offered.map((metric) => this.metricButton(metric, metric === shown)));
     const states = shown.states
       .split("|")
       .filter(Boolean)

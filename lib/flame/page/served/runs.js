@@ -20,7 +20,10 @@ function stateLink(store, change, properties, ...children) {
   return element("a", { href: store.addressFor(change), onclick, ...properties }, ...children);
 }
 
-function paintSparkline(canvas, values) {
+// CPU time as bars, and resident memory as a line.
+function paintSparkline(canvas, timeline) {
+  const values = timeline?.cpu_seconds ?? [];
+  const sizes = timeline?.resident_bytes ?? [];
   const context = prepareCanvas(canvas);
   const { clientWidth: width, clientHeight: height } = canvas;
   const peak = Math.max(...values);
@@ -33,6 +36,20 @@ function paintSparkline(canvas, values) {
     const [left, right] = [i, i + 1].map((edge) => Math.round((edge * width) / values.length));
     context.fillRect(left, height - size, right - left, size);
   });
+  const largest = Math.max(...sizes);
+  Object.assign(context, { strokeStyle: theme.colours.muted, lineWidth: 1, globalAlpha: 1 });
+  context.beginPath();
+  sizes.forEach((size, i) => {
+    if (size) context.lineTo(((i + 1) * width) / sizes.length, height - ((height - 1) * size) / largest);
+  });
+  context.stroke();
+}
+
+// An ended run's is the last that it had.
+function formatUsage(run) {
+  const cpu = run.cpu_seconds ? `${formatTime(run.cpu_seconds * SECOND)} CPU` : "no CPU";
+  const size = run.resident_bytes ?? run.timeline?.resident_bytes?.at(-1);
+  return size ? `${cpu} · ${formatAmount(size, "bytes")}` : cpu;
 }
 
 class RunsPanel {
@@ -61,7 +78,7 @@ class RunsPanel {
     update(byId("run-list"), ...runs.map((run) => this.item(run, state)));
     byId("run-list")
       .querySelectorAll("canvas")
-      .forEach((canvas, i) => paintSparkline(canvas, runs[i].timeline?.cpu_seconds ?? []));
+      .forEach((canvas, i) => paintSparkline(canvas, runs[i].timeline));
     byId("no-runs").hidden = runs.length > 0;
     byId("older-runs").hidden = !list.omitted;
     update(byId("older-runs"), `Show older runs (${formatCount(list.omitted)})`);
@@ -84,7 +101,7 @@ class RunsPanel {
         runCondition(run),
       ),
       element("small", {}, `@${run.id} · ${isToday(started) ? formatClock(started) : formatDay(started)}`),
-      element("small", {}, run.cpu_seconds ? `${formatTime(run.cpu_seconds * SECOND)} CPU` : "no CPU"),
+      element("small", {}, formatUsage(run)),
       element("small", { className: "labels" }, labels.join(" ")),
       element("canvas", {}),
     );

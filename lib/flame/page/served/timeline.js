@@ -11,11 +11,22 @@ const NO_RANGE = cleared("last", "start", "end", "from", "to");
 const SHORTEST_DRAG = 4;
 const KEYBOARD_STEPS = 10;
 
-// What is drawn over the bars. Each is {name, colour, points}, and may have `hasOwnScale`.
+const RESIDENT = { unit: "resident_bytes", raw_unit: "bytes", raw_per_unit: 1, adds_up: false };
+
+// What is drawn over the bars. Each is {name, colour, metric, points}, and may have `hasOwnScale`.
 function linesOf({ state, answers }, metric) {
-  if (!answers.functionTimeline) return [];
-  const points = pointsOf(answers.functionTimeline, metric);
-  return [{ name: safeText(nameInKey(state.function)), colour: theme.colours.chosen, points }];
+  const lines = [];
+  if (answers.functionTimeline) {
+    const points = pointsOf(answers.functionTimeline, metric);
+    lines.push({ name: safeText(nameInKey(state.function)), colour: theme.colours.chosen, metric, points });
+  }
+  const points = pointsOf(answers.timeline, RESIDENT).filter((point) => point.value);
+  // Beside the heap it has the same scale, which shows what the heap does not explain.
+  const hasOwnScale = metric.adds_up || metric.raw_unit !== RESIDENT.raw_unit;
+  if (points.length) {
+    lines.push({ name: "resident memory", colour: theme.colours.muted, metric: RESIDENT, points, hasOwnScale });
+  }
+  return lines;
 }
 
 class TimelinePanel {
@@ -67,7 +78,7 @@ class TimelinePanel {
     if (!this.plan) return [];
     if (refusals.timeline) return refusals.profile ? [] : [[refusals.timeline]];
     const swatch = (colour) => element("span", { className: "swatch", style: `background: ${colour}` });
-    const key = ({ name, colour, points }) => {
+    const key = ({ name, colour, metric, points }) => {
       const peak = peakOf(points);
       const figure = [
         " peaks at ",
@@ -81,8 +92,9 @@ class TimelinePanel {
       ];
     };
     const { selection } = this;
+    const bars = { name: metric.title, colour: theme.colours.accent, metric, points: this.bars };
     return [
-      ...[{ name: metric.title, colour: theme.colours.accent, points: this.bars }, ...this.lines].map(key),
+      ...[bars, ...this.lines].map(key),
       selection
         ? [bold(formatSpan(selection.to - selection.from)), " selected"]
         : ["Drag to select a window."],

@@ -1,0 +1,11 @@
+/* aarch64 code is not patched, so the heap cannot be watched there, and none of this is reached. */
+#include "agent/sources/heap/hook.h"
+
+void (*const heap_hooks[FORM_LIMIT])(void) = {NULL};
+const uint8_t heap_argument_registers[CALL_ARGUMENTS] = {0, 1, 2}, heap_result_register = 0;
+
+void heap_call_on_stack(void *argument, void (*function)(void *argument), void *stack_top)
+{
+    (void)stack_top;
+    function(argument);
+}

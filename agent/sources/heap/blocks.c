@@ -1,0 +1,121 @@
+/* A hash table in which each address has two buckets of a cache line each. Safe everywhere. */
+#include "agent/sources/heap/blocks.h"
+
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#include "agent/sources/heap/hook_layout.h"
+
+enum { BUCKET_SLOTS = 8, BUCKETS = BLOCK_SLOTS / BUCKET_SLOTS };
+
+/* No block has either address. */
+enum { VACANT = 0, BEING_FILLED = 1 };
+
+static struct table {
+    _Atomic uint8_t filter[1 << FILTER_BITS];
+    _Atomic uintptr_t addresses[BLOCK_SLOTS];
+    _Atomic uint64_t values[BLOCK_SLOTS];
+} * table;
+
+_Atomic uint8_t *blocks_filter;
+
+bool blocks_open(void)
+{
+    if (!table)
+        table = sys_map(sizeof *table);
+    blocks_filter = table ? table->filter : NULL;
+    return table;
+}
+
+static _Atomic uint8_t *count_at(uintptr_t address)
+{
+    return &table->filter[address * FILTER_FACTOR >> (64 - FILTER_BITS)];
+}
+
+static bool count_in(uintptr_t address)
+{
+    uint8_t count = *count_at(address);
+    while (count < UINT8_MAX && !atomic_compare_exchange_weak(count_at(address), &count, count + 1))
+        continue;
+    return count < UINT8_MAX;
+}
+
+/* The first slot of the address's first or second bucket. */
+static size_t bucket_of(uintptr_t address, unsigned choice)
+{
+    uint64_t hash = address * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ hash >> 32) * 0xbf58476d1ce4e5b9U;
+    return (hash >> (32 + 16 * choice)) % BUCKETS * BUCKET_SLOTS;
+}
+
+static unsigned vacancies(size_t bucket)
+{
+    unsigned count = 0;
+    for (size_t slot = bucket; slot < bucket + BUCKET_SLOTS; slot++)
+        count += table->addresses[slot] == VACANT;
+    return count;
+}
+
+static bool add_to(size_t bucket, uintptr_t address, uint64_t value)
+{
+    for (size_t slot = bucket; slot < bucket + BUCKET_SLOTS; slot++) {
+        uintptr_t vacant = VACANT;
+        if (table->addresses[slot] == VACANT &&
+            atomic_compare_exchange_strong(&table->addresses[slot], &vacant, BEING_FILLED)) {
+            table->values[slot] = value;
+            table->addresses[slot] = address;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool blocks_add(uintptr_t address, uint64_t value)
+{
+    if (address <= BEING_FILLED || !count_in(address))
+        return false;
+    unsigned emptier = vacancies(bucket_of(address, 1)) > vacancies(bucket_of(address, 0));
+    if (add_to(bucket_of(address, emptier), address, value) ||
+        add_to(bucket_of(address, !emptier), address, value))
+        return true;
+    --*count_at(address);
+    return false;
+}
+
+static uint64_t take_slot(size_t slot, uintptr_t address)
+{
+    if (address <= BEING_FILLED ||
+        !atomic_compare_exchange_strong(&table->addresses[slot], &address, BEING_FILLED))
+        return 0;
+    uint64_t value = table->values[slot];
+    table->addresses[slot] = VACANT;
+    --*count_at(address);
+    return value;
+}
+
+uint64_t blocks_take(uintptr_t address)
+{
+    if (!*count_at(address))
+        return 0;
+    for (unsigned choice = 0; choice < 2; choice++)
+        for (size_t slot = bucket_of(address, choice), end = slot + BUCKET_SLOTS; slot < end;
+             slot++)
+            if (table->addresses[slot] == address)
+                return take_slot(slot, address);
+    return 0;
+}
+
+void blocks_take_all(void (*taken)(uint64_t value))
+{
+    for (size_t slot = 0; slot < BLOCK_SLOTS; slot++) {
+        uint64_t value = take_slot(slot, table->addresses[slot]);
+        if (value)
+            taken(value);
+    }
+}
+
+void blocks_forget(void)
+{
+    if (table && sys_call(SYS_madvise, table, sizeof *table, MADV_DONTNEED) < 0)
+        bytes_zero(table, sizeof *table);
+}

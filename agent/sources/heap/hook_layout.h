@@ -1,0 +1,16 @@
+/* What the allocator's hooks need to know. The C files check it. */
+#ifndef AGENT_SOURCES_HEAP_HOOK_LAYOUT_H
+#define AGENT_SOURCES_HEAP_HOOK_LAYOUT_H
+
+/* An address's place in the filter is the top bits of this product. They are the sum of three parts
+ * of the address, so neighbours share a cache line, and blocks of any one alignment spread out. */
+#define FILTER_BITS 18
+#define FILTER_FACTOR 0x40001000040
+
+/* struct heap_call */
+#define CALL_REGISTERS 0
+#define CALL_WANTS_RESULT 128
+#define CALL_NEXT 168
+#define CALL_SIZE 184
+
+#endif

@@ -1,0 +1,177 @@
+/* The hooks at an allocator's entries. Runs in the hook.
+ *
+ * A block that is not sampled costs a subtraction, and its free a look at one byte. Then the hook
+ * jumps to the function, and leaves no frame. It changes no register that the function would not,
+ * since a program with its own allocator may rely on that. */
+#include "agent/base/hook_section.h"
+#include "agent/sources/heap/hook_layout.h"
+#include "asm.h"
+
+#define TAG -8(%rsp)
+#define SCRATCH -16(%rsp)
+#define REGISTER(number) (CALL_REGISTERS + 8 * (number))(%rsp)
+
+/* Clears the zero flag if the block in %rdi may be a sampled one. */
+.macro test_filter
+    movabs $FILTER_FACTOR, %rax
+    imul %rdi, %rax
+    shr $(64 - FILTER_BITS), %rax
+    add blocks_filter(%rip), %rax
+    cmpb $0, (%rax)
+.endm
+
+.macro load_next
+    lea heap_entries(%rip), %rax
+    add TAG, %rax
+.endm
+
+/* Each of these functions has a result, so %rax is free. */
+.macro count_down size, count
+    .ifb \count
+    mov heap_countdown@gottpoff(%rip), %rax
+    stc
+    sbb \size, %fs:(%rax)
+    jc 1f
+    load_next
+    jmp *(%rax)
+1:  adc \size, %fs:(%rax)
+    .else
+    mov \size, SCRATCH
+    imul \count, \size
+    mov heap_countdown@gottpoff(%rip), %rax
+    stc
+    sbb \size, %fs:(%rax)
+    jc 1f
+    mov SCRATCH, \size
+    load_next
+    jmp *(%rax)
+1:  adc \size, %fs:(%rax)
+    mov SCRATCH, \size
+    .endif
+    jmp heap_hook_slowly
+.endm
+
+.macro allocating_hook name, size, count
+    .p2align 6
+INTERNAL(\name)
+    count_down \size, \count
+END(\name)
+.endm
+
+.macro resizing_hook name, size, count
+    .p2align 6
+INTERNAL(\name)
+    test_filter
+    jnz heap_hook_slowly
+    count_down \size, \count
+END(\name)
+.endm
+
+    .section HOOK_SECTION, "ax", @progbits
+
+    allocating_hook heap_hook_size, %rdi
+    allocating_hook heap_hook_second_size, %rsi
+    allocating_hook heap_hook_third_size, %rdx
+    allocating_hook heap_hook_product, %rsi, %rdi
+    resizing_hook heap_hook_resize, %rsi
+    resizing_hook heap_hook_resize_product, %rdx, %rsi
+
+    .p2align 6
+INTERNAL(heap_hook_release)
+    mov %rax, SCRATCH
+    test_filter
+    jnz 1f
+    load_next
+    mov (%rax), %rax
+    mov %rax, TAG
+    mov SCRATCH, %rax
+    jmp *TAG
+1:  mov SCRATCH, %rax
+    jmp heap_hook_slowly
+END(heap_hook_release)
+
+.macro for_scratch_registers action
+    \action %rax, 0
+    \action %rdx, 1
+    \action %rcx, 2
+    \action %rsi, 4
+    \action %rdi, 5
+    \action %r8, 8
+    \action %r9, 9
+    \action %r10, 10
+    \action %r11, 11
+.endm
+
+.macro save register, number
+    mov \register, REGISTER(\number)
+.endm
+
+.macro restore register, number
+    mov REGISTER(\number), \register
+.endm
+
+.macro call_keeping_registers function
+    for_scratch_registers save
+    mov %rsp, %rdi
+    call \function
+    for_scratch_registers restore
+.endm
+
+/* Its frame is a struct heap_call, whose last member is the tag. */
+INTERNAL(heap_hook_slowly)
+    sub $CALL_SIZE, %rsp
+    .cfi_adjust_cfa_offset CALL_SIZE
+    call_keeping_registers heap_before_call
+    cmpb $0, CALL_WANTS_RESULT(%rsp)
+    jne 1f
+    .cfi_remember_state
+    add $CALL_SIZE, %rsp
+    .cfi_adjust_cfa_offset -CALL_SIZE
+    jmp *(CALL_NEXT - CALL_SIZE)(%rsp)
+    .cfi_restore_state
+1:  call *CALL_NEXT(%rsp)
+    save %rbx, 3
+    save %rbp, 6
+    save %r12, 12
+    save %r13, 13
+    save %r14, 14
+    save %r15, 15
+    call_keeping_registers heap_after_call
+    add $CALL_SIZE, %rsp
+    .cfi_adjust_cfa_offset -CALL_SIZE
+    ret
+END(heap_hook_slowly)
+
+/* The unwinder asks the loader, which may use the SSE registers. */
+INTERNAL(heap_call_on_stack)
+    push %rbp
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %rbp, 0
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    lea -512(%rdx), %rsp
+    fxsave (%rsp)
+    call *%rsi
+    fxrstor (%rsp)
+    leave
+    .cfi_def_cfa %rsp, 8
+    ret
+END(heap_call_on_stack)
+
+    .section .data.rel.ro, "aw"
+    .p2align 3
+    .globl heap_hooks
+    .hidden heap_hooks
+heap_hooks:
+    .quad heap_hook_size, heap_hook_second_size, heap_hook_third_size, heap_hook_product
+    .quad heap_hook_resize, heap_hook_resize_product, heap_hook_release
+
+    .section .rodata
+    .globl heap_argument_registers, heap_result_register
+    .hidden heap_argument_registers, heap_result_register
+heap_argument_registers:
+    .byte 5, 4, 1
+heap_result_register:
+    .byte 0
+
+    .section .note.GNU-stack, "", @progbits

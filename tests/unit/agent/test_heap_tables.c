@@ -1,0 +1,93 @@
+/* The heap profiler's arithmetic, and its tables of blocks and sites. */
+#include <math.h>
+
+#include "agent/sources/heap/blocks.h"
+#include "agent/sources/heap/estimate.h"
+#include "agent/sources/heap/sites.h"
+#include "tests/unit/support/unit.h"
+
+static const uint32_t intervals[] = {WIRE_MIN_HEAP_INTERVAL, WIRE_DEFAULT_HEAP_INTERVAL,
+                                     WIRE_MAX_HEAP_INTERVAL};
+
+TEST(a_weight_times_its_chance_is_the_block)
+{
+    for (size_t i = 0; i < LENGTH_OF(intervals); i++) {
+        for (uint64_t size = 0; size < UINT64_C(1) << 40; size += size / 8 + 1) {
+            double chance = -expm1(-((double)size + 1) / intervals[i]);
+            struct estimate estimate = estimate_block(size, intervals[i]);
+            assert_true(fabs((double)estimate.bytes * chance - (double)size) <=
+                        1e-3 * (double)size);
+            assert_true(fabs((double)estimate.object_parts / OBJECT_PARTS * chance - 1) < 1e-3);
+        }
+    }
+}
+
+TEST(gaps_are_exponential)
+{
+    uint64_t seed = 1;
+    for (int draw = 0; draw < 100000; draw++) {
+        uint64_t random = estimate_random(&seed) >> draw % 48;
+        uint32_t interval = intervals[draw % LENGTH_OF(intervals)];
+        double exact = -log(ldexp((double)(random | 1), -64)) * interval;
+        assert_true(fabs((double)estimate_gap(random, interval) - exact) < 1 + 1e-7 * interval);
+    }
+}
+
+static uint64_t sum_taken;
+
+static void add_taken(uint64_t value)
+{
+    sum_taken += value;
+}
+
+TEST(blocks_of_any_alignment_fit_up_to_the_stated_limit)
+{
+    enum { LIMIT = 100000 };
+    assert_true(blocks_open());
+    for (uintptr_t stride = 16; stride <= 1 << 28; stride *= 16) {
+        for (uintptr_t number = 1; number <= LIMIT; number++)
+            assert_true(blocks_add(number * stride, number));
+        assert_int_equal(blocks_take(stride + 8), 0);
+        assert_int_equal(blocks_take(5 * stride), 5);
+        assert_int_equal(blocks_take(5 * stride), 0);
+        sum_taken = 0;
+        blocks_take_all(add_taken);
+        assert_int_equal(sum_taken, (uint64_t)LIMIT * (LIMIT + 1) / 2 - 5);
+    }
+}
+
+static size_t visits;
+
+static void count_visit(struct site *site)
+{
+    (void)site;
+    visits++;
+}
+
+static struct site *site_at(uint64_t address)
+{
+    return sites_acquire(&(struct site_description){.addresses = &address, .depth = 1});
+}
+
+TEST(a_site_is_reused_only_when_it_is_idle_and_reported)
+{
+    assert_true(sites_open());
+    struct site *site = site_at(1);
+    assert_ptr_equal(site_at(1), site);
+    site_mark_changed(site);
+    site_mark_changed(site);
+    sites_visit_changed(count_visit);
+    assert_int_equal(visits, 1);
+
+    site_release(site);
+    sites_sweep();
+    assert_ptr_not_equal(site_at(2), site);
+    site_mark_changed(site);
+    site_release(site);
+    sites_sweep();
+    assert_ptr_not_equal(site_at(3), site);
+    sites_visit_changed(count_visit);
+    sites_sweep();
+    assert_ptr_equal(site_at(4), site);
+    assert_ptr_not_equal(site_at(1), site);
+}
