@@ -19,7 +19,7 @@ scrape_configs:
           type: Bearer
           credentials_file: /etc/parca/gprofd-token
     profiling_config:
-      pprof_config: # process_cpu keeps its defaults; the rest are Go's alone
+      pprof_config: # process_cpu keeps its defaults; memory needs --heap, and the rest are Go's alone
         memory: {enabled: false}
         block: {enabled: false}
         goroutine: {enabled: false}
