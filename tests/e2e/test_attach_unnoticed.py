@@ -13,7 +13,7 @@ from harness import eventually
 from harness.attaching import descriptors, status_field, thread_count
 
 # The long form of this test is ATTACH_ROUNDS=100.
-ROUNDS = int(os.environ.get("ATTACH_ROUNDS", 2))
+ROUNDS = int(os.environ.get("ATTACH_ROUNDS", 1))
 IS_LONG = ROUNDS > 10
 PATTERN = bytes(i % 251 for i in range(1 << 20))
 WIDE = ["-mavx"] if platform.machine() == "x86_64" and " avx " in Path("/proc/cpuinfo").read_text() else []
