@@ -133,6 +133,7 @@ static void add_run(struct buffer *out, const struct run *run)
     add_time(out, "started", true, run->row.started_ns);
     add_time(out, "ended", !run_is_live(run), run->row.seen_ns);
     add_time(out, "reset", run->row.reset_ns != 0, run->row.reset_ns);
+    buffer_printf(out, ",\"timed\":%s", flag_text(run->row.settings[SETTING_TIMING].generation));
     buffer_printf(out, ",\"paused\":%s,\"cpu_seconds\":", flag_text(run_is_paused(run, 0)));
     add_seconds(out, run->row.cpu_ns);
     add_size(out, ",\"resident_bytes\":", run->resident_bytes);

@@ -109,6 +109,7 @@ static const struct http_route routes[] = {
     {"/targets", JSON, .ask = ask_live_runs, .render = prometheus_render_targets},
     {"/page/runs", JSON, .ask = page_ask_runs, .render = page_render_runs},
     {"/page/timeline", JSON, .ask = page_ask_timeline},
+    {"/page/latency", JSON, .ask = page_ask_latency},
     {"/page/diff", JSON, .ask = page_ask_diff},
     {"/page/profile", JSON, .ask = parameters_read_selection, .write = page_write_profile},
     {"/page/pprof", BINARY, "profile.pb.gz", parameters_read_selection, .write = write_pprof,

@@ -32,7 +32,7 @@ def test_what_a_build_gives_and_how_to_get_more(rig):
     bare = doctor(rig, rig.compile("service.c", "-s"))
     assert bare["Profile"].startswith("Yes")
     assert "Not counted" in bare["Calls"] and "-pg" in bare["Calls"]
-    assert "stripped" in bare["Names"] and "-g" in bare["Lines"]
+    assert "stripped" in bare["Names"] and "-g" in bare["Lines"] and "--time" in bare["Latency"]
     assert re.search(r"^all +yes +no +/.*/libc\.so\.6$", bare["all"], re.MULTILINE)
 
     full = doctor(rig, rig.compile("service.c", "-pg"))

@@ -8,6 +8,7 @@ import urllib.request
 import pytest
 
 from harness import eventually, unused_port
+from readers.chromium import Chromium
 
 
 class Requests:
@@ -216,3 +217,40 @@ def test_prometheus_gets_histograms(rig):
     assert values["sum", ""] == pytest.approx(total)
     assert values["bucket", "0.0001"] == 0
     assert sum(took < 0.024 for took in durations) <= values["bucket", "0.025"] <= 8
+
+
+def test_attaching_times_a_process_that_was_started_plainly(rig):
+    child = rig.start(rig.compile("timing/requests.c"))
+    assert child.read_line() == "ready"
+    rig.ctl("attach", "--time", "handle", child.pid)
+    child.write_line("serve 20")
+    child.read_line()
+    assert calls(rig) == {"handle": 20}
+
+
+def test_dragging_over_the_heat_map_shows_those_calls(rig):
+    port = unused_port()
+    rig.start_daemon("--http", f"127.0.0.1:{port}")
+    service = Requests(rig, "--rate", "250", "--time", "handle")
+    service.serve(40)
+    service.do("quick 100000000")
+    service.child.finish()
+    cells = rig.request(command="latency", points=50)["functions"][0]["heat_map"]
+    assert sum(cell["calls"] for cell in cells) == 40
+
+    browser = Chromium(rig)
+    try:
+        browser.go(f"http://127.0.0.1:{port}/")
+        eventually(lambda: "40 calls" in browser.text("#heat-map-key"))
+        assert "quick" in browser.texts("#table-body .name")
+        area = browser.rectangle("#heat-map")
+        browser.drag((area["x"] + 1, area["y"] + 1), (area["x"] + area["width"] - 1, area["y"] + 45))
+        eventually(lambda: "quick" not in browser.texts("#table-body .name"))
+        assert "rare_work" in browser.texts("#table-body .name")
+        assert re.search(r"--slower-than \d+ms --inside handle", browser.evaluate(
+            "document.getElementById('command-text').textContent"))
+        browser.click("#clear-calls")
+        eventually(lambda: "quick" in browser.texts("#table-body .name"))
+        assert browser.problems == []
+    finally:
+        browser.close()

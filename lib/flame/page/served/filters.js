@@ -73,7 +73,7 @@ class FiltersPanel {
       const onclick = () =>
         this.store.set({ [name]: FIELDS[name].read(values.filter((other) => other !== value)) });
       const remove = button({ onclick, "aria-label": `Remove the filter ${name} ${safeText(value)}` }, "×");
-      return filterChip([name, safeText(value)], remove);
+      return filterChip([name.replace("_", "-"), safeText(value)], remove);
     });
   }
 
