@@ -65,6 +65,7 @@ enum wire_type {
     WIRE_HEAP = 71,
     WIRE_NAMED_MODULE = 76,
     WIRE_NAME = 77,
+    WIRE_COUNTED = 80,
 };
 
 struct wire_frame {
@@ -156,7 +157,7 @@ struct wire_loan {
 enum wire_batch_flag {
     WIRE_BATCH_PAUSED = 1 << 0,
     WIRE_BATCH_WALL = 1 << 1,
-    WIRE_BATCH_COUNTING = 1 << 2,    /* patchable entries were switched on */
+    WIRE_BATCH_COUNTING = 1 << 2,    /* code was patched for counting */
     WIRE_BATCH_WALL_DENIED = 1 << 3, /* a blocked thread's position could not be read */
     WIRE_BATCH_EXIT = 1 << 4,        /* the process is about to exit */
     WIRE_BATCH_EXEC = 1 << 5,        /* it is about to exec; if that fails, more batches follow */
@@ -284,6 +285,19 @@ struct wire_arc {
     uint64_t count;
 };
 
+/* Which code of one module was patched for counting throughout the batch.
+ * Tail: wire_counted_ranges. */
+struct wire_counted {
+    uint64_t base; /* an address in the module */
+};
+
+/* Every function that starts in it is counted. An empty one is a function that is skipped, though
+ * it may be counted at other times or in other processes. */
+struct wire_counted_range {
+    uint32_t start; /* from the base */
+    uint32_t end;
+};
+
 struct wire_block {
     uint64_t address; /* of the block's call to __sanitizer_cov_trace_pc */
     uint64_t count;
@@ -332,10 +346,10 @@ enum wire_operation {
     WIRE_OP_PAUSE = 2,  /* value: 1 pauses, 0 resumes */
     WIRE_OP_RATE = 3,   /* value: Hz */
     WIRE_OP_WALL = 4,   /* value: on or off */
-    WIRE_OP_COUNT = 5,  /* value: on or off, for every patchable function */
+    WIRE_OP_COUNT = 5,  /* value: on or off, for the modules built for it or else the program */
     WIRE_OP_DETACH = 6, /* the agent closes the connection after its answer */
-    /* Counts only the functions in the tail. Each pair of addresses is one function's first byte
-     * and the byte after its last, and the pairs are sorted. */
+    /* Counts only the functions in the tail. Each pair of addresses is the first byte of some
+     * code and the byte after its last. The pairs are sorted, and do not overlap. */
     WIRE_OP_COUNT_ONLY = 7,
     /* value: 1 says that more of the run's settings are to come, and 0 that they have. A new
      * program waits for the first WIRE_ACK, which follows the other settings, and then for that. */
@@ -346,7 +360,9 @@ enum wire_operation {
     WIRE_OP_TIME = 10,
     WIRE_OP_HEAP_INTERVAL = 11, /* value: bytes */
     WIRE_OP_KERNEL = 15,        /* value: on or off; common/kernel_frames.h explains its errors */
-    WIRE_OP_LIMIT,              /* one above the last */
+    /* The answer follows every module that is loaded, even those that no batch refers to. */
+    WIRE_OP_LIST_MODULES = 20,
+    WIRE_OP_LIMIT, /* one above the last */
 };
 
 enum wire_timing {
@@ -365,10 +381,13 @@ struct wire_control {
 
 struct wire_done {
     uint64_t request;
-    /* 0 or an errno. ENOSYS: unknown operation. For counting, ENOENT: no such patchable function;
-     * EACCES or EPERM: the system forbids writing to code; ENOTSUP: not on this CPU or kernel. */
+    /* 0 or an errno. ENOSYS: unknown operation. For counting, ENOENT: no such function can be
+     * patched; EACCES or EPERM: the system forbids writing to code; ENOTSUP: not on this CPU or
+     * kernel. */
     int32_t error;
-    uint32_t value; /* for counting: how many functions are counted now */
+    uint32_t value;    /* for counting: how many functions are counted now */
+    uint32_t skipped;  /* for counting: how many of those chosen are not */
+    uint32_t obstacle; /* the commonest reason for that, from common/code/obstacle.h */
 };
 
 /* The tail of a WIRE_DONE: functions that were chosen, and cannot be patched. */

@@ -53,6 +53,7 @@ static struct {
     struct vector notes;
     char title[TITLE_SIZE]; /* the last that was told */
     uint32_t titled_thread; /* the id of the one that tells it in this batch, or 0 */
+    const struct vector *repeated;
 } batch;
 
 void batch_start(int64_t now)
@@ -126,6 +127,7 @@ static bool place_alone(struct thread *thread, uint32_t *position)
 
 static struct wire_thread *entry_of(struct thread *thread)
 {
+    thread = thread->account.replacement ? thread->account.replacement : thread;
     struct thread_account *account = &thread->account;
     if (account->batch != batch.header.number) {
         bool brief = !account->id && account->ended_ns;
@@ -300,6 +302,11 @@ struct wire_heap *batch_heap(void)
     return &batch.heap;
 }
 
+void batch_repeat_frames(const struct vector *frames)
+{
+    batch.repeated = frames;
+}
+
 void batch_add_losses(uint64_t samples, uint64_t calls)
 {
     batch.header.lost_samples += samples;
@@ -423,6 +430,8 @@ static bool write_batch(const struct wire_batch *header)
         write_sample(&writer, entry);
     write_counts(&writer, WIRE_ARCS);
     write_counts(&writer, WIRE_BLOCKS);
+    if (batch.repeated && batch.repeated->size)
+        frame_add(&writer, batch.repeated->bytes, batch.repeated->size);
     NOTES_EACH (note) {
         size_t note_mark = frame_begin(&writer, WIRE_NOTE, NULL, 0);
         frame_add_text(&writer, note);

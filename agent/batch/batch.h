@@ -3,6 +3,7 @@
 #ifndef AGENT_BATCH_BATCH_H
 #define AGENT_BATCH_BATCH_H
 
+#include "agent/base/vector.h"
 #include "agent/record/thread.h"
 
 struct batch_sample {
@@ -57,6 +58,8 @@ struct resident batch_resident(void);
 
 /* It goes into every batch while SETTING_HEAP is on. Its flags and changes hold for one. */
 struct wire_heap *batch_heap(void);
+/* Whole frames that every batch of the stream is to hold, as they are when it is sealed. */
+void batch_repeat_frames(const struct vector *frames);
 
 void batch_add_losses(uint64_t samples, uint64_t calls);
 void batch_add_flag(enum wire_batch_flag flag);

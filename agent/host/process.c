@@ -7,6 +7,7 @@
 #include "agent/host/wrap.h"
 #include "agent/lifecycle/agent.h"
 #include "agent/loop/sender.h"
+#include "agent/settings/settings.h"
 #include "agent/unwind/unwind.h"
 
 WRAP(_exit);
@@ -72,6 +73,16 @@ pid_t WRAPPER(_Fork)(void)
     return child;
 }
 #endif
+
+/* Every library's _init calls this if anyone defines it, after relocation and before constructors.
+ * A -pg program has its own. */
+EXPORT void __gmon_start__(void);
+
+void __gmon_start__(void)
+{
+    if (settings[SETTING_COUNT] && agent_is_active())
+        sender_request(REQUEST_LOADED, 0, REQUEST_LIMIT_MS);
+}
 
 /* ASan refuses to start behind a preloaded library, though this one is in none of its ways. */
 EXPORT const char *__asan_default_options(void);

@@ -82,6 +82,11 @@ static long perform(const struct wire_control *order)
     case WIRE_OP_DETACH:
         actions_detach(NULL);
         return 0;
+    case WIRE_OP_LIST_MODULES:
+        modules_scan();
+        MODULES_EACH (module)
+            module->withheld = false;
+        return 0;
     case WIRE_OP_HOLD:
         start_hold(order->value);
         return 0;
@@ -103,7 +108,11 @@ bool actions_take_order(const struct wire_control *order, const void *tail, size
     long result = 0;
     if (!actions.detached)
         result = source ? give_to_source(source, order, tail, tail_size) : perform(order);
-    link_reply(&(struct wire_done){order->request, result < 0 ? (int32_t)-result : 0,
-                                   result < 0 ? 0 : (uint32_t)result});
+    struct wire_done answer = {.request = order->request,
+                               .error = result < 0 ? (int32_t)-result : 0,
+                               .value = result < 0 ? 0 : (uint32_t)result};
+    if (source && source->describe_answer)
+        source->describe_answer(&answer);
+    link_reply(&answer);
     return true;
 }

@@ -20,6 +20,7 @@ static void replace_scanned_record(struct thread *thread)
         if (old == thread || old->tid != thread->tid || !old->found_by_scan || account->replaced)
             continue;
         account->replaced = true;
+        account->replacement = thread;
         thread->started_ns = LESSER(thread->started_ns, old->started_ns);
         thread->account.id = account->id;
         thread->account.batch = account->batch;

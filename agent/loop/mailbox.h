@@ -6,13 +6,14 @@
 #include "agent/base/sys.h"
 
 enum request_kind {
-    REQUEST_FLUSH,        /* done once the daemon says that it has everything */
-    REQUEST_HANDOVER,     /* done once everything is written; value: a wire_batch_flag, or 0 */
-    REQUEST_STOP,         /* a handover, after which the sender ends until it is started again */
-    REQUEST_DETACH,       /* value: a note that says why */
-    REQUEST_NOTE,         /* value: a note */
-    REQUEST_PAUSE,        /* value: 1 pauses, 0 resumes */
-    REQUEST_START,        /* done once a new program has its run's settings */
+    REQUEST_FLUSH,    /* done once the daemon says that it has everything */
+    REQUEST_HANDOVER, /* done once everything is written; value: a wire_batch_flag, or 0 */
+    REQUEST_STOP,     /* a handover, after which the sender ends until it is started again */
+    REQUEST_DETACH,   /* value: a note that says why */
+    REQUEST_NOTE,     /* value: a note */
+    REQUEST_PAUSE,    /* value: 1 pauses, 0 resumes */
+    REQUEST_START,    /* done once a new program has its run's settings */
+    REQUEST_LOADED,   /* done once a library that is about to start is patched as it should be */
     REQUEST_UNLOAD_BEGIN, /* value: an address in the library */
     REQUEST_UNLOAD_END,
     REQUEST_CREDENTIALS, /* value: a struct credentials */

@@ -24,6 +24,29 @@ enum {
     UNFINISHED = 1,
 };
 
+/* The receipt for a new batch follows the daemon's word that it has orders to give. */
+static int begin_load(struct request *request)
+{
+    if (!sources_library_loaded() || !link_is_up())
+        return 0;
+    batch_keep();
+    actions_end_batch(HARVEST_ROUTINE, 0);
+    request->batch = backlog.sealed;
+    link_ask_for_receipt();
+    return UNFINISHED;
+}
+
+static int continue_load(const struct request *request, int64_t waited)
+{
+    bool has_receipt = link_has_receipt(request->batch);
+    if (has_receipt && !start_is_held())
+        return 0;
+    if (link_is_up() && waited < (has_receipt ? FLUSH_WAIT_NS : FIRST_ACK_WAIT_NS))
+        return UNFINISHED;
+    batch_add_note("the daemon was slow to answer, so a new library's first calls may be missing");
+    return -ETIMEDOUT;
+}
+
 static int begin(struct request *request)
 {
     switch (request->kind) {
@@ -53,6 +76,8 @@ static int begin(struct request *request)
         return actions_change_setting(SETTING_PAUSED, request->value);
     case REQUEST_START:
         return UNFINISHED;
+    case REQUEST_LOADED:
+        return begin_load(request);
     case REQUEST_UNLOAD_BEGIN:
         modules_begin_dlclose(request->value);
         return 0;
@@ -137,6 +162,8 @@ static int advance(struct request *request)
             return result;
     }
     int64_t waited = sys_now() - request->begun_ns;
+    if (request->kind == REQUEST_LOADED)
+        return continue_load(request, waited);
     if (request->kind == REQUEST_START)
         return start_finish(waited) ? 0 : UNFINISHED;
     return request->kind == REQUEST_FLUSH ? continue_flush(request, waited)

@@ -67,6 +67,14 @@ bool sources_may_sleep(struct sleep_limits *limits)
     return true;
 }
 
+bool sources_library_loaded(void)
+{
+    bool waits = false;
+    for (const struct source *const *each = sources; *each; each++)
+        waits |= (*each)->library_loaded && (*each)->library_loaded();
+    return waits;
+}
+
 void sources_module_unloaded(struct module *module)
 {
     SOURCES_CALL(module_unloaded, (module));

@@ -29,6 +29,9 @@ void sources_look_if_due(int64_t now);
 
 bool sources_may_sleep(struct sleep_limits *limits);
 
+/* Whether any wants to wait for the daemon. */
+bool sources_library_loaded(void);
+
 /* Callbacks for the layers below. */
 void sources_module_unloaded(struct module *module);
 void sources_thread_unmapped(struct thread *thread);

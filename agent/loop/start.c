@@ -38,6 +38,11 @@ void start_hold(bool more_to_come)
     start.is_held = more_to_come;
 }
 
+bool start_is_held(void)
+{
+    return start.is_held;
+}
+
 static bool lacks_settings(void)
 {
     return this_run.is_inherited && link_is_up() && (start.is_held || !link_has_receipt(0));

@@ -14,6 +14,7 @@ bool start_is_pending(void);
 
 /* From WIRE_OP_HOLD. */
 void start_hold(bool more_to_come);
+bool start_is_held(void);
 
 /* False while it is worth waiting longer. */
 bool start_finish(int64_t waited_ns);

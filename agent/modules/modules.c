@@ -176,7 +176,7 @@ static void keep(struct module *found)
     found->path = module->path;
     found->wire.id = module->wire.id;
     found->wire.flags |= module->wire.flags & WIRE_MODULE_HOOKED;
-    found->sent = module->sent;
+    found->sent = false; /* even if it was here before: the daemon may have orders for it */
     found->link_map = ask_loader(found->text_start, NULL);
     found->mapped = true;
     bytes_copy(module, found, sizeof *module);

@@ -1,47 +1,11 @@
-/* Finds function starts in .eh_frame_hdr, which even a stripped file has. Runs in the sender. */
+/* Lists a loaded module's functions for its survey. Runs in the sender. */
 #include "agent/patch/functions.h"
 
 #include "agent/unwind/memory.h"
-#include "common/unwind/cfi.h"
-
-/* The only form of index that linkers write: version 1, with 32-bit fields. */
-enum { INDEX_SIGNATURE = 0x3b031b01, INDEX_COUNT = 8, INDEX_PAIRS = 12, PAIR_SIZE = 8 };
+#include "common/code/unwound_functions.h"
 
 /* -fpatchable-function-entry=18,16 lists the first of these. */
 enum { NOPS_BEFORE_ENTRY = 16 };
-
-static bool starts_as_called(const struct fde *fde)
-{
-    struct cfi_row row;
-    if (!cfi_find_row(fde, fde->function, &row) || row.is_signal_frame ||
-        row.cfa_kind != CFI_IS_OFFSET || row.cfa_register != REGISTER_SP ||
-        row.cfa_offset != sizeof(uintptr_t))
-        return false;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        if (row.kinds[number] != (number == row.return_register ? CFI_AT_OFFSET : CFI_SAME))
-            return false;
-    return true;
-}
-
-static void add_unwound(struct patch_target *target, struct memory *memory, uintptr_t pair)
-{
-    struct survey *survey = &target->survey;
-    uintptr_t index = target->module->eh_frame_hdr;
-    uintptr_t entry = index + (uintptr_t)(int32_t)memory_peek(memory, pair + 4, sizeof(int32_t));
-    const struct surveyed_function *next = survey->functions + survey->function_count;
-    uintptr_t lowest =
-        target_address(target, survey->function_count ? next[-1].start + next[-1].size : 0);
-    struct fde fde;
-    if (!eh_frame_read(memory, entry, &fde) || fde.function < lowest ||
-        !text_holds(&target->text, fde.function, fde.size))
-        return;
-    struct surveyed_function *function = &survey->functions[survey->function_count++];
-    function->start = (uint32_t)(fde.function - survey->address);
-    function->size = (uint32_t)fde.size;
-    function->unwind_start = (uint32_t)(entry - index);
-    function->unwind_end = (uint32_t)(fde.program.end - index);
-    function->facts = starts_as_called(&fde) ? FUNCTION_STARTS_AS_CALLED : 0;
-}
 
 static void sort(struct surveyed_function *functions, size_t count)
 {
@@ -97,14 +61,19 @@ static void add_patchable(struct patch_target *target, struct memory *memory)
     survey->function_count = count;
 }
 
-/* The sender has no thread-local storage, so it must never run a stub. */
-static void keep_off_the_agent(struct patch_target *target)
+/* The sender has no thread-local storage, so it must never run a stub. Where the agent is linked
+ * in, only what was built for counting is known not to be its own. */
+static void rule_out(struct patch_target *target)
 {
     struct survey *survey = &target->survey;
     bool holds_agent = text_holds(&target->text, (uintptr_t)functions_list, 1);
-    for (uint32_t i = 0; holds_agent && i < survey->function_count; i++)
-        if (!(survey->functions[i].facts & FUNCTION_HAS_NOPS))
-            survey->functions[i].obstacle = OBSTACLE_RUNTIME;
+    for (uint32_t i = 0; i < survey->function_count; i++) {
+        struct surveyed_function *function = &survey->functions[i];
+        if (!text_holds(&target->text, target_address(target, function->start), function->size))
+            function->obstacle = OBSTACLE_NOT_A_FUNCTION;
+        else if (holds_agent && !(function->facts & FUNCTION_HAS_NOPS))
+            function->obstacle = OBSTACLE_RUNTIME;
+    }
 }
 
 enum obstacle functions_list(struct patch_target *target)
@@ -113,20 +82,16 @@ enum obstacle functions_list(struct patch_target *target)
     struct survey *survey = &target->survey;
     struct memory memory;
     memory_open(&memory, NULL);
-    uintptr_t index = module->eh_frame_hdr;
-    uint64_t count = index && memory_peek(&memory, index, sizeof(uint32_t)) == INDEX_SIGNATURE
-                         ? memory_peek(&memory, index + INDEX_COUNT, sizeof(uint32_t))
-                         : 0;
-    if (count + module->patchable_entry_count == 0 || count > (module->end - index) / PAIR_SIZE)
+    uint32_t count = unwound_functions_count(&memory, module->eh_frame_hdr, module->end);
+    if (count + module->patchable_entry_count == 0)
         return OBSTACLE_NO_UNWIND_TABLE;
     target->function_capacity = (uint32_t)(count + module->patchable_entry_count);
     survey->functions = sys_map(target->function_capacity * sizeof *survey->functions);
     if (!survey->functions)
         return OBSTACLE_NO_MEMORY;
-    for (uint64_t i = 0; i < count; i++)
-        add_unwound(target, &memory, index + INDEX_PAIRS + i * PAIR_SIZE);
+    unwound_functions_add(survey, &memory, module->eh_frame_hdr, count);
     add_patchable(target, &memory);
-    keep_off_the_agent(target);
+    rule_out(target);
     return survey->function_count ? OBSTACLE_NONE : OBSTACLE_NO_UNWIND_TABLE;
 }
 
@@ -138,7 +103,7 @@ enum obstacle functions_list_one(struct patch_target *target, uintptr_t function
     memory_open(&memory, NULL);
     if (!eh_frame_find(&memory, target->module->eh_frame_hdr, function, &fde) ||
         fde.function != function || !text_holds(&target->text, function, fde.size) ||
-        !starts_as_called(&fde))
+        !fde_starts_as_called(&fde))
         return OBSTACLE_NOT_A_FUNCTION;
     survey->functions = sys_map(sizeof *survey->functions);
     if (!survey->functions)

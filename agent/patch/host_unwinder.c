@@ -20,10 +20,12 @@ static int find_object(uintptr_t address, struct loaded_object *found)
     if (!stub_map_find(address, &region))
         return original(address, found);
 
-    /* Stubs pass for a part of the module that they serve. */
+    /* Stubs pass for a part of the module that they serve, which may have been unloaded. */
+    bool is_code = address >= region.code_start && address < region.code_end;
     if (original(region.code_start, found) != 0)
-        return -1;
-    found->eh_frame_hdr = region.start;
+        return is_code ? original(address, found) : -1;
+    if (!is_code || stub_map_follow(address, text_read(address, LONG_JUMP_SIZE)))
+        found->eh_frame_hdr = region.start;
     return 0;
 }
 
@@ -42,6 +44,8 @@ void host_unwinder_follow(bool any_is_patched)
     target->functions->hooks[0] = any_is_patched ? &hook : NULL;
     if (commit_target(target, PATCH_LIVE) < 0)
         target->functions->hooks[0] = any_is_patched ? NULL : &hook;
+    else if (hook.next)
+        loader_call_instead(hook.next);
 }
 
 void host_unwinder_after_fork(void)

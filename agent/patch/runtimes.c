@@ -24,7 +24,7 @@ static uint64_t dynamic_value(const struct vector *dynamic, int64_t tag)
 }
 
 static enum obstacle check_names(const struct module *module, struct vector *copy,
-                                 bool *may_switch_stacks)
+                                 struct runtime *runtime)
 {
     uint64_t names = dynamic_value(copy, DT_STRTAB), size = dynamic_value(copy, DT_STRSZ);
     uint64_t own_name = dynamic_value(copy, DT_SONAME);
@@ -33,24 +33,29 @@ static enum obstacle check_names(const struct module *module, struct vector *cop
     if (size > MOST_NAME_BYTES || own_name > size || !copy_from(copy, names, size))
         return OBSTACLE_NO_MEMORY;
     for (const char *name = copy->bytes; name < copy->bytes + size; name += text_length(name) + 1)
-        *may_switch_stacks |= text_equal(name, "swapcontext") || text_equal(name, "setcontext");
-    return signs_in_names(copy->bytes, size, own_name);
+        runtime->may_switch_stacks |=
+            text_equal(name, "swapcontext") || text_equal(name, "setcontext");
+    enum obstacle obstacle = signs_in_names(copy->bytes, size, own_name);
+    runtime->is_built_with_pg = !obstacle && signs_of_pg(copy->bytes, size);
+    return obstacle;
 }
 
-enum obstacle runtimes_check(const struct module *module, const struct elf_headers *headers,
-                             bool *may_switch_stacks)
+struct runtime runtime_of(const struct module *module)
 {
+    static struct elf_headers headers;
     struct vector copy = {0};
-    enum obstacle obstacle = module->wire.image_size ? OBSTACLE_RUNTIME : OBSTACLE_NONE;
-    for (size_t i = 0; i < headers->file.e_phnum && !obstacle; i++) {
-        const Elf64_Phdr *segment = &headers->segments[i];
+    struct runtime runtime = {module->wire.image_size ? OBSTACLE_RUNTIME : OBSTACLE_NONE, 0, 0};
+    if (!module_read_headers(module->header, &headers))
+        runtime.obstacle = OBSTACLE_LOADING;
+    for (size_t i = 0; i < headers.file.e_phnum && !runtime.obstacle; i++) {
+        const Elf64_Phdr *segment = &headers.segments[i];
         size_t size = LESSER(segment->p_filesz, MOST_NOTE_BYTES);
         if ((segment->p_type != PT_NOTE && segment->p_type != PT_DYNAMIC) ||
             !copy_from(&copy, module->bias + segment->p_vaddr, size))
             continue;
-        obstacle = segment->p_type == PT_NOTE ? signs_in_notes(copy.bytes, size)
-                                              : check_names(module, &copy, may_switch_stacks);
+        runtime.obstacle = segment->p_type == PT_NOTE ? signs_in_notes(copy.bytes, size)
+                                                      : check_names(module, &copy, &runtime);
     }
     vector_free(&copy);
-    return obstacle;
+    return runtime;
 }

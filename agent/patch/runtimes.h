@@ -5,8 +5,12 @@
 #include "agent/modules/module.h"
 #include "common/code/obstacle.h"
 
-/* Also says whether the module links to a function that switches stacks. */
-enum obstacle runtimes_check(const struct module *module, const struct elf_headers *headers,
-                             bool *may_switch_stacks);
+struct runtime {
+    enum obstacle obstacle;
+    bool may_switch_stacks; /* it links to swapcontext */
+    bool is_built_with_pg;
+};
+
+struct runtime runtime_of(const struct module *module);
 
 #endif

@@ -81,15 +81,15 @@ static enum obstacle fill(struct patch_target *target, uintptr_t only)
         return OBSTACLE_OTHER_CPU;
     if (!module_read_headers(module->header, &headers))
         return OBSTACLE_LOADING;
-    enum obstacle obstacle =
-        only ? OBSTACLE_NONE : runtimes_check(module, &headers, &target->may_switch_stacks);
-    if (obstacle)
-        return obstacle;
+    struct runtime runtime = only ? (struct runtime){0} : runtime_of(module);
+    if (runtime.obstacle)
+        return runtime.obstacle;
+    target->may_switch_stacks = runtime.may_switch_stacks;
     if (module->end - module->start > LARGEST_MODULE || !text_find(&target->text, module, &headers))
         return OBSTACLE_NO_MEMORY;
     survey->address = target->text.start;
     survey->code_size = (uint32_t)(target->text.end - target->text.start);
-    obstacle = only ? functions_list_one(target, only) : functions_list(target);
+    enum obstacle obstacle = only ? functions_list_one(target, only) : functions_list(target);
     if (obstacle)
         return obstacle;
     if (!survey_module(target, &headers) || !(target->functions = sys_map(state_size(survey))) ||

@@ -31,6 +31,7 @@ struct thread_account {
     uint32_t entry; /* its position in that batch's list */
     bool seen;      /* by any harvest */
     bool replaced;  /* by another record of the same thread */
+    struct thread *replacement;
 
     /* As last reported. */
     int64_t ended_ns;

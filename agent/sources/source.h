@@ -64,6 +64,8 @@ struct source {
     void (*thread_gone)(struct thread *thread);
     /* A record of the parent's is about to be unmapped in a forked child. */
     void (*thread_unmapped)(struct thread *thread);
+    /* A library is about to run its constructors. True to have it wait for the daemon's orders. */
+    bool (*library_loaded)(void);
     void (*module_unloaded)(struct module *module);
 
     /* The sender has taken on new ids or capabilities that a wrapper saw. */
@@ -77,6 +79,8 @@ struct source {
      * batch, and not during a dlclose. Returns the answer's value, or -errno. */
     uint64_t orders;
     long (*take_order)(const struct wire_control *order, const void *tail, size_t tail_size);
+    /* Adds to the answer to the order that it has just taken. */
+    void (*describe_answer)(struct wire_done *answer);
 
     /* For a source that measures even while the host uses no CPU: when `look` is next due, by
      * sys_now, or NO_LOOK while it is off. */

@@ -8,6 +8,7 @@
 typedef int object_finder(uintptr_t address, struct loaded_object *found);
 
 static object_finder *find_object;
+static object_finder *_Atomic unhooked;
 
 #ifdef AGENT_STATIC
 /* A static program has no dlsym that could find it. */
@@ -40,7 +41,13 @@ uintptr_t loader_function(void)
     return (uintptr_t)find_object;
 }
 
+void loader_call_instead(uintptr_t original)
+{
+    unhooked = (object_finder *)original;
+}
+
 bool loader_find(uintptr_t address, struct loaded_object *found)
 {
-    return find_object && find_object(address, found) == 0;
+    object_finder *find = unhooked ? unhooked : find_object;
+    return find && find(address, found) == 0;
 }

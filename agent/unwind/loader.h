@@ -24,6 +24,10 @@ bool loader_answers(void);
 /* The address of the one function of libc's that the sender calls, or 0. */
 uintptr_t loader_function(void);
 
+/* Sender. That function has been hooked, and this does what it did. The agent asks about code that
+ * may be going away, which the hook would read. */
+void loader_call_instead(uintptr_t original);
+
 bool loader_find(uintptr_t address, struct loaded_object *found);
 
 #endif

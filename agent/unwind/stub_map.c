@@ -47,7 +47,7 @@ static bool has_code(const struct stub_region *region, uintptr_t address)
     return address >= region->code_start && address + LONG_JUMP_SIZE <= region->code_end;
 }
 
-static bool find(uintptr_t address, struct stub_region *region)
+bool stub_map_find(uintptr_t address, struct stub_region *region)
 {
     for (const struct entry *entry = entries; entry < entries + entry_count; entry++) {
         uint32_t sequence = entry->sequence;
@@ -60,11 +60,8 @@ static bool find(uintptr_t address, struct stub_region *region)
     return false;
 }
 
-uintptr_t stub_map_original(uintptr_t address)
+static uintptr_t original_of(uintptr_t address)
 {
-    struct stub_region region;
-    if (!find(address, &region) || !has_stub(&region, address))
-        return 0;
     size_t offset = address % STUB_SIZE;
     const struct stub_origin *origin = &((const struct stub *)(address - offset))->origin;
     uintptr_t function = address - offset + (uintptr_t)origin->function;
@@ -73,23 +70,18 @@ uintptr_t stub_map_original(uintptr_t address)
     return offset < origin->entry_from ? function + origin->jump_at : function;
 }
 
-static uintptr_t follow(const struct stub_region *region, uintptr_t address)
-{
-    uint64_t bytes = 0;
-    if (!has_code(region, address))
-        return 0;
-    bytes_copy(&bytes, (const void *)address, LONG_JUMP_SIZE);
-    uintptr_t target = x86_long_jump_target(address, bytes);
-    return has_stub(region, target) && target % sizeof(uint64_t) == 0 ? target : 0;
-}
-
-uintptr_t stub_map_follow(uintptr_t address)
+uintptr_t stub_map_original(uintptr_t address)
 {
     struct stub_region region;
-    return find(address, &region) ? follow(&region, address) : 0;
+    return stub_map_find(address, &region) && has_stub(&region, address) ? original_of(address) : 0;
 }
 
-bool stub_map_find(uintptr_t address, struct stub_region *region)
+/* The jump that replaced an instruction is still at that instruction's place. */
+uintptr_t stub_map_follow(uintptr_t address, uint64_t bytes)
 {
-    return find(address, region) && (has_stub(region, address) || follow(region, address));
+    struct stub_region region;
+    uintptr_t target = x86_long_jump_target(address, bytes);
+    bool is_stub = target && target % sizeof(uint64_t) == 0 && stub_map_find(address, &region) &&
+                   has_stub(&region, target);
+    return is_stub && original_of(target) != address ? target : 0;
 }

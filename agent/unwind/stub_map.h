@@ -37,10 +37,11 @@ void stub_map_remove(uintptr_t start);
 /* The instruction that an address in a stub stands for. 0 outside stubs. */
 uintptr_t stub_map_original(uintptr_t address);
 
-/* The stub that the instruction at `address` jumps to, as a relay does, or 0. */
-uintptr_t stub_map_follow(uintptr_t address);
+/* The stub that the instruction at `address` jumps to, as a relay does, or 0. `bytes` are the five
+ * there. */
+uintptr_t stub_map_follow(uintptr_t address, uint64_t bytes);
 
-/* For an address in a stub or a relay, the region whose unwind table covers it. */
+/* The region that has that address among its stubs or its code. */
 bool stub_map_find(uintptr_t address, struct stub_region *region);
 
 #endif

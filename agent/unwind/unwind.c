@@ -10,6 +10,7 @@
 #include "agent/unwind/return_stubs.h"
 #include "agent/unwind/rule_cache.h"
 #include "agent/unwind/stub_map.h"
+#include "common/code/survey.h"
 
 enum { MAX_TRIAL_STEPS = 4096 };
 
@@ -18,7 +19,6 @@ struct walk {
     uint32_t generation;
     bool holds_code_map;
     bool skipped_frames;
-    bool is_leaving_stub; /* so the frame may be at the jump that led there */
     bool at_relay;
     bool doubts;       /* some step may have been wrong */
     uintptr_t address; /* what to report for the frame last stepped from */
@@ -100,10 +100,13 @@ static enum step step_by_guess(struct walk *walk, struct frame *frame)
 /* A stub or a relay stands for a place in its function, with the same registers. */
 static bool leave_stub(struct walk *walk, struct frame *frame)
 {
-    bool may_be_relay = frame->interrupted && !walk->is_leaving_stub;
-    uintptr_t relayed = may_be_relay ? stub_map_follow(frame->pc) : 0;
+    struct stub_region region;
+    if (!stub_map_find(frame->pc, &region))
+        return false;
+    uint64_t bytes =
+        frame->interrupted ? memory_peek(&walk->space.code, frame->pc, LONG_JUMP_SIZE) : 0;
+    uintptr_t relayed = stub_map_follow(frame->pc, bytes);
     uintptr_t stub = relayed ? relayed : frame->pc, original = stub_map_original(stub);
-    walk->is_leaving_stub = original != 0;
     if (!original)
         return false;
     walk->at_relay |= relayed != 0;
@@ -204,7 +207,7 @@ static void walk_stack(struct walk *walk, struct frame *frame, struct unwind_res
     enum step step = STEP_DONE;
     walk->generation = code_map_generation();
     walk->holds_code_map = walk->skipped_frames = walk->doubts = false;
-    walk->is_leaving_stub = walk->at_relay = false;
+    walk->at_relay = false;
     size_t trusted = 0;
     result->depth = result->timed_count = 0;
     result->sp = 0;
@@ -320,10 +323,8 @@ static void restore_popped_slots(struct walk *walk, const struct frame *frame,
     struct frame caller;
     bytes_copy(&caller, frame, sizeof caller);
     walk->generation = code_map_generation();
-    walk->is_leaving_stub = false;
+    leave_stub(walk, &caller);
     enum step step = step_out(walk, &caller);
-    if (step == STEP_DONE && walk->is_leaving_stub)
-        step = step_out(walk, &caller);
     for (unsigned number = 0; step == STEP_DONE && number < REGISTER_COUNT; number++) {
         uintptr_t below = (stack->start - caller.values[number]) / sizeof(uint64_t);
         if (caller.saved >> number & 1 && below - 1 < POPPED_SLOTS)

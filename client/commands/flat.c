@@ -24,8 +24,8 @@ const struct command flat_command = {
     .summary = "show time and calls by function",
     .description =
         "Shows each function's own time, its time with all that it calls, and its calls, "
-        "busiest first. Calls are exact, and need a program built with -pg or "
-        "count_cflags; 8+72 is 8 calls from elsewhere and 72 from itself.",
+        "busiest first. Calls are exact, and need --count, `gprofctl count on` "
+        "or a -pg build; 8+72 is 8 calls from elsewhere and 72 from itself.",
     .options = options,
     .flags = TAKES_TARGET | TAKES_SELECTION | TAKES_JSON,
     .run = run_flat,

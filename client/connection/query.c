@@ -48,6 +48,8 @@ static const char *added_key(const json_t *request)
     for (size_t i = 0; i < LENGTH_OF(keys); i++)
         if (json_object_get(request, keys[i]))
             return keys[i];
+    if (!strcmp(field_text(request, "command"), "count") && json_object_get(request, "module"))
+        return "module";
     return !strcmp(field_text(request, "command"), "graph") && json_object_get(request, "function")
                ? "function"
                : NULL;

@@ -23,7 +23,7 @@ const struct command_option selection_options[] = {
     {"from", 0, "TIME", "only since TIME, such as 14:05, '2026-03-01 14:05' or '10m ago'"},
     {"to", 0, "TIME", "only until TIME"},
     {"for", 0, "DURATION", "wait this long, and report exactly that stretch"},
-    {"count", 0, NULL, "with --for: count calls meanwhile, in a program built with count_cflags"},
+    {"count", 0, NULL, "with --for: count calls meanwhile"},
     {"functions", 0, "GLOB", "with --count: count only these functions"},
     {"metric", 0, metric_choices,
      "what to measure: CPU time unless you choose; wall time counts waiting too"},

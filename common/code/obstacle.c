@@ -16,7 +16,7 @@ const char *obstacle_text(unsigned obstacle)
         [OBSTACLE_NO_UNWIND_TABLE] = "its file has no unwind table to find functions by",
         [OBSTACLE_SMALL_STACKS] = "its file has code that runs on small stacks, as Go's does",
         [OBSTACLE_READS_OWN_CODE] = "its file checks or copies its own code, as V8 does",
-        [OBSTACLE_RUNTIME] = "it is part of the loader, the vDSO or the agent",
+        [OBSTACLE_RUNTIME] = "its file is the loader or the vDSO, or holds the agent",
         [OBSTACLE_NO_MEMORY] = "there is no memory for stubs near its file",
         [OBSTACLE_LOADING] = "its file is being loaded or unloaded",
         [OBSTACLE_OTHER_CPU] = "only x86-64 code can be patched",

@@ -64,3 +64,20 @@ enum obstacle signs_in_names(const char *names, size_t size, size_t own_name)
             obstacle = look_up(symbols, names, size, at);
     return obstacle;
 }
+
+static bool has_name(const char *names, size_t size, const char *name, size_t name_size)
+{
+    for (size_t at = 1; at < size; at++)
+        if (!names[at - 1] && has_at(names, size, at, name, name_size))
+            return true;
+    return false;
+}
+
+#define HAS_NAME(name) has_name(names, size, name, sizeof(name))
+
+/* The C library has these names because it defines them. */
+bool signs_of_pg(const char *names, size_t size)
+{
+    return (HAS_NAME("mcount") || HAS_NAME("_mcount") || HAS_NAME("__fentry__")) &&
+           !HAS_NAME("__profile_frequency");
+}

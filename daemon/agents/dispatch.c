@@ -147,6 +147,7 @@ bool dispatch_frame(struct agent *agent, struct frame frame, struct error *error
         orders_answered(agent->stream, &done, frame.tail);
         return true;
     case WIRE_SYNC:
+        orders_send(agent->stream);
         agent_acknowledge(agent);
         return true;
     case WIRE_IDLE:

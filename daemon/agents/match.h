@@ -10,7 +10,7 @@ struct match;
 /* `error` is an errno. `ranges` is good during the call, and may be empty. */
 typedef void match_done(void *context, int error, struct bytes ranges, bool has_needed);
 
-/* Looks in the agent's patchable modules. `needed` is a choice too, of which it is only asked
+/* Looks in the agent's modules. `needed` is a choice too, of which it is only asked
  * whether anything matches. An empty choice gives no ranges. NULL when out of memory. */
 struct match *match_start(const struct agent *agent, const char *choice, const char *needed,
                           match_done *done, void *context);

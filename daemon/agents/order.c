@@ -23,6 +23,7 @@ struct ticket {
     uint64_t listing;            /* the request for the modules that timing looks in */
     struct timing_order *timing; /* from the answer to that */
     bool is_overdue;
+    bool has_asked_for_modules;
     bool lacks_needed, matches_nothing;
     TAILQ_ENTRY(ticket) link;
     LIST_ENTRY(ticket) order_link;
@@ -176,12 +177,16 @@ static bool needs_names(const struct ticket *ticket)
 static void look_up_names(struct ticket *ticket)
 {
     struct stream *stream = ticket->stream;
-    stream->matched_modules = stream->agent->modules.patchable_count;
-    if (stream->matched_modules)
-        ticket->match =
-            match_start(stream->agent, ticket->choice, ticket->text, on_matched, ticket);
+    if (!ticket->has_asked_for_modules) {
+        ticket->has_asked_for_modules = true;
+        stream->modules_request =
+            send_control(stream->agent, WIRE_OP_LIST_MODULES, 0, (struct bytes){0});
+        return;
+    }
+    stream->matched_modules = stream->agent->modules.definitions;
+    ticket->match = match_start(stream->agent, ticket->choice, ticket->text, on_matched, ticket);
     if (!ticket->match)
-        finish_ticket(ticket, stream->matched_modules ? ENOMEM : ENOENT, 0);
+        finish_ticket(ticket, ENOMEM, 0);
 }
 
 static bool chooses_functions(enum wire_operation code)
@@ -222,7 +227,7 @@ static void try_to_send(struct ticket *ticket)
 static bool has_unmatched_modules(const struct stream *stream)
 {
     return stream->choice && *stream->choice &&
-           stream->agent->modules.patchable_count > stream->matched_modules;
+           stream->agent->modules.definitions > stream->matched_modules;
 }
 
 static bool has_sent(const struct stream *stream, enum wire_operation code)
@@ -235,8 +240,12 @@ void orders_send(struct stream *stream)
 {
     if (!stream->agent)
         return;
-    if (has_unmatched_modules(stream) && !first_ticket(stream, WIRE_OP_COUNT))
+    if (has_unmatched_modules(stream) && !first_ticket(stream, WIRE_OP_COUNT)) {
+        /* The thread that is loading the library waits. */
+        stream->is_held = true;
+        send_control(stream->agent, WIRE_OP_HOLD, 1, (struct bytes){0});
         order_add(NULL, stream, (struct operation){.code = WIRE_OP_COUNT}, 0);
+    }
     if (stream->is_timing && stream->agent->modules.modules.count > stream->timed_modules &&
         !first_ticket(stream, WIRE_OP_TIME))
         order_add(NULL, stream, (struct operation){WIRE_OP_TIME, 1, timed_rules_in_doubt(stream)},
@@ -250,11 +259,21 @@ void orders_send(struct stream *stream)
     }
 }
 
+static void record_skipped(struct order_result *result, const struct wire_done *done)
+{
+    if (done->value >= result->value && (done->obstacle || !done->error)) {
+        result->skipped = done->skipped;
+        result->obstacle = done->obstacle;
+    }
+}
+
 void orders_answered(struct stream *stream, const struct wire_done *done, struct reader tail)
 {
     if (done->request == stream->modules_request)
         stream->modules_request = 0;
     EACH_TICKET (stream) {
+        if (ticket->order && ticket->code == WIRE_OP_COUNT && ticket->request == done->request)
+            record_skipped(&ticket->order->result, done);
         if (ticket->request && ticket->request == done->request)
             finish_ticket(ticket,
                           ticket->code == WIRE_OP_TIME ? finish_timing(ticket, done->error, tail)
@@ -272,6 +291,7 @@ void orders_take_back(struct stream *stream)
         match_cancel(TAKE(ticket->match));
         timing_order_free(TAKE(ticket->timing));
         ticket->request = ticket->listing = 0;
+        ticket->has_asked_for_modules = false;
         /* A process that is about to exec has sent all that it had. */
         if (ticket->code == WIRE_OP_FLUSH && (stream->last_flags & WIRE_BATCH_EXEC))
             finish_ticket(ticket, 0, 0);

@@ -24,6 +24,7 @@ struct order_result {
     int error;                       /* that pid's errno */
     uint32_t value;                  /* the highest in an answer */
     json_t *timing_verdict;          /* see timing_order.h; or NULL */
+    uint32_t skipped, obstacle;      /* for counting: from that answer */
 };
 
 /* Lives inside its owner. A zeroed one may be cancelled, and nothing else. */

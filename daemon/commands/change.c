@@ -54,8 +54,7 @@ static bool reply(struct request *request, struct error *error)
     json_t *answer =
         json_pack("{sO so}", "runs", change->runs, "processes", json_count(change->processes));
     if (change->operations[0].code == WIRE_OP_COUNT)
-        answer =
-            json_answer_with(answer, "functions", json_count(request->order.result.value), error);
+        answer = counting_describe(answer, &request->order.result, error);
     return request_reply(request, answer, error);
 }
 
@@ -262,12 +261,12 @@ bool command_count(struct request *request, struct error *error)
     struct operation operation = {.code = WIRE_OP_COUNT};
     bool on = false;
     if (!field_read_flag(request->message, "on", &on, error) ||
-        !field_read_text(request->message, "functions", &operation.text, error))
+        !counting_read_choice(request->message, &operation.text, error))
         return false;
     if (!field_is_given(request->message, "on"))
         return error_set(error, ERROR_USAGE, "\"on\" must be true or false");
     operation.value = on;
-    if (!on || (operation.text && !*operation.text))
+    if (!on)
         operation.text = NULL;
     return operate(request, &operation, 1, "count", error);
 }

@@ -3,7 +3,25 @@
 
 #include <errno.h>
 
+#include "common/code/obstacle.h"
 #include "daemon/runs/counted.h"
+#include "lib/analysis/json_values.h"
+#include "lib/base/fields.h"
+#include "lib/symbols/names/choice.h"
+
+bool counting_read_choice(json_t *message, const char **choice, struct error *error)
+{
+    const char *module = NULL, *functions = NULL;
+    AUTO_BUFFER struct buffer line = {0};
+    if (!field_read_text(message, "module", &module, error) ||
+        !field_read_text(message, "functions", &functions, error))
+        return false;
+    choice_write(&line, module, functions);
+    if (line.failed || json_object_set_new(message, "choice", json_string(buffer_text(&line))))
+        return error_no_memory(error);
+    *choice = line.size ? field_text(message, "choice") : NULL;
+    return true;
+}
 
 bool count_lease_take(struct count_lease *lease, struct request *request,
                       const struct target *target, const char *functions, struct error *error)
@@ -72,6 +90,39 @@ static bool is_between_programs(const struct runs *runs, const struct target *ta
     return has_had_patchable && !target->pid;
 }
 
+static bool explain_nothing_counted(const struct order_result *result, const char *choice,
+                                    struct error *error)
+{
+    AUTO_BUFFER struct buffer described = {0};
+    if (choice)
+        choice_describe(&described, choice);
+    if (result->obstacle)
+        return error_set(error, ERROR_NOT_FOUND,
+                         "process %u can count no function %s%s, since for each %s",
+                         result->failed_pid, choice ? "that matches " : "of its program",
+                         buffer_text(&described), obstacle_text(result->obstacle));
+    if (choice)
+        return error_set(error, ERROR_NOT_FOUND,
+                         "no function that can be counted matches %s. One that was inlined has no "
+                         "calls, a stripped file has few names, and a -pg build always counts",
+                         buffer_text(&described));
+    return error_set(
+        error, ERROR_NOT_FOUND,
+        "process %u has no counting to switch: a -pg build always counts, and --module "
+        "chooses other code. An agent of the first release needs a build with "
+        "`pkg-config --variable=count_cflags gprof-agent`",
+        result->failed_pid);
+}
+
+json_t *counting_describe(json_t *answer, const struct order_result *result, struct error *error)
+{
+    answer = json_answer_with(answer, "functions", json_count(result->value), error);
+    answer = json_answer_with(answer, "skipped", json_count(result->skipped), error);
+    return json_answer_with(
+        answer, "skipped_reason",
+        result->skipped ? json_string(obstacle_text(result->obstacle)) : json_null(), error);
+}
+
 bool counting_check(struct request *request, const struct target *target, const char *functions,
                     struct error *error)
 {
@@ -83,18 +134,8 @@ bool counting_check(struct request *request, const struct target *target, const 
                               "programs that start after that.");
         return true;
     }
-    if (result->error == ENOENT && functions)
-        return error_set(
-            error, ERROR_NOT_FOUND,
-            "no function that can be counted matches '%s'. Counting needs a build with "
-            "`pkg-config --variable=count_cflags gprof-agent`",
-            functions);
     if (result->error == ENOENT)
-        return error_set(
-            error, ERROR_NOT_FOUND,
-            "process %u has no counting to switch. For that, build it with `pkg-config "
-            "--variable=count_cflags gprof-agent`; a -pg build always counts",
-            result->failed_pid);
+        return explain_nothing_counted(result, functions, error);
     if (result->error == EACCES || result->error == EPERM)
         return error_set(error, ERROR_DENIED,
                          "the system forbids process %u to write to its code (as with "
@@ -103,7 +144,8 @@ bool counting_check(struct request *request, const struct target *target, const 
                          result->failed_pid);
     if (result->error == ENOTSUP)
         return error_set(error, ERROR_FAILED,
-                         "process %u cannot switch counting on this CPU or kernel. A -pg build "
+                         "process %u cannot switch counting on this CPU or kernel: that needs "
+                         "x86-64 and Linux 4.16. A -pg build "
                          "always counts",
                          result->failed_pid);
     return error_set(error, ERROR_FAILED, "process %u could not switch counting: %s",

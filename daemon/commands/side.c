@@ -1,6 +1,7 @@
 /* Reads a selection's window, and finds the runs that it touches. */
 #include "daemon/commands/side.h"
 
+#include "daemon/commands/counting.h"
 #include "lib/base/fields.h"
 #include "lib/base/timestamp.h"
 #include "lib/profile/notes.h"
@@ -38,7 +39,7 @@ bool side_read(struct side *side, const struct request *request, json_t *message
     side->message = message;
     if (!selection_from_json(&side->selection, message, error) || !read_window(side, error) ||
         !field_read_flag(message, "count", &side->counts, error) ||
-        (side->counts && !field_read_text(message, "functions", &side->functions, error)))
+        (side->counts && !counting_read_choice(message, &side->functions, error)))
         return false;
     if (side->counts && !side->for_ns)
         return error_set(error, ERROR_USAGE, "\"count\" needs \"for\"");

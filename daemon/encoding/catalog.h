@@ -47,6 +47,8 @@ enum series_kind {
     /* Levels, whose `detail` is a statement_text. */
     SERIES_HEAP_STATE = 72,    /* nothing: 1 as the statement begins, and when sampling stopped */
     SERIES_HEAP_RESIDENT = 73, /* nothing: the two changes of a wire_heap */
+
+    SERIES_COUNTED_CODE = 80, /* a location, and wire_counted_ranges in texts: times said */
 };
 
 /* Something that is measured again and again. A metric's amounts are its own and a number of

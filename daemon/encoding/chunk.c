@@ -186,7 +186,7 @@ static bool series_fits(const struct catalog_copy *copy, struct series_key key)
         return false;
     if (key.kind == SERIES_COUNTING || key.kind == SERIES_NOTE)
         return key.subject < copy->texts.entries.count;
-    if (key.kind == SERIES_NAME)
+    if (key.kind == SERIES_NAME || key.kind == SERIES_COUNTED_CODE)
         return key.subject < copy->locations.count && key.detail < copy->texts.entries.count;
     if (!metric || metric->subject == SUBJECT_THREAD)
         return true;

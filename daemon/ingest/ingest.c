@@ -55,6 +55,12 @@ static int64_t since_epoch(const struct ingest *ingest, int64_t ns)
     return age < (uint64_t)ingest->end_ns ? ingest->end_ns - (int64_t)age : 0;
 }
 
+static bool is_whole_life(const struct ingest *ingest)
+{
+    return !ingest->stream->row.batch &&
+           (ingest->batch.flags & (WIRE_BATCH_EXIT | WIRE_BATCH_EXEC));
+}
+
 static uint32_t thread_of(struct ingest *ingest, uint32_t wire_id)
 {
     if (ingest->last_thread == NO_ID || wire_id != ingest->last_wire_thread) {
@@ -210,14 +216,23 @@ static bool plan_counts(struct ingest *ingest, const struct frame *frame)
     return true;
 }
 
+static bool plan_counted_code(struct ingest *ingest, const struct frame *frame)
+{
+    struct wire_counted counted;
+    frame_structure(frame, &counted, sizeof counted);
+    struct series_key key = {
+        SERIES_COUNTED_CODE, thread_of(ingest, 0), location_of(ingest, counted.base),
+        catalog_text(ingest->catalog, (const char *)frame->tail.next, frame->tail.left)};
+    return plan(ingest, key, (struct amounts){1, 0});
+}
+
 static bool plan_thread(struct ingest *ingest, const struct frame *frame)
 {
     struct wire_thread thread;
     frame_structure(frame, &thread, sizeof thread);
     struct window life = {since_epoch(ingest, thread.started_ns),
                           thread.ended_ns ? since_epoch(ingest, thread.ended_ns) : FOREVER};
-    bool is_brief =
-        !ingest->stream->row.batch && (ingest->batch.flags & (WIRE_BATCH_EXIT | WIRE_BATCH_EXEC));
+    bool is_brief = is_whole_life(ingest);
     ingest->last_wire_thread = thread.id;
     struct reader tail = frame->tail;
     ingest->last_thread =
@@ -274,6 +289,8 @@ static bool plan_part(struct ingest *ingest, const struct frame *part)
     case WIRE_ARCS:
     case WIRE_BLOCKS:
         return plan_counts(ingest, part);
+    case WIRE_COUNTED:
+        return plan_counted_code(ingest, part);
     case WIRE_THREAD:
         return plan_thread(ingest, part);
     case WIRE_HEAP:
@@ -304,12 +321,24 @@ static uint32_t choice_of(struct ingest *ingest)
     return wanted.failed ? NO_ID : catalog_text(ingest->catalog, choice, strlen(choice));
 }
 
-/* Adds to the time with counting on or off. Paused time is neither, since it has no samples. */
+/* It has been told to count, and patched nothing, as when it was built with -pg. */
+static bool has_nothing_to_count(const struct stream *stream)
+{
+    const struct run *run = stream->run;
+    if (stream->choice)
+        return !*stream->choice;
+    return run->counts_from_launch && !run->row.settings[SETTING_COUNTING].generation &&
+           !stream->has_own_choice;
+}
+
+/* Adds to the time with counting on or off. Paused time is neither, since it has no samples.
+ * Nor is that of a brief process that counted nothing, of which a run may have millions. */
 static bool plan_counting(struct ingest *ingest)
 {
     uint64_t ns = interval(ingest->batch.start_ns, ingest->batch.end_ns);
     bool is_on = ingest->batch.flags & WIRE_BATCH_COUNTING;
-    if ((ingest->batch.flags & WIRE_BATCH_PAUSED) || !(is_on || ingest->modules->patchable_count))
+    if ((ingest->batch.flags & WIRE_BATCH_PAUSED) ||
+        (!is_on && (is_whole_life(ingest) || has_nothing_to_count(ingest->stream))))
         return true;
     if (is_on || ingest->stream->choice_matches_nothing)
         return plan_for_process(ingest, SERIES_COUNTING, choice_of(ingest),

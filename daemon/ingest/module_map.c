@@ -28,6 +28,7 @@ bool module_map_define(struct module_map *map, const struct wire_module *module,
     if (mapped->path)
         map->size -= sizeof *mapped + strlen(mapped->path);
     free(mapped->path);
+    map->definitions++;
     map->patchable_count += (module->flags & ~mapped->flags & WIRE_MODULE_PATCHABLE) != 0;
     if (!mapped->is_fresh)
         map->fresh.items[map->fresh.count++] = TABLE_ID(&map->modules, mapped);

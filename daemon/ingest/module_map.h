@@ -20,6 +20,7 @@ struct module_map {
     TABLE(struct mapped_module) modules;
     size_t size; /* bytes of memory, roughly */
     size_t patchable_count;
+    size_t definitions; /* a module that is loaded again has another */
 
     int64_t catalog;            /* the one that the rest is good for */
     ARRAY(uint16_t) in_catalog; /* by wire id: as in a catalog_location, so 0 for none */

@@ -71,19 +71,18 @@ static void note_time_off(struct profile *profile, struct totals totals)
 
 static void note_choices(struct profile *profile)
 {
-    AUTO_BUFFER struct buffer all = {0}, list = {0}, glob = {0};
+    AUTO_BUFFER struct buffer all = {0}, list = {0};
     ARRAY_EACH (choice, &profile->choices) {
-        if (!choice->key)
+        const char *text = profile_text(profile, choice->key);
+        if (!*text || choice_has_usual(text))
             return;
-        choice_add(&all, profile_text(profile, choice->key));
+        choice_add(&all, text);
     }
-    for (const char *rest = buffer_text(&all); choice_next(&rest, &glob);)
-        buffer_printf(&list, "%s'%s'", list.size ? ", " : "", glob.data);
-    profile->failed |= all.failed || list.failed || glob.failed;
+    choice_describe(&list, buffer_text(&all));
+    profile->failed |= all.failed || list.failed;
     if (list.size)
-        profile_note(profile,
-                     "Calls were counted only for the functions that --functions chose: %s.",
-                     list.data);
+        profile_note(profile, "Calls were counted only for the functions that %s chose: %s.",
+                     strchr(buffer_text(&all), '\t') ? "--module" : "--functions", list.data);
 }
 
 void counted_time_describe(struct importer *importer, struct conditions conditions)

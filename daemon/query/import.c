@@ -267,6 +267,22 @@ static void add_counting(struct import *import, uint64_t pid, const char *choice
     }
 }
 
+static void add_counted_code(struct import *import, struct series_key key)
+{
+    uint64_t base = import->catalog->locations.items[key.subject].key;
+    const struct pool_entry *text = &import->catalog->texts.entries.items[key.detail];
+    if (!WIRE_ADDRESS_MODULE(base))
+        return;
+    struct counted_code_key code = {module_of(import, WIRE_ADDRESS_MODULE(base) - 1), 0, 0};
+    struct wire_counted_range range;
+    for (size_t at = 0; at + sizeof range <= text->size; at += sizeof range) {
+        memcpy(&range, text->bytes + at, sizeof range);
+        code.start = WIRE_ADDRESS_OFFSET(base) + range.start;
+        code.end = WIRE_ADDRESS_OFFSET(base) + range.end;
+        import->profile->failed |= !TABLE_INTERN(&import->profile->counted_code, &code);
+    }
+}
+
 /* A thousand workers that say the same are shown once. */
 static void add_note(struct import *import, uint64_t pid, const char *text)
 {
@@ -307,6 +323,8 @@ static void add_series(struct import *import, size_t series, struct amounts amou
         profile->lost_calls += amounts.second;
     } else if (key.kind == SERIES_COUNTING) {
         add_counting(import, pid, text_of(import, key.subject), amounts);
+    } else if (key.kind == SERIES_COUNTED_CODE) {
+        add_counted_code(import, key);
     } else if (key.kind == SERIES_NOTE) {
         add_note(import, pid, text_of(import, key.subject));
     } else if (!series_metric(key)) {

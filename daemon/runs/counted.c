@@ -16,17 +16,17 @@ bool counted_choice(const struct stream *stream, struct buffer *choice)
         run_counts(run) ? setting_text(&run->row.settings[SETTING_COUNTING]) : NULL;
     if (stream->has_own_choice)
         lasting = stream->own_choice;
-    bool is_on = lasting, is_all = lasting && !*lasting;
+    bool is_on = lasting, has_usual = lasting && !*lasting;
     choice_add(choice, lasting ? lasting : "");
     ARRAY_EACH (lease, &run->leases) {
         if (lease->pid && lease->pid != stream->row.pid)
             continue;
         is_on = true;
-        is_all |= !*lease->functions;
+        has_usual |= !*lease->functions;
         choice_add(choice, lease->functions);
     }
-    if (is_all)
-        buffer_truncate(choice, 0);
+    if (has_usual && choice->size)
+        choice_add(choice, USUAL_CHOICE_LINE);
     return is_on;
 }
 

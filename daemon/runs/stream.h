@@ -39,7 +39,7 @@ struct stream {
     char *own_choice;
     char *choice;
     bool choice_matches_nothing;
-    size_t matched_modules; /* how many patchable ones it had by then */
+    size_t matched_modules; /* how many it had defined by then */
 
     char *own_timing; /* what `time` chose for this process alone, or NULL */
     bool is_timing;

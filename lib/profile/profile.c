@@ -38,6 +38,7 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(&profile->point_ends);
     table_free(&profile->moments);
     table_free(&profile->choices);
+    table_free(&profile->counted_code);
     table_free(&profile->functions);
     ARRAY_FREE(&profile->frames);
     ARRAY_FREE(&profile->block_lines);

@@ -60,6 +60,15 @@ struct profile_function {
 
 enum { COUNTED_WHOLE = 1000000 };
 
+/* As a wire_counted_range, in the module's own addresses. */
+struct profile_counted_code {
+    struct counted_code_key {
+        uint64_t module;
+        uint64_t start;
+        uint64_t end;
+    } key;
+};
+
 /* Some functions that were counted together. No two choices held at once in one process. */
 struct profile_choice {
     uint32_t key; /* a text, as in lib/symbols/names/choice.h */
@@ -193,7 +202,8 @@ struct profile {
     TABLE(struct profile_moment) moments; /* a level's are its changes, from nothing */
     ARRAY(uint64_t) resident;             /* by point: the runs' bytes at its end, or 0; or empty */
 
-    TABLE(struct profile_choice) choices; /* for profile_symbolize, and not saved */
+    TABLE(struct profile_choice) choices;            /* for profile_symbolize, and not saved */
+    TABLE(struct profile_counted_code) counted_code; /* likewise */
 
     /* From profile_symbolize. */
     TABLE(struct profile_function) functions;
@@ -203,7 +213,7 @@ struct profile {
     uint32_t name;   /* the run's */
     int64_t from_ns; /* the stretch really covered, since the epoch */
     int64_t to_ns;
-    uint64_t counted_ns;  /* how much of it patchable entries were counted for */
+    uint64_t counted_ns;  /* for how much of it code was patched for counting */
     uint32_t rate_hz;     /* the highest in the stretch */
     bool is_paused;       /* its target is, as this is asked; not saved */
     uint32_t switched_on; /* a bit for each metric that was, even if it has no samples; not saved */

@@ -68,7 +68,7 @@ uint32_t namer_function_of(struct module_namer *namer, const struct symbol *symb
     uint32_t id = nameless ? nameless_function(namer, main->address) : named_function(namer, main);
     namer->lacks_names |= nameless;
     if (id != NO_ID)
-        namer_mark_counted(namer, id, symbol->flags | main->flags);
+        namer_mark_counted(namer, id, symbol);
     *known = id + 1;
     return id;
 }
@@ -147,6 +147,8 @@ static void name_from_table(struct module_namer *namer, unsigned detail)
     if (!module->build_id)
         module->build_id = profile_string(profile, symbol_text(table, table->facts.build_id));
 
+    AUTO_FREE uint8_t *patched = namer_find_patched(namer);
+    namer->patched = patched;
     for (size_t i = 0; i < namer->location_count; i++) {
         uint32_t location = namer->locations[i];
         uint64_t address = profile->locations.items[location].key.address;
@@ -156,12 +158,14 @@ static void name_from_table(struct module_namer *namer, unsigned detail)
         ARRAY_EACH (symbol, &table->symbols)
             if (!(symbol->flags & (SYMBOL_UNNAMED | SYMBOL_STUB)))
                 namer_function_of(namer, symbol);
-    if (table->facts.flags & (MODULE_CALLS_HOOK | MODULE_IS_PATCHABLE))
+    if (patched || (table->facts.flags & (MODULE_CALLS_HOOK | MODULE_IS_PATCHABLE)))
         drop_arcs_into_parts(namer);
+    namer_drop_partial_counts(namer);
     if ((detail & SYMBOLIZE_LINES) && (table->facts.flags & MODULE_HAS_DWARF) && !profile->failed)
         namer_add_lines(namer);
     module->lacks_names = namer->lacks_names && !(table->facts.flags & MODULE_IS_VDSO);
     namer_note_unheard_hook(namer);
+    namer->patched = NULL;
 }
 
 static void name_without_table(struct module_namer *namer, const struct error *error)

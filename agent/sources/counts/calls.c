@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "agent/base/text.h"
 #include "agent/gmon/gmon_out.h"
 #include "agent/modules/modules.h"
 #include "agent/patch/slots.h"
@@ -19,6 +20,7 @@ static bool start(int64_t process_ns)
 {
     (void)process_ns;
     has_had_order = false;
+    coverage_start();
     return true;
 }
 
@@ -35,18 +37,52 @@ static void after_fork(void)
     thread_start(NULL);
 }
 
+/* A forked child counts what its parent did. */
+static void sender_start(bool is_own_thread)
+{
+    (void)is_own_thread;
+    if (settings[SETTING_COUNT])
+        coverage_renew();
+}
+
+static void note_nothing_counted(enum obstacle obstacle)
+{
+    char note[256];
+    struct text text = TEXT_IN(note);
+    text_add(&text, "--count patched no function of the program, since for each ");
+    text_add(&text, obstacle_text(obstacle));
+    batch_add_note(note);
+}
+
 static void launch(void)
 {
     if (!settings_at_launch[SETTING_COUNT] || has_had_order)
         return;
-    long result = counting_all();
-    if (result == -ENOENT)
-        batch_add_note("--count found no patchable function: build with the flags from "
-                       "`pkg-config --variable=count_cflags gprof-agent`");
+    long result = counting_usual();
+    if (result == -ENOENT && counting_coverage().obstacle)
+        note_nothing_counted(counting_coverage().obstacle);
     else if (result == -EACCES || result == -EPERM)
         batch_add_note("--count did nothing, since the system forbids writing to code");
-    else if (result < 0)
-        batch_add_note("--count does not work on this CPU or kernel: build with -pg");
+    else if (result == -ENOTSUP)
+        batch_add_note("--count needs x86-64 and Linux 4.16: build with -pg");
+    else if (result < 0 && result != -ENOENT)
+        batch_add_note("--count did nothing, since the program's code could not be changed");
+}
+
+static void tick(void)
+{
+    counting_catch_up(true);
+}
+
+static bool library_loaded(void)
+{
+    return counting_catch_up(false);
+}
+
+static void describe_answer(struct wire_done *answer)
+{
+    answer->skipped = counting_coverage().skipped;
+    answer->obstacle = counting_coverage().obstacle;
 }
 
 static long take_order(const struct wire_control *order, const void *tail, size_t tail_size)
@@ -54,7 +90,7 @@ static long take_order(const struct wire_control *order, const void *tail, size_
     has_had_order = true;
     if (order->operation == WIRE_OP_COUNT_ONLY)
         return counting_only(tail, tail_size / (2 * sizeof(uint64_t)));
-    return order->value ? counting_all() : counting_none();
+    return order->value ? counting_usual() : counting_none();
 }
 
 static void take_arc(struct thread *thread, uintptr_t caller, uintptr_t callee, uint64_t count)
@@ -109,13 +145,16 @@ const struct source calls_source = {
     .start = start,
     .after_fork = after_fork,
     .thread_start = thread_start,
+    .sender_start = sender_start,
     .launch = launch,
     .stop = counting_forget,
     .harvest = harvest,
-    .tick = counting_catch_up,
+    .tick = tick,
     .thread_gone = thread_gone,
     .thread_unmapped = thread_unmapped,
+    .library_loaded = library_loaded,
     .module_unloaded = counting_forget_module,
     .orders = 1 << WIRE_OP_COUNT | 1 << WIRE_OP_COUNT_ONLY,
     .take_order = take_order,
+    .describe_answer = describe_answer,
 };

@@ -1,4 +1,4 @@
-/* Exact calls, from code built with -pg or with patchable entries. */
+/* Exact calls, from code built with -pg or patched as it runs. */
 #ifndef AGENT_SOURCES_COUNTS_CALLS_H
 #define AGENT_SOURCES_COUNTS_CALLS_H
 

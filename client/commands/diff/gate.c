@@ -22,8 +22,8 @@ static bool check_side(const json_t *side, const char *target, struct error *err
 {
     if (!field_is_true(side, "has_counts"))
         return error_set(error, ERROR_NO_DATA,
-                         "--fail-above compares call counts, and %s has none. Build with -pg, or "
-                         "with count_cflags and use `gprofctl run --count`",
+                         "--fail-above compares call counts, and %s has none. Use `gprofctl run "
+                         "--count`, or build with -pg",
                          target);
     if (field_integer(side, "lost_calls"))
         return error_set(error, ERROR_NO_DATA,

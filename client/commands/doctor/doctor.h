@@ -18,6 +18,14 @@ struct setup {
 bool examine_program(struct page *page, const char *command, struct error *error);
 bool examine_process(struct page *page, const struct setup *setup, pid_t pid, struct error *error);
 
+struct symbol_table;
+
+/* Says how many of a file's functions patching can count, and why not the rest. */
+void add_coverage(struct page *page, const char *path, const struct symbol_table *table);
+
+/* The findings on calls alone, for a process's program. */
+void examine_calls(struct page *page, const char *path);
+
 /* Appends the paths of the libraries that a program starts with, each with a NUL, and runs none of
  * their code. A library that the loader cannot find is there by its bare name. */
 void list_libraries(struct buffer *paths, const char *program);

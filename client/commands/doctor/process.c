@@ -199,6 +199,9 @@ bool examine_process(struct page *page, const struct setup *setup, pid_t pid, st
     if (run) {
         page_say(page, "Listed:   ", "Yes, in run @%lld, %s. Try: gprofctl flat %d",
                  field_integer(run, "id"), field_text(run, "name"), (int)process.pid);
+        char program[32];
+        snprintf(program, sizeof program, "/proc/%d/exe", (int)process.pid);
+        examine_calls(page, program);
         return true;
     }
     page_say(page, "Listed:   ", "No.");

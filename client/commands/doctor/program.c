@@ -8,8 +8,6 @@
 #include "lib/symbols/elf/read_symbols.h"
 #include "lib/symbols/tables/symbol_table.h"
 
-#define COUNT_FLAGS "$(pkg-config --variable=count_cflags gprof-agent)"
-
 static bool read_table(struct symbol_table *table, const char *path, struct error *error)
 {
     AUTO_MODULE_FILES struct module_files files = MODULE_FILES_NONE;
@@ -59,7 +57,7 @@ static void add_stacks(struct page *page, const struct symbol_table *table)
                  "-fasynchronous-unwind-tables or -fno-omit-frame-pointer.");
 }
 
-static void add_calls(struct page *page, const struct symbol_table *table)
+static void add_calls(struct page *page, const char *path, const struct symbol_table *table)
 {
     if (table->facts.flags & MODULE_IS_GO)
         page_say(page, "Calls:    ", "Not counted in Go code.");
@@ -72,9 +70,15 @@ static void add_calls(struct page *page, const struct symbol_table *table)
                  "Exact, for %zu patchable functions, after run --count or gprofctl count on.",
                  count_symbols(table, SYMBOL_PATCHABLE));
     else
-        page_say(page, "Calls:    ",
-                 "Not counted. Build it with -pg to count always, or with " COUNT_FLAGS
-                 " to count when you ask.");
+        add_coverage(page, path, table);
+}
+
+void examine_calls(struct page *page, const char *path)
+{
+    AUTO_SYMBOL_TABLE struct symbol_table table = {0};
+    struct error problem;
+    if (read_table(&table, path, &problem))
+        add_calls(page, path, &table);
 }
 
 static void add_latency(struct page *page, const struct symbol_table *table)
@@ -133,9 +137,9 @@ static void add_library(struct grid *grid, const char *path)
         grid_add(grid, flags & MODULE_DWARF_IS_UNREADABLE ? "zstd"
                        : flags & MODULE_HAS_DWARF         ? "yes"
                                                           : "no");
-        grid_add(grid, flags & MODULE_CALLS_HOOK     ? "yes"
-                       : flags & MODULE_IS_PATCHABLE ? "on request"
-                                                     : "no");
+        grid_add(grid, flags & MODULE_CALLS_HOOK ? "yes"
+                       : flags & MODULE_IS_GO    ? "no"
+                                                 : "on request");
     } else {
         grid_add(grid, found ? "unreadable" : "not found");
         grid_skip(grid, 2);
@@ -183,7 +187,7 @@ bool examine_program(struct page *page, const char *command, struct error *error
         return true;
     }
     add_stacks(page, &table);
-    add_calls(page, &table);
+    add_calls(page, program.path, &table);
     add_latency(page, &table);
     add_names(page, &table);
     const char *map_cure = runtime_map_cure_for_file(program.path);

@@ -15,7 +15,7 @@
     {"kernel", 0, NULL, "put the kernel's frames on top of the program's"},                        \
     {"heap", 0, NULL, "also sample the heap, for --metric alloc, heap and growth"},                \
     {"heap-interval", 0, "SIZE", "the mean bytes between its samples (default: 512KiB)"},          \
-    {"count", 0, NULL, "count calls from the start, in a program built with count_cflags"},        \
+    {"count", 0, NULL, "count every call of the program's own functions"},                         \
     {"time", 0, "GLOB", "time every call of these functions from the start; may be repeated"},    \
     {"paused", 0, NULL, "record nothing until `gprofctl resume`"},                                 \
     {"no-children", 0, NULL, "profile only the first process"},                                    \

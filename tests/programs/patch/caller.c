@@ -1,0 +1,204 @@
+/* Calls the functions of shapes.S in the ways that its input asks for, and checks every result.
+ *
+ *   call N   calls each N times directly, and N times through a pointer
+ *   trace    takes a backtrace after every instruction
+ *   park N   waits in a signal handler, N instructions into a few calls, for another line
+ *   spin     keeps more threads than cores calling them, and one blocked, until the next line */
+#include <execinfo.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+#include "../burn.h"
+#include "../require.h"
+
+#define SHAPES(each)                                                                               \
+    each(one_byte_pushes) each(jumps_on) each(reads_a_global) each(has_a_cold_part)                \
+        each(loops_to_its_entry) each(switches_in_a_loop) each(passes_the_carry)                   \
+            each(changes_what_it_saved) each(makes_a_frame) each(calls_at_once)                    \
+                each(branches_at_once) each(has_only_short_instructions) each(is_too_small)
+
+#define DECLARE(name) long name(long);
+#define LIST(name) name,
+#define ADD(name) sum = sum * 31 + (unsigned long)name(value);
+
+SHAPES(DECLARE)
+void only_returns(void);
+
+enum { VALUES = 10, TRAP_FLAG = 0x100, SPINNERS = 8, DEEPEST = 64 };
+
+static long (*volatile pointers[])(long) = {SHAPES(LIST)};
+static unsigned long expected[VALUES];
+static void (*at_each_step)(void);
+static void *outermost;
+static long steps_left;
+static atomic_bool stopping;
+
+DISTINCT static unsigned long call_directly(long value)
+{
+    unsigned long sum = 0;
+    only_returns();
+    SHAPES(ADD)
+    return sum;
+}
+
+DISTINCT static unsigned long call_by_pointer(long value)
+{
+    unsigned long sum = 0;
+    for (size_t i = 0; i < sizeof pointers / sizeof *pointers; i++)
+        ADD(pointers[i])
+    return sum;
+}
+
+DISTINCT static void call_all(long round)
+{
+    long value = round % VALUES;
+    REQUIRE(call_directly(value) == expected[value]);
+    REQUIRE(call_by_pointer(value) == expected[value]);
+}
+
+static void say(const char *line)
+{
+    REQUIRE(write(STDOUT_FILENO, line, strlen(line)) > 0);
+}
+
+static bool read_line(char *line, size_t capacity)
+{
+    ssize_t size = read(STDIN_FILENO, line, capacity - 1);
+    line[size > 0 ? size : 0] = '\0';
+    return size > 0;
+}
+
+static void on_step(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
+    *flags = at_each_step ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+    if (at_each_step)
+        at_each_step();
+}
+
+static void *find_outermost(void)
+{
+    void *frames[DEEPEST];
+    return frames[backtrace(frames, DEEPEST) - 1];
+}
+
+static void check_backtrace(void)
+{
+    REQUIRE(find_outermost() == outermost);
+}
+
+static void park_when_due(void)
+{
+    char line[16];
+    if (steps_left--)
+        return;
+    at_each_step = NULL;
+    say("parked\n");
+    REQUIRE(read_line(line, sizeof line));
+}
+
+static void trace(void)
+{
+    for (long round = 0; round < VALUES; round++)
+        call_all(round); /* A first call blocks signals, which a trap would not survive. */
+    at_each_step = check_backtrace;
+    raise(SIGTRAP);
+    call_all(1);
+    call_all(9);
+    at_each_step = NULL;
+}
+
+DISTINCT static long call_a_few(void)
+{
+    if (at_each_step)
+        __asm__ volatile("int3" ::: "memory");
+    return pointers[0](4) + pointers[1](4);
+}
+
+static void park(long steps)
+{
+    long result = call_a_few();
+    steps_left = steps;
+    at_each_step = park_when_due;
+    long again = call_a_few();
+    at_each_step = NULL;
+    REQUIRE(again == result);
+    if (steps_left >= 0)
+        say("passed\n");
+}
+
+static void *keep_calling(void *unused)
+{
+    setpriority(PRIO_PROCESS, 0, 19); /* this thread's alone, so that the switching is quick */
+    for (long round = 0; !stopping; round++)
+        call_all(round);
+    return unused;
+}
+
+static void *stay_blocked(void *descriptor)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    REQUIRE(poll(&(struct pollfd){*(int *)descriptor, POLLIN, 0}, 1, -1) == 1);
+    return NULL;
+}
+
+/* The interrupted code stays where it was for a while, and is meanwhile called again. */
+static void on_alarm(int number)
+{
+    call_all(number);
+    usleep(300);
+}
+
+static void spin(void)
+{
+    pthread_t threads[SPINNERS + 1];
+    int ends[2];
+    char line[16];
+    REQUIRE(pipe(ends) == 0);
+    for (int i = 0; i <= SPINNERS; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, i ? keep_calling : stay_blocked, ends) == 0);
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    pthread_sigmask(SIG_BLOCK, &alarm, NULL);
+    signal(SIGALRM, on_alarm);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
+    say("spinning\n");
+    REQUIRE(read_line(line, sizeof line));
+    stopping = true;
+    close(ends[1]);
+    for (int i = 0; i <= SPINNERS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+int main(void)
+{
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
+    outermost = find_outermost();
+    for (long value = 0; value < VALUES; value++)
+        expected[value] = call_directly(value);
+    say("ready\n");
+    for (char line[64]; read_line(line, sizeof line); say("ok\n")) {
+        long number = strtol(line + strcspn(line, " "), NULL, 10);
+        if (!strncmp(line, "call", 4))
+            for (long round = 0; round < number; round++)
+                call_all(round);
+        else if (!strncmp(line, "trace", 5))
+            trace();
+        else if (!strncmp(line, "park", 4))
+            park(number);
+        else
+            spin();
+    }
+    return 0;
+}
