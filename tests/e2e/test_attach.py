@@ -50,6 +50,16 @@ def test_threads_and_descendants_that_exist_are_sampled(rig):
     assert latest_pids(rig) == {service.pid}
 
 
+def test_counts_and_times_a_program_as_it_was_built(rig):
+    service = start_service(rig)
+    for option, report in [("--count", "flat"), ("--time=ping", "latency"), ("--count", "flat")]:
+        service.do("ping 5")
+        rig.ctl("attach", option, service.pid)
+        service.do("ping 7")
+        assert [row["calls"] for row in rig.json(report)["functions"] if row["name"] == "ping"] == [7]
+        rig.ctl("detach")
+
+
 @pytest.mark.parametrize("flags", PG_STYLES)
 def test_a_pg_program_is_counted_and_keeps_its_own_gmon_out(rig, flags):
     service = start_service(rig, "-pg", *flags)
