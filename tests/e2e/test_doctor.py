@@ -31,9 +31,9 @@ def test_the_machine_and_no_daemon_is_started(rig):
 def test_what_a_build_gives_and_how_to_get_more(rig):
     bare = doctor(rig, rig.compile("service.c", "-s"))
     assert bare["Profile"].startswith("Yes")
-    assert "Not counted" in bare["Calls"] and "-pg" in bare["Calls"]
+    assert bare["Calls"].startswith("Exact, as it is built")
     assert "stripped" in bare["Names"] and "-g" in bare["Lines"] and "--time" in bare["Latency"]
-    assert re.search(r"^all +yes +no +/.*/libc\.so\.6$", bare["all"], re.MULTILINE)
+    assert re.search(r"^all +yes +on request +/.*/libc\.so\.6$", bare["all"], re.MULTILINE)
 
     full = doctor(rig, rig.compile("service.c", "-pg"))
     assert full["Calls"].startswith("Exact") and "stripped" not in full["Names"]

@@ -164,7 +164,8 @@ def test_switching_under_load_with_counting_on(rig):
 
 
 @pytest.mark.parametrize("flags, run_options",
-                         [(["-pg"], []), (["-fpatchable-function-entry=18,16"], ["--count"])])
+                         [([], ["--count"]), (["-pg"], []),
+                          (["-fpatchable-function-entry=18,16"], ["--count"])])
 def test_counts_keep_their_callers(rig, flags, run_options):
     service = Requests(rig, "--time", "usual_work", *run_options, flags=flags)
     service.serve(3)
@@ -254,3 +255,16 @@ def test_dragging_over_the_heat_map_shows_those_calls(rig):
         assert browser.problems == []
     finally:
         browser.close()
+
+
+def test_a_library_is_timed_when_it_is_loaded_and_loaded_again(rig):
+    plugin = rig.compile("timing/plugin.c", "-shared", "-fPIC", name="plugin.so")
+    service = Requests(rig, "--time", "plugin_work")
+    assert "no function matches 'plugin_work'" in str(rig.json("latency")["notes"])
+    for _ in range(2):
+        service.do(f"load {plugin}")
+        before = calls(rig).get("plugin_work", 0)
+        eventually(lambda: service.do("use 100") == "" and calls(rig).get("plugin_work", 0) > before,
+                   timeout=15)
+        service.do("unload")
+    assert "no function matches" not in str(rig.json("latency")["notes"])

@@ -103,7 +103,8 @@ TEST(too_many_label_values_become_one)
         snprintf(value, sizeof value, "%d", i);
         labels_set(&labels, "request", value);
         batch_add_sample(NULL, &(struct batch_sample){METRIC_CPU, 1, 1, packed,
-                                                      labels_pack(&labels, packed), &leaf, 1, 0});
+                                                      labels_pack(&labels, packed),
+                                                      .addresses = &leaf, .depth = 1});
     }
     struct contents contents = seal();
     assert_true(contents.has_overflow_label);
