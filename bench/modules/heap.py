@@ -21,7 +21,7 @@ def profilers(bench: Bench) -> dict[str, tuple[Env, Env]]:
         "jemalloc's profiler": ({**jemalloc}, {**jemalloc, "MALLOC_CONF": "prof:true,abort_conf:true"}),
         "gperftools": ({**tcmalloc}, {**tcmalloc, "HEAPPROFILE": bench.dir / "gperftools"}),
         "heaptrack": ({}, {"LD_PRELOAD": "/usr/lib/heaptrack/libheaptrack_preload.so",
-                           "DUMP_HEAPTRACK_OUTPUT": os.devnull}),
+                           "DUMP_HEAPTRACK_OUTPUT": bench.dir / "heaptrack"}),
     }
 
 
@@ -45,26 +45,33 @@ def measure_programs(bench: Bench, report: Report) -> None:
     rows: list[list[object]] = []
     for name, envs in profilers(bench).items():
         samples = name in ("gprofd", "jemalloc's profiler")  # The others record every block, slowly.
-        rounds = bench.size(21 if samples else 3, 1)
-        pairs, size = bench.size((20_000_000, 1500) if samples else (500_000, 150), (1000, 1))
+        rounds = bench.size(7 if samples else 3, 1)
+        pairs, size = bench.size((50_000_000, 3000) if samples else (50_000, 20), (1000, 1))
         loop = off_and_on(rounds, partial(pair_ns, bench, 1, pairs), envs)
         program = off_and_on(rounds, partial(objects_seconds, bench, size), envs)
         if isinstance(loop, str) or isinstance(program, str):
             rows.append([name, loop if isinstance(loop, str) else program])
             continue
         added, slower = loop[1] - loop[0], (program[1] / program[0] - 1) * 100
-        rows.append([name, loop[0], added, slower])
+        rows.append([name, added, slower])
         if name == "gprofd":
             report.target("What a `malloc` and `free` cost more", added, "ns", at_most=3)
             report.target("A C++ program heavy in allocation", slower, "%", at_most=5)
-    report.table(["Profiler", "`malloc` and `free` when off, ns", "When on, ns more", "C++, % more"],
-                 rows)
+    report.table(["Profiler", "`malloc` and `free`, ns more", "C++ program, % more"], rows)
+
+
+def measure_start(bench: Bench, report: Report) -> None:
+    envs = profilers(bench)["gprofd"]
+    results = interleave(bench.size(5, 1), {on: partial(pair_ns, bench, 1, 1, envs[on])
+                                            for on in (False, True)})
+    added = (Series(results[True]) - Series(results[False])) / 1e6
+    report.text(f"Starting with `--heap` takes {added.show('ms')} more, which the other figures include.")
 
 
 def measure_cores(bench: Bench, report: Report) -> None:
     cores, envs = len(os.sched_getaffinity(0)), profilers(bench)["gprofd"]
-    pairs = bench.size(20_000_000, 1000)
-    results = interleave(bench.size(15, 1), {on: partial(pair_ns, bench, cores, pairs, envs[on])
+    pairs = bench.size(50_000_000, 1000)
+    results = interleave(bench.size(5, 1), {on: partial(pair_ns, bench, cores, pairs, envs[on])
                                              for on in (False, True)})
     report.target(f"The same pair on {cores} cores", Series(results[True]) - Series(results[False]), "ns",
                   at_most=3)
@@ -83,7 +90,7 @@ def measure_redis(bench: Bench, report: Report) -> None:
         service.load(server)
         return cpu_seconds(server.pid) - before
 
-    results = interleave(bench.size(21, 1), {state: partial(seconds, state) for state in ("off", "on")})
+    results = interleave(bench.size(9, 1), {state: partial(seconds, state) for state in ("off", "on")})
     slower = (Series(results["on"]) / Series(results["off"]) - 1) * 100
     report.target("redis under load", slower, "%", at_most=1)
     service.stop(server)
@@ -106,5 +113,5 @@ def measure_memory(bench: Bench, report: Report) -> None:
 
 def measure(bench: Bench, report: Report) -> None:
     bench.start_daemon()
-    for part in (measure_programs, measure_cores, measure_redis, measure_memory):
+    for part in (measure_programs, measure_start, measure_cores, measure_redis, measure_memory):
         part(bench, report)

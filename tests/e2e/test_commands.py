@@ -168,7 +168,7 @@ def test_count_switches_the_chosen_functions(rig):
 @pytest.mark.parametrize("arguments, quoted", [
     (["falt"], "falt"), (["flat", "--lsat", "5s"], "--lsat"), (["flat", "-x"], "-x"),
     (["flat", "--last"], "DURATION"), (["flat", "--last", "5"], "5"), (["flat", "--last", "0s"], "0s"),
-    (["flat", "--json=yes"], "--json"), (["flat", "a", "b"], '"b"'), (["flat", "--metric", "heap"], "heap"),
+    (["flat", "--json=yes"], "--json"), (["flat", "a", "b"], '"b"'), (["flat", "--metric", "luck"], "luck"),
     (["flat", "--label", "route"], "route"), (["flat", "--for", "1s", "--last", "1s"], "--for"),
     (["flat", "--from", "10:00", "--to", "09:00"], "09:00"), (["flat", "--count"], "--for"),
     (["flat", "--functions", "f"], "--focus"), (["flat", "--limit", "few"], "few"), (["save"], "-o"),

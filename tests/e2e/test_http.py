@@ -173,9 +173,9 @@ def test_errors_say_what_is_wrong(rig):
     rig.start_service()
     for query in ("seconds=0", "seconds=-1", "seconds=1.5", "seconds=soon", "seconds=" + "9" * 30):
         assert b"1 to 3600" in web.get(f"/debug/pprof/profile?{query}", status=400)
-    for query in ("seconds=1&last=1m", "last=5", "metric=heap", "target"):
+    for query in ("seconds=1&last=1m", "last=5", "metric=luck", "target"):
         web.get(f"/debug/pprof/profile?{query}", status=400)
-    assert b"/debug/pprof/profile" in web.get("/debug/pprof/heap", status=404)
+    assert b"/debug/pprof/profile" in web.get("/debug/pprof/mutex", status=404)
     assert b"\x1b" not in web.get("/debug/pprof/profile?target=%1b%5b2J%ff", status=404)
     unknown = Pprof(rig, f"http://{web.address}/debug/pprof/profile?target=absent").call("-top", status=None)
     assert "absent" in unknown.stderr and "service" in unknown.stderr

@@ -158,7 +158,7 @@ def test_completion_offers_every_command_and_option(rig, complete, commands):
 
 def test_completion_knows_values_and_operands(rig, complete):
     (rig.dir / "before.gprof").touch()
-    assert complete("gprofctl flat --metric ") == {"cpu", "wall"}
+    assert complete("gprofctl flat --metric ") > {"cpu", "wall", "heap", "growth"}
     assert complete("gprofctl flat --label a=b --metric=w") == {"wall"}
     assert complete("gprofctl export --format p") == {"pprof"}
     assert complete("gprofctl count o") == {"on", "off"}

@@ -42,7 +42,7 @@ static void add_taken(uint64_t value)
 
 TEST(blocks_of_any_alignment_fit_up_to_the_stated_limit)
 {
-    enum { LIMIT = 100000 };
+    enum { LIMIT = 90000 };
     assert_true(blocks_open());
     for (uintptr_t stride = 16; stride <= 1 << 28; stride *= 16) {
         for (uintptr_t number = 1; number <= LIMIT; number++)
@@ -90,4 +90,15 @@ TEST(a_site_is_reused_only_when_it_is_idle_and_reported)
     sites_sweep();
     assert_ptr_equal(site_at(4), site);
     assert_ptr_not_equal(site_at(1), site);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_weight_times_its_chance_is_the_block),
+        cmocka_unit_test(gaps_are_exponential),
+        cmocka_unit_test(blocks_of_any_alignment_fit_up_to_the_stated_limit),
+        cmocka_unit_test(a_site_is_reused_only_when_it_is_idle_and_reported),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

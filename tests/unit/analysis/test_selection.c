@@ -135,7 +135,7 @@ TEST(short_names_merge_without_counting_twice)
 TEST(malformed_selections_are_refused)
 {
     static const char *const wrong[] = {
-        "{'metric': 'heap'}", "{'thread': 7}",     "{'labels': ['v']}", "{'labels': ['=1']}",
+        "{'metric': 'luck'}", "{'thread': 7}",     "{'labels': ['v']}", "{'labels': ['=1']}",
         "{'focus': [1]}",     "{'inline': 'yes'}", "{'names': 'tiny'}", "{'detail': ['x']}"};
     for (size_t i = 0; i < LENGTH_OF(wrong); i++) {
         json_auto_t *request = sketch_json(wrong[i]);
