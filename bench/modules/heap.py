@@ -72,7 +72,7 @@ def measure_cores(bench: Bench, report: Report) -> None:
     cores, envs = len(os.sched_getaffinity(0)), profilers(bench)["gprofd"]
     pairs = bench.size(50_000_000, 1000)
     results = interleave(bench.size(5, 1), {on: partial(pair_ns, bench, cores, pairs, envs[on])
-                                             for on in (False, True)})
+                                            for on in (False, True)})
     report.target(f"The same pair on {cores} cores", Series(results[True]) - Series(results[False]), "ns",
                   at_most=3)
 
