@@ -6,6 +6,7 @@
 enum {
     NOP = 0x90,
     ENDBR_SIZE = 4,
+    NOPS_BEFORE_ENTRY = 16,
 
     /* As the second byte of a short jump, the instruction CMC leads this far back from its end. */
     CMC_DISTANCE = 11,
@@ -150,14 +151,14 @@ static bool try_compilers_nops(struct sweep *sweep, struct surveyed_function *fu
         return false;
     uint8_t at = x86_is_endbr(&first) ? ENDBR_SIZE : 0;
     uint32_t end = function->start + at + SHORT_JUMP_SIZE;
-    if (end <= CMC_DISTANCE || end > function->start + function->size ||
+    if (function->start < NOPS_BEFORE_ENTRY || end > function->start + function->size ||
         !is_in_one_line(survey, end - SHORT_JUMP_SIZE, SHORT_JUMP_SIZE) ||
         !is_in_one_line(survey, end - CMC_DISTANCE + 1, LONG_JUMP_SIZE - 1) ||
         (survey->code[end - 2] != NOP && survey->code[end - 2] != 0x66) ||
-        survey->code[end - 1] != NOP || survey_find(survey, function->start - 1))
+        survey->code[end - 1] != NOP)
         return false;
-    for (uint32_t before = end - CMC_DISTANCE; before < function->start; before++)
-        if (survey->code[before] != NOP)
+    for (uint32_t before = function->start - NOPS_BEFORE_ENTRY; before < function->start; before++)
+        if (survey->code[before] != NOP || survey_find(survey, before))
             return false;
     function->relay.offset = take_relay(sweep, end - CMC_DISTANCE, function->relay.original);
     return choose(sweep, function, at, at + SHORT_JUMP_SIZE, SHORT_JUMP_SIZE);

@@ -298,8 +298,8 @@ static void find_parts(struct sweep *sweep)
             (looks_like_part && !(function->facts & FUNCTION_IS_CALLED)))
             function->obstacle = OBSTACLE_NOT_A_FUNCTION;
     }
-    for (const struct call_site *site = survey->sites; site < survey->sites + survey->site_count;
-         site++) {
+    for (uint32_t i = 0; i < survey->site_count; i++) {
+        const struct call_site *site = &survey->sites[i];
         const struct surveyed_function *from =
             site->is_jump ? survey_find(survey, site->end - 1) : NULL;
         if (from && from->obstacle == OBSTACLE_NOT_A_FUNCTION &&

@@ -195,7 +195,7 @@ static size_t read_modrm(struct x86_instruction *out, const uint8_t *in, size_t 
     out->has_memory = mode != 3;
     out->reg = extended(out, modrm >> 3, X86_REX_R);
     out->base = has_no_base ? X86_RIP + has_sib : base;
-    out->index = has_sib & (index != X86_RSP) ? index : X86_NO_REGISTER;
+    out->index = (has_sib & (index != X86_RSP)) ? index : X86_NO_REGISTER;
     out->displacement_at = (uint8_t)(at + 1 + has_sib);
     out->displacement = signed_at(in + 1 + has_sib, displacement_size);
     return 1 + has_sib + displacement_size;
