@@ -35,9 +35,11 @@ static const uint16_t spool_calls[] = {SYS_fchmod, SYS_prlimit64, SYS_renameat, 
 static const uint16_t unlocking_calls[] = {SYS_mlock,   SYS_mlock2,     SYS_mremap,
                                            SYS_munlock, SYS_munlockall, SYS_prlimit64};
 
+static const uint16_t patching_calls[] = {SYS_membarrier, SYS_mprotect};
+
 static const uint16_t attached_calls[] = {SYS_mprotect, SYS_sigaltstack};
 
-static const uint16_t loading_calls[] = {SYS_brk, SYS_membarrier, SYS_memfd_create, SYS_pwrite64};
+static const uint16_t loading_calls[] = {SYS_brk, SYS_memfd_create, SYS_pwrite64};
 
 /* The accumulator is known only while it holds the call's number or the architecture. */
 struct path {
@@ -134,6 +136,8 @@ long seccomp_find_fatal_call(const struct sock_filter *filter, size_t length,
         return FIND_IN(spool_calls);
     case SECCOMP_UNLOCKING_CALLS:
         return FIND_IN(unlocking_calls);
+    case SECCOMP_PATCHING_CALLS:
+        return FIND_IN(patching_calls);
     case SECCOMP_ATTACHED_CALLS:
         return FIND_IN(attached_calls);
     default:

@@ -14,6 +14,7 @@ enum seccomp_group {
     SECCOMP_SENDER_CALLS,
     SECCOMP_SPOOL_CALLS,
     SECCOMP_UNLOCKING_CALLS,
+    SECCOMP_PATCHING_CALLS,
     SECCOMP_ATTACHED_CALLS, /* of an agent that was attached */
     SECCOMP_LOADING_CALLS,  /* the rest of those that attaching and its options lead to */
     SECCOMP_GROUP_COUNT,

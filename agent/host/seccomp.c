@@ -7,6 +7,7 @@
 #include "agent/lifecycle/agent.h"
 #include "agent/link/spool.h"
 #include "agent/loop/sender.h"
+#include "agent/patch/text.h"
 #include "agent/settings/run.h"
 #include "common/seccomp.h"
 
@@ -36,7 +37,8 @@ void seccomp_prepare(unsigned long operation, unsigned long flags, uintptr_t add
     bool kills_this_thread =
         strict || kills_at_any(program, SECCOMP_HOST_THREAD_CALLS) ||
         (this_run.is_attached && kills_at_any(program, SECCOMP_ATTACHED_CALLS));
-    if (!kills_this_thread && !kills_at_any(program, SECCOMP_SENDER_CALLS))
+    bool kills_patcher = filters && kills_at_any(program, SECCOMP_PATCHING_CALLS) && !text_forbid();
+    if (!kills_this_thread && !kills_patcher && !kills_at_any(program, SECCOMP_SENDER_CALLS))
         return;
 
     /* A child's sender would be born under the filter. Ours is bound only by TSYNC. */

@@ -2,11 +2,16 @@
 #include "agent/patch/text.h"
 
 #include <linux/membarrier.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "common/code/survey.h"
 
 enum page_state { PAGE_NOT_CODE, PAGE_CODE, PAGE_OPENED };
+
+enum text_use { USE_UNDECIDED, USE_BEGUN, USE_FORBIDDEN };
+
+static _Atomic enum text_use use;
 
 typedef uint64_t __attribute__((may_alias)) code_word;
 
@@ -131,8 +136,22 @@ bool text_replace(uintptr_t address, size_t size, uint64_t expected, uint64_t wa
                                              wanted >> (8 * first)));
 }
 
+/* Whichever comes first holds from then on. */
+static bool decide(enum text_use wanted)
+{
+    enum text_use seen = USE_UNDECIDED;
+    return atomic_compare_exchange_strong(&use, &seen, wanted) || seen == wanted;
+}
+
+bool text_forbid(void)
+{
+    return decide(USE_FORBIDDEN);
+}
+
 int text_prepare_synchronizing(void)
 {
+    if (!decide(USE_BEGUN))
+        return -EPERM;
     return sys_call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE) < 0
                ? -ENOTSUP
                : 0;

@@ -36,9 +36,13 @@ uint64_t text_read(uintptr_t address, size_t size);
 /* Replaces them if they are as expected. Those that lie in one cache line change together. */
 bool text_replace(uintptr_t address, size_t size, uint64_t expected, uint64_t wanted);
 
-/* Returns 0 or -ENOTSUP. Afterwards text_synchronize makes every CPU drop the instructions that it
- * has fetched. */
+/* Returns 0, -EPERM or -ENOTSUP. Afterwards text_synchronize makes every CPU drop the instructions
+ * that it has fetched. */
 int text_prepare_synchronizing(void);
 void text_synchronize(void);
+
+/* Any thread. Makes every later commit fail, unless one has begun already: then it returns false.
+ */
+bool text_forbid(void);
 
 #endif

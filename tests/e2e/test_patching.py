@@ -165,6 +165,22 @@ def test_nothing_changes_where_code_may_not_be_written(rig):
     assert code_of(service.pid) == before and not rig.calls("one_byte_pushes")
 
 
+def test_a_filter_that_would_kill_for_patching_makes_it_decline(rig):
+    process = rig.start_profiled(rig.compile("patch/kills_for_patching.c"))
+    assert process.read_line() == "filtered"
+    assert "forbids" in rig.ctl("count", "on", status=1).stderr
+    process.write_line("")
+    assert process.read_line() == "alive"
+
+
+def test_such_a_filter_ends_counting_that_has_begun(rig):
+    process = rig.start_profiled(rig.compile("patch/kills_for_patching.c"), run_options=["--count"])
+    assert process.read_line() == "filtered"
+    assert "seccomp filter" in rig.ctl("flat").stdout
+    process.write_line("")
+    assert process.read_line() == "alive"
+
+
 def test_an_exception_passes_through_a_moved_instruction(rig):
     program = rig.compile("patch/faults.cc", "-fnon-call-exceptions")
     assert rig.profile(program, run_options=["--count"], timeout=20).stdout == "100 100\n"

@@ -1,7 +1,7 @@
 /* Walks a stack through a module whose unwind tables, code and stack are all the input. It lies
  * between two holes, so any read that is not checked faults.
  *
- * Sources: $(filter %.c,$(UNWIND_SOURCE_FILES)) agent/base/sys.c
+ * Sources: $(filter %.c,$(UNWIND_SOURCE_FILES)) agent/base/own_memory.c agent/base/sys.c
  * Options: -max_len=1024 */
 #include <stdlib.h>
 #include <string.h>
