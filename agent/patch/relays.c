@@ -51,12 +51,12 @@ static bool are_all_clear(void)
     return all;
 }
 
-void relays_try_to_clear(int64_t patience_ns)
+void relays_try_to_clear(int64_t wait_ns)
 {
     static const _Atomic uint32_t never;
     if (patch_relays_idle_since() > watch_began_ns)
         begin_watch();
-    for (int64_t deadline = sys_now() + patience_ns; patch_relays_idle_since();) {
+    for (int64_t deadline = sys_now() + wait_ns; patch_relays_idle_since();) {
         if (are_all_clear())
             patch_clear_idle_relays();
         else if (sys_now() >= deadline)

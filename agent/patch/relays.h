@@ -6,10 +6,10 @@
 #include "agent/base/sys.h"
 
 /* How long a command that takes patches away waits for this. */
-enum { RELAYS_PATIENCE_NS = 100 * NS_PER_MS };
+enum { RELAYS_WAIT_NS = 100 * NS_PER_MS };
 
 /* Looks at the threads, for up to that long. Whatever is left waits for the next call. Every thread
  * must have a record, as after a harvest. Never during an unload. */
-void relays_try_to_clear(int64_t patience_ns);
+void relays_try_to_clear(int64_t wait_ns);
 
 #endif

@@ -18,7 +18,7 @@
 enum { LONGEST_PAUSE_MICROSECONDS = 100, START_POLL_MICROSECONDS = 500, MOST_DENIALS = 1000 };
 
 /* The longer the search has taken, the longer a thread may wait for a busy lock. */
-enum { PATIENCE_DIVISOR = 200 };
+enum { LOCK_WAIT_DIVISOR = 200 };
 
 enum preference {
     WAITS,       /* and afterwards for just the time that was left */
@@ -147,7 +147,7 @@ static bool search_for_moment(void *context, struct error *error)
         return false;
     for (size_t turn = 0; monotonic_ns() - began < search->timeout_ns && tracer_is_awaited();
          turn++) {
-        search->loading.lock_wait_ns = MILLISECOND + (monotonic_ns() - began) / PATIENCE_DIVISOR;
+        search->loading.lock_wait_ns = MILLISECOND + (monotonic_ns() - began) / LOCK_WAIT_DIVISOR;
         enum load_result result = try_next(search, turn, error);
         if (result != LOAD_LATER)
             return result == LOAD_DONE;

@@ -95,10 +95,22 @@ static const struct operation *find_operation(const struct change *change, enum 
     return NULL;
 }
 
+static const char *heap_refusal(int error)
+{
+    if (error == EACCES || error == EPERM)
+        return "sampling the heap patches the allocator, and the system forbids it to write to its "
+               "code (as with MemoryDenyWriteExecute, SELinux or a seccomp filter)";
+    if (error == ENOTSUP)
+        return "sampling the heap needs x86-64";
+    return error == ENOENT ? "it has no allocator that can be found by name and patched" : NULL;
+}
+
 static const char *describe_failure(const struct change *change, int error)
 {
     const char *refusal =
         find_operation(change, WIRE_OP_KERNEL) ? kernel_frames_refusal(error) : NULL;
+    if (!refusal && find_operation(change, WIRE_OP_HEAP))
+        refusal = heap_refusal(error);
     return refusal ? refusal : strerror(error);
 }
 

@@ -161,6 +161,7 @@ def test_nothing_changes_where_code_may_not_be_written(rig):
     service = Service(rig.start_profiled(rig.compile("patch/forbids_writing.c"), program))
     before = code_of(service.pid)
     assert "forbids" in rig.ctl("count", "on", status=1).stderr
+    assert "forbids" in rig.ctl("set", "--heap", "on", status=1).stderr
     service.do("call 10")
     assert code_of(service.pid) == before and not rig.calls("one_byte_pushes")
 

@@ -16,12 +16,12 @@ static void after_fork(void)
     }
 }
 
-static void settle(int64_t patience_ns)
+static void settle(int64_t wait_ns)
 {
     if (modules_dlclose_began())
         return;
     patch_commit();
-    relays_try_to_clear(patience_ns);
+    relays_try_to_clear(wait_ns);
 }
 
 static void tick(void)
@@ -32,7 +32,7 @@ static void tick(void)
 static void stop(void)
 {
     patch_withdraw_all();
-    settle(RELAYS_PATIENCE_NS);
+    settle(RELAYS_WAIT_NS);
 }
 
 static void module_unloaded(struct module *module)

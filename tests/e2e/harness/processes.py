@@ -9,11 +9,11 @@ import subprocess
 import time
 from pathlib import Path
 
-PATIENCE = 60  # seconds; generous, since a busy machine must not fail a test
+TIMEOUT = 60  # seconds; generous, since a busy machine must not fail a test
 PR_SET_CHILD_SUBREAPER = 36
 
 
-def eventually(condition, what="the condition", timeout=PATIENCE):
+def eventually(condition, what="the condition", timeout=TIMEOUT):
     """Returns the first true value of condition(), or fails the test."""
     deadline = time.monotonic() + timeout
     pause = 0.01
@@ -82,13 +82,13 @@ class Child(subprocess.Popen):
         return self.log_path.read_text(errors="replace")
 
     def wait(self, timeout=None):
-        return super().wait(PATIENCE if timeout is None else timeout)
+        return super().wait(TIMEOUT if timeout is None else timeout)
 
     def write_line(self, line):
         self.stdin.write(line + "\n")
         self.stdin.flush()
 
-    def read_line(self, timeout=PATIENCE):
+    def read_line(self, timeout=TIMEOUT):
         """The next line of stdout without its newline. Do not mix with reads of `stdout` itself."""
         while b"\n" not in self._unread:
             waiter = select.poll()

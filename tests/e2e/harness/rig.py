@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from .compiler import compile_program
-from .processes import PATIENCE, Child, eventually, is_running, kill_children, own_children
+from .processes import TIMEOUT, Child, eventually, is_running, kill_children, own_children
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
 CRASHES = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGILL, -signal.SIGFPE}
@@ -36,7 +36,7 @@ def unused_port():
 
 def accepts_connections(port):
     try:
-        socket.create_connection(("127.0.0.1", port), timeout=PATIENCE).close()
+        socket.create_connection(("127.0.0.1", port), timeout=TIMEOUT).close()
     except OSError:
         return False
     return True
@@ -73,7 +73,7 @@ class Rig:
         self._logs.chmod(0o1777)
         self._children = []
         self._daemons = []
-        self._strangers = own_children()
+        self._older_children = own_children()
 
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
         self.env.update(GPROFD_SOCKET_DIR=str(self.socket_dir), GPROFD_STATE_DIR=str(self.state_dir),
@@ -99,7 +99,7 @@ class Rig:
         self._children.append(child)
         return child
 
-    def run(self, *argv, status=0, input=None, timeout=2 * PATIENCE, **options):
+    def run(self, *argv, status=0, input=None, timeout=2 * TIMEOUT, **options):
         """Runs to the end and checks the exit status, unless that is None. Returns a CompletedProcess."""
         child = self.start(*argv, **{"stderr": subprocess.PIPE, **options})
         out, err = child.communicate(input, timeout)
@@ -117,7 +117,7 @@ class Rig:
     def connect(self, name="control.sock"):
         peer = socket.socket(socket.AF_UNIX)
         try:
-            peer.settimeout(PATIENCE)
+            peer.settimeout(TIMEOUT)
             peer.connect(str(self.socket_dir / name))
         except OSError:
             peer.close()
@@ -190,7 +190,7 @@ class Rig:
 
     def _stop_daemons(self):
         """Lets each daemon exit by itself, so that a sanitizer can look for leaks."""
-        for pid in own_children() - self._strangers:
+        for pid in own_children() - self._older_children:
             with contextlib.suppress(OSError, AssertionError):
                 if os.path.samefile(f"/proc/{pid}/exe", self.install.gprofd):
                     os.kill(pid, signal.SIGTERM)
@@ -213,7 +213,7 @@ class Rig:
             for stream in filter(None, (child.stdin, child.stdout, child.stderr)):
                 with contextlib.suppress(OSError):
                     stream.close()
-        kill_children(spared=self._strangers)
+        kill_children(spared=self._older_children)
         if os.environ.get("TEST_KEEP"):
             print(f"kept {self.dir}")
         else:

@@ -7,7 +7,7 @@ import os
 import select
 
 from harness import eventually
-from harness.processes import PATIENCE
+from harness.processes import TIMEOUT
 
 from .browser import WATCH_CANVASES, Browser
 
@@ -49,7 +49,7 @@ class Chromium(Browser):
 
     def _receive(self):
         while b"\0" not in self._unread:
-            assert select.select([self._child.stdout], [], [], 2 * PATIENCE)[0], "Chromium does not answer"
+            assert select.select([self._child.stdout], [], [], 2 * TIMEOUT)[0], "Chromium does not answer"
             more = os.read(self._child.stdout.fileno(), 1 << 20)
             assert more, f"Chromium has gone: {self._child.log[-2000:]}"
             self._unread += more

@@ -6,7 +6,7 @@ import json
 import socket
 
 from harness import eventually
-from harness.processes import PATIENCE
+from harness.processes import TIMEOUT
 
 from .browser import WATCH_CANVASES, Browser
 
@@ -54,8 +54,8 @@ class Firefox(Browser):
         self._child = rig.start("sh", "-c", 'exec firefox-esr "$@" >&2', "sh", "--headless", "--marionette",
                                 "--no-remote", "--width=1280", "--height=900", "--profile", profile, env=env)
         port_file = profile / "MarionetteActivePort"
-        port = eventually(lambda: port_file.exists() and port_file.read_text(), "Firefox", 4 * PATIENCE)
-        self._peer = socket.create_connection(("127.0.0.1", int(port)), timeout=4 * PATIENCE)
+        port = eventually(lambda: port_file.exists() and port_file.read_text(), "Firefox", 4 * TIMEOUT)
+        self._peer = socket.create_connection(("127.0.0.1", int(port)), timeout=4 * TIMEOUT)
         self._answers = self._peer.makefile("rb")
         self._ids = itertools.count(1)
         self._receive()

@@ -6,14 +6,14 @@ import re
 import socket
 
 from harness import eventually
-from harness.processes import PATIENCE
+from harness.processes import TIMEOUT
 
 TOKEN = "the/token+of:this=test"
 
 
 def fetch(port, path, method="GET", **headers):
     """The response, with its bytes in `body`."""
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT)
     try:
         connection.request(method, path, headers=headers)
         response = connection.getresponse()
@@ -52,7 +52,7 @@ class Web:
         return {name: float(value) for name, _, value in lines if not name.startswith("#")}
 
     def connect(self, sends=b""):
-        peer = socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE)
+        peer = socket.create_connection(("127.0.0.1", self.port), timeout=TIMEOUT)
         peer.sendall(sends)
         return peer
 

@@ -69,9 +69,9 @@ class Loader {
     const loading = (this.loading = new AbortController());
     const state = (this.asked = this.store.state);
     const started = performance.now();
-    const patience = SLOW_MS + 2 * this.usualDuration;
+    const slowAfter = SLOW_MS + 2 * this.usualDuration;
     const timers = [
-      setTimeout(() => this.report("gprofd is slow to answer, and may be suspended.", LOADING), patience),
+      setTimeout(() => this.report("gprofd is slow to answer, and may be suspended.", LOADING), slowAfter),
       setTimeout(() => loading.abort(), GIVE_UP_MS),
     ];
     const outcome = await this.fetchScene(state, loading.signal).then(

@@ -1,10 +1,10 @@
 /* Matches debug files to modules by build id, and passes them on as descriptors. */
-#include "client/commands/symbols_supply.h"
+#include "client/commands/symbols/supply.h"
 
 #include <fcntl.h>
 
 #include "client/base/output.h"
-#include "client/commands/symbols_download.h"
+#include "client/commands/symbols/download.h"
 #include "client/connection/connection.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/fields.h"

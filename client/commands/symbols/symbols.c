@@ -1,5 +1,5 @@
 /* gprofctl symbols: where each module's names come from, and getting those that are missing. */
-#include "client/commands/symbols_supply.h"
+#include "client/commands/symbols/supply.h"
 #include "client/connection/query.h"
 #include "client/render/page.h"
 

@@ -1,6 +1,6 @@
 /* Loads libdebuginfod when it is first needed: with libcurl behind it, linking it would slow the
  * start of every command. */
-#include "client/commands/symbols_download.h"
+#include "client/commands/symbols/download.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
