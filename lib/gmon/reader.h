@@ -2,10 +2,10 @@
 #ifndef LIB_GMON_READER_H
 #define LIB_GMON_READER_H
 
+#include "common/gmon_writer.h"
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
 #include "lib/base/table.h"
-#include "common/gmon_writer.h"
 
 struct gmon_histogram {
     struct gmon_range key;
