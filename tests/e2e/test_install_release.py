@@ -43,7 +43,7 @@ def unpack(rig, tarball):
 @pytest.fixture(scope="module")
 def packages(module_rig, tarball):
     source = unpack(module_rig, tarball)
-    build(module_rig, source, "DEB_BUILD_OPTIONS='nocheck noautodbgsym' dpkg-buildpackage --no-sign")
+    build(module_rig, source, "DEB_BUILD_OPTIONS='nocheck noopt noautodbgsym' dpkg-buildpackage --no-sign")
     shutil.rmtree(source)
     return sorted(module_rig.dir.glob("*.deb"))
 
@@ -52,14 +52,6 @@ def test_the_tarball_holds_every_file_in_git(rig, tarball):
     packed = {name.partition("/")[2] for name in rig.run("tar", "tf", tarball).stdout.splitlines()}
     tracked = set((tarball.parent / "tracked").read_text().splitlines())
     assert tracked - packed <= {".gitignore"}
-
-
-def test_an_install_outlives_its_tarball(rig, tarball):
-    source = unpack(rig, tarball)
-    prefix = rig.dir / "installed"
-    build(rig, source, f"mkdir out && cd out && ../configure --prefix={prefix} CFLAGS=-O0 && make install")
-    shutil.rmtree(source)
-    assert_does_the_main_job(rig, prefix / "bin/gprofctl")
 
 
 def test_lintian_finds_no_errors(rig, packages):

@@ -20,7 +20,7 @@ def clone(rig):
 
 def build(rig, folder, script, **options):
     """Runs a shell script there, and returns its output."""
-    env = {"MAKEFLAGS": f"-j{min(os.cpu_count(), 4)}"}
+    env = {"MAKEFLAGS": f"-j{min(os.cpu_count(), 4)}", "enable_dependency_tracking": "no"}
     return rig.run("sh", "-ec", script, cwd=folder, env=env, timeout=BUILD_TIMEOUT, **options).stdout
 
 
