@@ -37,6 +37,10 @@ bool machine_find_call(struct memory *code, uintptr_t return_address, struct cal
 size_t machine_guess_returns(struct address_space *space, const struct frame *frame,
                              struct return_guess *guesses);
 
+/* Go preempts by making its signal handler return into a call, and a sample that the handler held
+ * back arrives at that call's first instruction. If it did, restores the preempted frame. */
+bool machine_leave_preemption(struct address_space *space, struct frame *frame);
+
 /* The least distance from the stack pointer up to the frame record in a function's body. */
 size_t machine_frame_size(struct memory *code, uintptr_t function);
 

@@ -130,15 +130,20 @@ static enum step step_out(struct walk *walk, struct frame *frame)
         frame->interrupted = false;
         return STEP_DONE;
     }
-    struct rule_key key = {frame_address(frame), walk->generation, frame->interrupted};
-    struct rule rule;
-    enum step step;
-    walk->address = key.address;
-    if (!rule_cache_find(&key, &rule) && !learn_rule(walk, frame, &key, &rule, &step))
-        return step;
-    if (rule.kind == RULE_PLAIN)
-        return rule_step(&rule, &walk->space.stack, frame);
-    return rule.kind == RULE_OUTERMOST ? STEP_OUTERMOST : step_by_guess(walk, frame);
+    for (bool is_first = true;; is_first = false) {
+        struct rule_key key = {frame_address(frame), walk->generation, frame->interrupted};
+        struct rule rule;
+        enum step step;
+        walk->address = key.address;
+        if (!rule_cache_find(&key, &rule) && !learn_rule(walk, frame, &key, &rule, &step))
+            return step;
+        if (rule.kind == RULE_PLAIN)
+            return rule_step(&rule, &walk->space.stack, frame);
+        if (rule.kind == RULE_OUTERMOST)
+            return STEP_OUTERMOST;
+        if (!is_first || !machine_leave_preemption(&walk->space, frame))
+            return step_by_guess(walk, frame);
+    }
 }
 
 /* Tries a frame pointer out. Dead frames that the function's own callees left behind lead to the

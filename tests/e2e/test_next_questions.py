@@ -67,7 +67,8 @@ def test_each_point_is_what_flat_gives_for_its_times(asked, target, selection):
 
 def test_the_charts_times_can_be_typed_back(asked):
     chart = asked.ctl("timeline", "--focus", "grind", env={"LC_ALL": "C"}).stdout
-    start, end, seconds = re.search(r"^(\S.*:\d\d)  (\S.*:\d\d) +([\d.]+)  #{50}", chart, re.M).groups()
+    longest_row = r"^(\S.*:\d\d)  (\S.*:\d\d) +(?:[\d.]+ \w?B +)?([\d.]+)  #{60}"
+    start, end, seconds = re.search(longest_row, chart, re.M).groups()
     assert asked.functions("--from", start, "--to", end)["grind"]["total_seconds"] == about(float(seconds))
 
 

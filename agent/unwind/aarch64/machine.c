@@ -88,3 +88,19 @@ bool machine_frame_may_grow(struct memory *code, uintptr_t function, uintptr_t p
     (void)pc;
     return true; /* or its call frame information would not use the frame pointer */
 }
+
+bool machine_leave_preemption(struct address_space *space, struct frame *frame)
+{
+    /* After two that store x30: sub sp, sp, #496; stur x29, [sp, #-8]; sub x29, sp, #8;
+     * stp x0, x1, [sp, #8] */
+    uint64_t sp, preempted;
+    if (!frame->interrupted || memory_peek(&space->code, frame->pc + 8, 8) != 0xf81f83fdd107c3ff ||
+        memory_peek(&space->code, frame->pc + 16, 8) != 0xa90087e0d10023fd ||
+        !frame_get(frame, &space->stack, REGISTER_SP, &sp) ||
+        !frame_get(frame, &space->stack, REGISTER_RETURN, &preempted))
+        return false;
+    frame->pc = preempted;
+    frame_set_slot(frame, REGISTER_RETURN, sp);
+    frame_set(frame, REGISTER_SP, sp + 16);
+    return true;
+}

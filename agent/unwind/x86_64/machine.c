@@ -221,3 +221,17 @@ bool machine_frame_may_grow(struct memory *code, uintptr_t function, uintptr_t p
     }
     return false;
 }
+
+bool machine_leave_preemption(struct address_space *space, struct frame *frame)
+{
+    /* push %rbp; mov %rsp, %rbp; pushf */
+    const uint64_t prologue = UINT64_C(0x9c) << 32 | MOV_RSP_TO_RBP * 0x100U | PUSH_RBP;
+    uint64_t sp, preempted;
+    if (!frame->interrupted || memory_peek(&space->code, frame->pc, 5) != prologue ||
+        !frame_get(frame, &space->stack, REGISTER_SP, &sp) ||
+        !memory_read(&space->stack, sp, sizeof preempted, &preempted))
+        return false;
+    frame->pc = preempted;
+    frame_set(frame, REGISTER_SP, sp + sizeof preempted);
+    return true;
+}
