@@ -39,7 +39,7 @@ def test_a_sample_has_the_title_of_its_own_moment(rig, workers):
 
 @pytest.mark.parametrize("scene, place", [("rivals", "query"), ("sleeper", "nap")])
 def test_queued_time_is_the_kernels(rig, workers, scene, place):
-    queued = int(rig.profile(workers, scene, run_options=["--wall"]).stdout.split()[1]) / 1e9
+    queued = int(rig.profile(workers, scene, run_options=["--wall"]).stdout) / 1e9
     main = ["--thread", "workers"]
     assert queued > 0.2
     assert rig.json("threads", *main)["threads"][0]["queued_seconds"] == about(queued, 0.2)

@@ -3,7 +3,7 @@
  *   titles SECRET  one child flips between two titles many times a batch, one sets a title and only
  *                  sleeps, and one hides a part of its arguments and sets none
  *   pool           six threads do nothing, while the main one works and waits by turns
- *   rivals         two threads work on one CPU; the main one prints its schedstat
+ *   rivals         two threads work on one CPU; the main one prints its time queued
  *   sleeper        the same, but the main one sleeps often, and waits for its turn when it wakes
  *   drop           a child of vfork starts /bin/true with no environment */
 #include <libgen.h>
@@ -76,14 +76,15 @@ static void pool(void)
     }
 }
 
-static void print_statistics(void)
+static long long queued_ns(void)
 {
-    char line[100] = "";
+    char line[100] = "", *after_running;
     FILE *file = fopen("/proc/thread-self/schedstat", "r");
     if (!file || !fgets(line, sizeof line, file))
         exit(1);
-    fputs(line, stdout);
     fclose(file);
+    strtoll(line, &after_running, 10);
+    return strtoll(after_running, NULL, 10);
 }
 
 static void *rival(void *unused)
@@ -104,9 +105,10 @@ static void contend(int sleeps)
         sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}); /* it never preempts */
     else
         query(0.6);
-    for (int i = 0; sleeps && i < 200; i++)
+    /* How long each wake-up waits is the scheduler's choice. */
+    for (int i = 0; sleeps && i < 20000 && (i < 200 || queued_ns() < 500000000); i++)
         nap(1000);
-    print_statistics();
+    printf("%lld\n", queued_ns());
     nap(600000);
 }
 
