@@ -1,8 +1,11 @@
 """The fixtures and rules of the end-to-end tests, which run against the install in $TEST_PREFIX."""
 
+import faulthandler
 import os
 import signal
+import sys
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -49,12 +52,17 @@ def _out_of_time(*_):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
         pytest.skip("needs root, to change uid or make namespaces")
-    signal.signal(signal.SIGALRM, _out_of_time)
-    signal.alarm(TEST_TIME_LIMIT)
+    # Now and then xdist runs a worker's tests on a second thread, which cannot take signals.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGALRM, _out_of_time)
+        signal.alarm(TEST_TIME_LIMIT)
+    else:
+        faulthandler.dump_traceback_later(TEST_TIME_LIMIT, exit=True, file=sys.__stderr__)
 
 
 def pytest_runtest_logfinish():
     signal.alarm(0)
+    faulthandler.cancel_dump_traceback_later()
 
 
 def _forbid_skipping_in_ci(report):
