@@ -48,18 +48,10 @@ static int lend(const struct lender *lender, enum wire_type type, int fd)
         struct wire_loan loan;
     } frame = {{sizeof frame.loan, type, sizeof frame.loan}, lender->loan};
     struct {
-        struct cmsghdr header;
-        int fds[2];
-    } rights = {{CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}, {fd}};
-    struct msghdr message = {.msg_iov = &(struct iovec){&frame, sizeof frame},
-                             .msg_iovlen = 1,
-                             .msg_control = &rights,
-                             .msg_controllen = sizeof rights};
-    struct {
         struct wire_frame header;
         struct wire_done done;
     } answer;
-    if (sendmsg(lender->connection, &message, MSG_NOSIGNAL) != sizeof frame ||
+    if (connection_send_with_file(lender->connection, &frame, sizeof frame, fd) != sizeof frame ||
         recv(lender->connection, &answer, sizeof answer, MSG_WAITALL) != sizeof answer)
         return errno == EAGAIN ? ETIMEDOUT : ENOSYS;
     return answer.done.error;

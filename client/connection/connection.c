@@ -101,11 +101,10 @@ int connection_open(enum autostart autostart, struct error *error)
     return take_fd(&fd);
 }
 
-/* `fd` may be -1. */
-static ssize_t send_with_file(int connection, const char *bytes, size_t size, int fd)
+ssize_t connection_send_with_file(int connection, const void *bytes, size_t size, int fd)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){(char *)bytes, size},
+    struct msghdr message = {.msg_iov = &(struct iovec){(void *)bytes, size},
                              .msg_iovlen = 1,
                              .msg_control = control,
                              .msg_controllen = fd < 0 ? 0 : sizeof control};
@@ -127,7 +126,7 @@ static bool send_request(int connection, const json_t *request, int fd, struct e
     size_t left = strlen(line) + 1;
     line[left - 1] = '\n';
     for (const char *next = line; left;) {
-        ssize_t sent = send_with_file(connection, next, left, next == line ? fd : -1);
+        ssize_t sent = connection_send_with_file(connection, next, left, next == line ? fd : -1);
         if (sent < 0)
             break;
         next += sent;

@@ -20,6 +20,9 @@ int connection_open(enum autostart autostart, struct error *error);
 /* Who listens at the other end. The pid is 0 from another pid namespace. */
 struct ucred connection_peer(int connection);
 
+/* As send, on either of the daemon's sockets, with a descriptor unless `fd` is -1. */
+ssize_t connection_send_with_file(int connection, const void *bytes, size_t size, int fd);
+
 /* A new reference. An answer that is an error is returned as NULL and that error. */
 json_t *connection_ask(int connection, const json_t *request, int timeout_ms, struct error *error);
 
