@@ -355,20 +355,15 @@ enum wire_operation {
      * program waits for the first WIRE_ACK, which follows the other settings, and then for that. */
     WIRE_OP_HOLD = 8,
     WIRE_OP_HEAP = 9, /* value: on or off */
-    /* value: an enum wire_timing. Tail: the first byte of each function that is to be timed, in
-     * place of any others. The answer's value is how many are, and its tail has the rest. */
+    /* value: on or off; while on, even with no functions, the agent looks out for new modules.
+     * Tail: the first byte of each function that is to be timed, in place of any others. The
+     * answer's value is how many are, and its tail has the rest. */
     WIRE_OP_TIME = 10,
     WIRE_OP_HEAP_INTERVAL = 11, /* value: bytes */
     WIRE_OP_KERNEL = 15,        /* value: on or off; common/kernel_frames.h explains its errors */
     /* The answer follows every module that is loaded, even those that no batch refers to. */
     WIRE_OP_LIST_MODULES = 20,
     WIRE_OP_LIMIT, /* one above the last */
-};
-
-enum wire_timing {
-    WIRE_TIMING_OFF,
-    WIRE_TIMING_ON,   /* even with no functions, it looks out for new modules */
-    WIRE_TIMING_LIST, /* changes nothing; every module is sent before the answer */
 };
 
 /* The agent sends what it has, acts, and answers with WIRE_DONE.

@@ -20,8 +20,7 @@ struct ticket {
     uint32_t generation;
     uint64_t request;            /* 0 until it is sent */
     struct match *match;         /* while its functions are being looked up */
-    uint64_t listing;            /* the request for the modules that timing looks in */
-    struct timing_order *timing; /* from the answer to that */
+    struct timing_order *timing; /* the same for timing, and then until the answer */
     bool is_overdue;
     bool has_asked_for_modules;
     bool lacks_needed, matches_nothing;
@@ -143,19 +142,27 @@ static void on_timing_planned(void *context, int error, struct bytes addresses)
     if (error)
         finish_ticket(ticket, finish_timing(ticket, error, (struct reader){0}), 0);
     else
-        ticket->request = send_control(stream->agent, WIRE_OP_TIME, WIRE_TIMING_ON, addresses);
+        ticket->request = send_control(stream->agent, WIRE_OP_TIME, true, addresses);
     orders_send(stream);
 }
 
-static void plan_timing(struct ticket *ticket, int error)
+static void plan_timing(struct ticket *ticket)
 {
     struct stream *stream = ticket->stream;
     stream->timed_modules = stream->agent->modules.modules.count;
-    if (!error)
-        ticket->timing = timing_order_start(stream->agent, ticket->choice, ticket->text,
-                                            on_timing_planned, ticket);
+    ticket->timing =
+        timing_order_start(stream->agent, ticket->choice, ticket->text, on_timing_planned, ticket);
     if (!ticket->timing)
-        finish_ticket(ticket, finish_timing(ticket, error ? error : ENOMEM, (struct reader){0}), 0);
+        finish_ticket(ticket, finish_timing(ticket, ENOMEM, (struct reader){0}), 0);
+}
+
+static void plan_counting(struct ticket *ticket)
+{
+    struct stream *stream = ticket->stream;
+    stream->matched_modules = stream->agent->modules.definitions;
+    ticket->match = match_start(stream->agent, ticket->choice, ticket->text, on_matched, ticket);
+    if (!ticket->match)
+        finish_ticket(ticket, ENOMEM, 0);
 }
 
 static struct ticket *first_ticket(const struct stream *stream, enum wire_operation code)
@@ -181,12 +188,11 @@ static void look_up_names(struct ticket *ticket)
         ticket->has_asked_for_modules = true;
         stream->modules_request =
             send_control(stream->agent, WIRE_OP_LIST_MODULES, 0, (struct bytes){0});
-        return;
+    } else if (ticket->code == WIRE_OP_TIME) {
+        plan_timing(ticket);
+    } else {
+        plan_counting(ticket);
     }
-    stream->matched_modules = stream->agent->modules.definitions;
-    ticket->match = match_start(stream->agent, ticket->choice, ticket->text, on_matched, ticket);
-    if (!ticket->match)
-        finish_ticket(ticket, ENOMEM, 0);
 }
 
 static bool chooses_functions(enum wire_operation code)
@@ -194,15 +200,13 @@ static bool chooses_functions(enum wire_operation code)
     return code == WIRE_OP_COUNT || code == WIRE_OP_TIME;
 }
 
-static void send_timing(struct ticket *ticket)
+/* Timing that needs no names is being switched off. */
+static void send_without_names(struct ticket *ticket)
 {
-    struct stream *stream = ticket->stream;
-    if (!needs_names(ticket))
-        ticket->request =
-            send_control(stream->agent, WIRE_OP_TIME, WIRE_TIMING_OFF, (struct bytes){0});
-    else if (!stream->modules_request && !ticket->listing)
-        ticket->listing =
-            send_control(stream->agent, WIRE_OP_TIME, WIRE_TIMING_LIST, (struct bytes){0});
+    bool is_timing = ticket->code == WIRE_OP_TIME;
+    struct bytes tail = {ticket->text, *ticket->text && !is_timing ? strlen(ticket->text) + 1 : 0};
+    ticket->request =
+        send_control(ticket->stream->agent, ticket->code, is_timing ? false : ticket->value, tail);
 }
 
 /* Choices of functions go one at a time, or one that needs no names would overtake one that does.
@@ -210,16 +214,11 @@ static void send_timing(struct ticket *ticket)
 static void try_to_send(struct ticket *ticket)
 {
     struct stream *stream = ticket->stream;
-    if (!stream->agent || ticket->request || ticket->match ||
+    if (!stream->agent || ticket->request || ticket->match || ticket->timing ||
         (chooses_functions(ticket->code) && first_ticket(stream, ticket->code) != ticket))
         return;
-    if (ticket->code == WIRE_OP_TIME) {
-        send_timing(ticket);
-        return;
-    }
-    struct bytes tail = {ticket->text, *ticket->text ? strlen(ticket->text) + 1 : 0};
     if (!needs_names(ticket))
-        ticket->request = send_control(stream->agent, ticket->code, ticket->value, tail);
+        send_without_names(ticket);
     else if (!stream->modules_request)
         look_up_names(ticket);
 }
@@ -279,8 +278,6 @@ void orders_answered(struct stream *stream, const struct wire_done *done, struct
                           ticket->code == WIRE_OP_TIME ? finish_timing(ticket, done->error, tail)
                                                        : done->error,
                           done->value);
-        else if (ticket->listing && ticket->listing == done->request && !ticket->timing)
-            plan_timing(ticket, done->error);
     }
 }
 
@@ -290,7 +287,7 @@ void orders_take_back(struct stream *stream)
     EACH_TICKET (stream) {
         match_cancel(TAKE(ticket->match));
         timing_order_free(TAKE(ticket->timing));
-        ticket->request = ticket->listing = 0;
+        ticket->request = 0;
         ticket->has_asked_for_modules = false;
         /* A process that is about to exec has sent all that it had. */
         if (ticket->code == WIRE_OP_FLUSH && (stream->last_flags & WIRE_BATCH_EXEC))

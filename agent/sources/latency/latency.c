@@ -114,14 +114,9 @@ static void follow_choice(void)
 
 static long take_order(const struct wire_control *order, const void *tail, size_t tail_size)
 {
-    if (order->value == WIRE_TIMING_LIST) {
-        modules_open_inherited();
-        modules_scan();
-        return 0;
-    }
     long timed = timed_functions_choose(tail, tail_size / sizeof(uint64_t));
     if (timed >= 0)
-        watches_modules = order->value == WIRE_TIMING_ON;
+        watches_modules = order->value;
     follow_choice();
     relays_try_to_clear(RELAYS_WAIT_NS);
     return timed;
