@@ -43,6 +43,15 @@ def test_what_a_build_gives_and_how_to_get_more(rig):
         assert re.match(r"Exact, for [1-9]\d* patchable", doctor(rig, program)["Calls"])
 
 
+def test_whose_heap_is_seen(rig):
+    assert "from glibc's malloc, after run --heap" in doctor(rig, rig.compile("service.c"))["Heap"]
+    assert "built into it is not seen" in doctor(rig, "true")["Heap"]
+    assert "its own allocator" in doctor(rig, rig.compile("heap/own_allocator.c", "-fno-builtin"))["Heap"]
+    assert "libjemalloc.so.2" in doctor(rig, "redis-server")["Heap"]
+    service = rig.start_service(env={"LD_PRELOAD": "libmimalloc.so.2"})
+    assert "libmimalloc.so.2" in doctor(rig, service.pid)["Heap"]
+
+
 def test_a_static_program_also_as_an_interpreter(rig):
     program = rig.compile("service.c", "-static")
     script = rig.dir / "script"
@@ -99,15 +108,16 @@ def test_a_process_without_the_agent(rig):
 
 
 def test_a_process_with_the_agent(rig):
-    def cause(**variables):
+    def wait_for_cause(words, **variables):
+        """The agent's thread may not have started yet."""
         service = start_plain(rig, env={"LD_PRELOAD": rig.install.agent, **variables})
-        return doctor(rig, service.pid)["Cause"]
+        eventually(lambda: words in doctor(rig, service.pid)["Cause"], words)
 
-    assert "waiting for a daemon" in cause()
+    wait_for_cause("waiting for a daemon")
     rig.start_daemon()
-    assert "GPROFD_DISABLE" in cause(GPROFD_DISABLE="1")
-    assert "does not exist" in cause(LD_PRELOAD=rig.dir / "libgprof-agent.so")
-    assert str(rig.dir / "elsewhere") in cause(GPROFD_SOCKET_DIR=rig.dir / "elsewhere")
+    wait_for_cause("GPROFD_DISABLE", GPROFD_DISABLE="1")
+    wait_for_cause("does not exist", LD_PRELOAD=rig.dir / "libgprof-agent.so")
+    wait_for_cause(str(rig.dir / "elsewhere"), GPROFD_SOCKET_DIR=rig.dir / "elsewhere")
 
 
 @pytest.mark.root

@@ -23,8 +23,12 @@ struct symbol_table;
 /* Says how many of a file's functions patching can count, and why not the rest. */
 void add_coverage(struct page *page, const char *path, const struct symbol_table *table);
 
-/* The findings on calls alone, for a process's program. */
-void examine_calls(struct page *page, const char *path);
+/* `libraries` are paths, each with a NUL, here and in the next. */
+void add_heap(struct page *page, const struct symbol_table *table, bool is_static,
+              const struct buffer *libraries);
+
+/* The findings on what can be switched on, for a process's program. */
+void examine_switches(struct page *page, const char *path, const struct buffer *libraries);
 
 /* Appends the paths of the libraries that a program starts with, each with a NUL, and runs none of
  * their code. A library that the loader cannot find is there by its bare name. */

@@ -201,7 +201,7 @@ bool examine_process(struct page *page, const struct setup *setup, pid_t pid, st
                  field_integer(run, "id"), field_text(run, "name"), (int)process.pid);
         char program[32];
         snprintf(program, sizeof program, "/proc/%d/exe", (int)process.pid);
-        examine_calls(page, program);
+        examine_switches(page, program, &process.mappings);
         return true;
     }
     page_say(page, "Listed:   ", "No.");

@@ -139,8 +139,8 @@ bool process_facts_read(struct process_facts *process, pid_t pid, struct error *
         return error_set(error, ERROR_NOT_FOUND, "there is no process %d", (int)pid);
     pid = process->pid;
     read_unit(process);
-    AUTO_BUFFER struct buffer maps = {0};
-    process->readable = read_proc(&maps, pid, "maps");
+    struct buffer *maps = &process->mappings;
+    process->readable = read_proc(maps, pid, "maps");
     if (!process->readable)
         return true;
     if (readlink(proc_path(pid, "exe").text, process->executable, sizeof process->executable - 1) <
@@ -148,7 +148,9 @@ bool process_facts_read(struct process_facts *process, pid_t pid, struct error *
         process->executable[0] = '\0';
     find_command(process);
     read_proc(&process->environment, pid, "environ");
-    process->maps_agent = strstr(buffer_text(&maps), "/libgprof-agent");
+    process->maps_agent = strstr(buffer_text(maps), "/libgprof-agent");
+    for (char *rest = maps->data; rest;)
+        strsep(&rest, "\n");
     process->has_sender = has_sender(pid);
     process->secure = is_secure(pid);
     process->contained = !shares(pid, "ns/pid", "/proc/self/ns/pid") || !shares(pid, "root", "/");
@@ -158,6 +160,7 @@ bool process_facts_read(struct process_facts *process, pid_t pid, struct error *
 void process_facts_free(struct process_facts *process)
 {
     buffer_free(&process->environment);
+    buffer_free(&process->mappings);
 }
 
 const char *process_variable(const struct process_facts *process, const char *name)

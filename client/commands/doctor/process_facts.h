@@ -23,6 +23,7 @@ struct process_facts {
     char executable[PATH_MAX];
     char command[PATH_MAX];    /* what to start it by: a link to that, or what ld.so was given */
     struct buffer environment; /* as it was started, unless it has written over it */
+    struct buffer mappings;    /* the lines of its maps, each with a NUL */
     bool maps_agent;
     bool has_sender; /* the agent's thread */
     bool secure;     /* it gained privileges when it started */

@@ -73,14 +73,6 @@ static void add_calls(struct page *page, const char *path, const struct symbol_t
         add_coverage(page, path, table);
 }
 
-void examine_calls(struct page *page, const char *path)
-{
-    AUTO_SYMBOL_TABLE struct symbol_table table = {0};
-    struct error problem;
-    if (read_table(&table, path, &problem))
-        add_calls(page, path, &table);
-}
-
 static void add_latency(struct page *page, const struct symbol_table *table)
 {
     if (table->facts.flags & MODULE_IS_GO)
@@ -88,6 +80,18 @@ static void add_latency(struct page *page, const struct symbol_table *table)
     else
         page_say(page, "Latency:  ",
                  "On x86-64, of named functions, after run --time GLOB or gprofctl time on.");
+}
+
+void examine_switches(struct page *page, const char *path, const struct buffer *libraries)
+{
+    AUTO_SYMBOL_TABLE struct symbol_table table = {0};
+    struct program program;
+    struct error problem;
+    if (!read_table(&table, path, &problem) || !program_inspect(&program, path, &problem))
+        return;
+    add_calls(page, path, &table);
+    add_latency(page, &table);
+    add_heap(page, &table, program.is_static, libraries);
 }
 
 static void add_names(struct page *page, const struct symbol_table *table)
@@ -147,7 +151,7 @@ static void add_library(struct grid *grid, const char *path)
     grid_add(grid, "%s", path);
 }
 
-static void add_libraries(struct page *page, const struct program *program)
+static void add_libraries(struct page *page, const struct buffer *paths)
 {
     static const struct grid_column columns[] = {
         {NULL, "names", GRID_TEXT, 0},
@@ -155,13 +159,10 @@ static void add_libraries(struct page *page, const struct program *program)
         {NULL, "calls", GRID_TEXT, 0},
         {NULL, "library", GRID_ELASTIC, 0},
     };
-    AUTO_BUFFER struct buffer paths = {0};
-    if (!program->is_static && !program->cpu && !program->musl)
-        list_libraries(&paths, program->path);
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};
-    for (size_t at = 0; at < paths.size; at += strlen(paths.data + at) + 1)
-        if (!strstr(paths.data + at, "/libgprof-agent.so"))
-            add_library(&grid, paths.data + at);
+    for (size_t at = 0; at < paths->size; at += strlen(paths->data + at) + 1)
+        if (!strstr(paths->data + at, "/libgprof-agent.so"))
+            add_library(&grid, paths->data + at);
     if (!grid.cells.count)
         return;
     buffer_add(&page->text, "\n");
@@ -186,14 +187,18 @@ bool examine_program(struct page *page, const char *command, struct error *error
         page_say(page, "Names:    ", "None: %s.", problem.message);
         return true;
     }
+    AUTO_BUFFER struct buffer libraries = {0};
+    if (!program.is_static && !program.cpu && !program.musl)
+        list_libraries(&libraries, program.path);
     add_stacks(page, &table);
     add_calls(page, program.path, &table);
     add_latency(page, &table);
+    add_heap(page, &table, program.is_static, &libraries);
     add_names(page, &table);
     const char *map_cure = runtime_map_cure_for_file(program.path);
     if (map_cure)
         page_say(page, "JIT:      ", "%s", map_cure);
     add_lines(page, &table);
-    add_libraries(page, &program);
+    add_libraries(page, &libraries);
     return true;
 }
