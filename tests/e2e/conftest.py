@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import platform
 import signal
 import sys
 import tempfile
@@ -52,6 +53,8 @@ def _out_of_time(*_):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
         pytest.skip("needs root, to change uid or make namespaces")
+    if item.get_closest_marker("x86_64") and platform.machine() != "x86_64":
+        pytest.skip("code is patched only on x86-64")
     # Now and then xdist runs a worker's tests on a second thread, which cannot take signals.
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGALRM, _out_of_time)

@@ -5,6 +5,8 @@ import pytest
 from harness import PROGRAMS, accepts_connections, eventually, unused_port
 from readers.heap import HEAP, INTERVAL, megabytes, own, start_blocks
 
+pytestmark = pytest.mark.x86_64
+
 ALLOCATORS = {"glibc": [], "jemalloc": ["-l:libjemalloc.so.2"], "tcmalloc": ["-l:libtcmalloc_minimal.so.4"],
               "mimalloc": ["-l:libmimalloc.so.2"]}
 FORMS = ["by_malloc", "by_calloc", "by_realloc", "by_aligned_alloc", "by_memalign", "by_posix_memalign",

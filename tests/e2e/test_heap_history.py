@@ -10,7 +10,7 @@ import pytest
 
 from harness import eventually, wire
 from harness.wire import SECOND, FakeAgent
-from readers.heap import HEAP, megabytes, own, start_blocks
+from readers.heap import HEAP, megabytes, own, resident_of, start_blocks
 
 HEAP_FRAME, HEAP_METRIC, BEGINS = 71, 13, 1
 HOUR = 3600
@@ -87,6 +87,7 @@ def test_levels_survive_rollups_new_catalogs_and_deletion(rig):
     assert total(rig, "heap", to=now - 205 * 60) == heap.at(now - 205 * 60)
 
 
+@pytest.mark.x86_64
 def test_an_idle_process_keeps_its_heap_when_every_slice_is_deleted(rig):
     rig.start_daemon("--retention", "2s")
     service = start_blocks(rig)
@@ -94,10 +95,14 @@ def test_an_idle_process_keeps_its_heap_when_every_slice_is_deleted(rig):
     assert own(rig, "heap")["large"] == 40e6
     eventually(lambda: own(rig, "alloc")["large"] == 0, "the slices to be deleted")
     assert own(rig, "heap")["large"] == 40e6 and own(rig, "heap")["by_malloc"] == megabytes(20)
+    began = time.monotonic()
     service.do("drop")
-    assert own(rig, "growth")["large"] == -40e6 and own(rig, "heap")["large"] == 0
+    growth = own(rig, "growth")["large"]
+    assert growth == -40e6 or (growth == 0 and time.monotonic() - began > 2)  # That slice has gone too.
+    assert own(rig, "heap")["large"] == 0
 
 
+@pytest.mark.x86_64
 @pytest.mark.parametrize("keeps_store", [True, False], ids=["killed", "store_lost"])
 def test_the_heap_outlives_the_daemon(rig, keeps_store):
     daemon = rig.start_daemon()
@@ -118,6 +123,7 @@ def test_the_heap_outlives_the_daemon(rig, keeps_store):
         assert own(rig, "growth")["large"] == own(rig, "alloc")["large"] == 20e6
 
 
+@pytest.mark.x86_64
 def test_a_killed_process_takes_its_heap_with_it(rig):
     first, second = (start_blocks(rig, run_options=(*HEAP, "--name", "shop")) for _ in range(2))
     first.do("large 40")
@@ -126,11 +132,6 @@ def test_a_killed_process_takes_its_heap_with_it(rig):
     first.child.kill()
     eventually(lambda: own(rig, "heap", "shop", "--last", "1h")["large"] == 20e6)
     assert own(rig, "heap", first.pid)["large"] == 40e6
-
-
-def resident_of(pid):
-    with open(f"/proc/{pid}/statm") as statm:
-        return int(statm.read().split()[1]) * 4096
 
 
 def test_every_run_has_its_resident_memory(rig):
@@ -151,6 +152,7 @@ def test_every_run_has_its_resident_memory(rig):
     eventually(lambda: rig.json("list")["runs"][0]["resident_bytes"] == size, "an idle process's size")
 
 
+@pytest.mark.x86_64
 def test_growth_that_the_heap_does_not_explain_is_named(rig):
     def note():
         return "".join(note for note in rig.json("flat", "--metric", "growth")["notes"] if "Resident" in note)

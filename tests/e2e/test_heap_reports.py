@@ -4,9 +4,12 @@ import re
 
 import pytest
 
+from readers.chromium import Chromium
 from readers.formats import Pprof, callgrind_costs
-from readers.heap import megabytes, own, start_blocks
+from readers.heap import megabytes, own, resident_of, start_blocks
 from readers.web import Web
+
+pytestmark = pytest.mark.x86_64
 
 GO_TYPES = "alloc_objects/count alloc_space/bytes inuse_objects/count inuse_space/bytes"
 
@@ -97,6 +100,24 @@ def test_routes_answer_at_once_with_go_s_types(rig, web, route, default):
 def test_a_route_with_seconds_gives_changes(rig, web):
     (rig.dir / "scraped").write_bytes(web.get("/debug/pprof/heap?target=blocks&seconds=1"))
     assert "large" not in Pprof(rig, "scraped").run("-top")
+
+
+def test_the_page_has_resident_memory_beside_cpu_and_the_heap(rig, web, service):
+    def megabytes_in(selector, words):
+        found = re.search(words + r" ([\d.]+) MB", " ".join(browser.text(selector).split()))
+        return found and float(found[1])
+
+    points = rig.json("timeline", "blocks", "--last", "1h")["points"]
+    peak = pytest.approx(max(point.get("resident_bytes") or 0 for point in points) / 1e6, rel=0.05)
+    browser = Chromium(rig)
+    try:
+        for metric in ("cpu", "heap"):
+            browser.go(f"http://{web.address}/#run=1&metric={metric}")
+            assert megabytes_in("#timeline-key", "resident memory peaks at") == peak
+        assert megabytes_in("#run-list", "CPU ·") == pytest.approx(resident_of(service.pid) / 1e6, rel=0.05)
+        assert "large" in browser.texts("#table-body .name") and browser.problems == []
+    finally:
+        browser.close()
 
 
 def test_bad_requests_name_the_cure(rig):

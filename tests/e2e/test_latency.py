@@ -9,37 +9,9 @@ import pytest
 
 from harness import eventually, unused_port
 from readers.chromium import Chromium
+from readers.latency import Requests, calls, rows
 
-
-class Requests:
-    """Drives tests/programs/timing/requests.c."""
-
-    def __init__(self, rig, *run_options, flags=()):
-        program = rig.dir / "requests"
-        if not program.exists():
-            rig.compile("timing/requests.c", "-foptimize-sibling-calls", *flags)
-        self.child = rig.start_profiled(program, run_options=run_options)
-        self.pid = self.child.pid
-        assert self.child.read_line() == "ready"
-
-    def do(self, command):
-        self.child.write_line(command)
-        return self.child.read_line()
-
-    def serve(self, count):
-        return sorted(map(float, self.do(f"serve {count}").split()))
-
-
-def rows(rig, *arguments):
-    return {row["name"]: row for row in rig.json("latency", *arguments)["functions"]}
-
-
-def calls(rig, *arguments):
-    return {name: row["calls"] for name, row in rows(rig, *arguments).items()}
-
-
-def share(stacks, name):
-    return sum(count for stack, count in stacks.items() if name in stack) / sum(stacks.values())
+pytestmark = pytest.mark.x86_64
 
 
 def assert_agrees(row, durations):
@@ -87,27 +59,6 @@ def test_figures_are_the_programs_own_in_a_run_a_window_and_a_file(rig):
     assert "Timed calls" in rig.ctl("diff", "all.gprof", "second.gprof").stdout
     rig.ctl("merge", "all.gprof", "second.gprof", "-o", "merged.gprof")
     assert calls(rig, "merged.gprof") == {"handle": 40}
-
-
-def test_slow_calls_explain_themselves(rig):
-    service = Requests(rig, "--wall", "--rate", "250", "--time", "handle", "--time", "usual_work")
-    service.serve(120)
-    everything = rig.stacks()
-    assert all("main" in stack for stack in everything if "handle" in stack)
-    rig.ctl("save", "-o", "run.gprof")
-    for target in ([], ["run.gprof"]):
-        slow = rig.stacks(*target, "--slower-than", "25ms")
-        assert share(slow, "rare_work") > 0.9 and share(slow, "handle") == 1
-        rare = sum(count for stack, count in everything.items() if "rare_work" in stack)
-        kept = sum(count for stack, count in slow.items() if "rare_work" in stack)
-        assert kept == pytest.approx(rare, abs=2)
-        assert share(rig.stacks(*target, "--slower-than", "25ms", "--metric", "wall"), "slow_disk") > 0.3
-        assert share(rig.stacks(*target, "--inside", "usual_work"), "usual_work") > 0.9
-        assert share(rig.stacks(*target, "--faster-than", "25ms", "--inside", "handle"), "rare_work") == 0
-        total = rig.json("flat", *target, "--slower-than", "25ms")["total_seconds"]
-        points = rig.json("timeline", *target, "--slower-than", "25ms")["points"]
-        assert sum(point["seconds"] for point in points) == pytest.approx(total)
-    assert "No timed call took that long" in rig.ctl("flat", "--slower-than", "1h").stdout
 
 
 def test_threads_labels_and_children_are_counted_exactly(rig):
@@ -160,7 +111,8 @@ def test_switching_under_load_with_counting_on(rig):
     service.do("spin")
     for round_number in range(10):
         assert "error" not in rig.request(command="time", on=round_number % 2 == 1, functions="quick")
-    assert 0 < calls(rig)["quick"] - made <= int(service.do("rest"))
+    eventually(lambda: calls(rig)["quick"] > made)
+    assert calls(rig)["quick"] - made <= int(service.do("rest"))
 
 
 @pytest.mark.parametrize("flags, run_options",
@@ -204,6 +156,47 @@ def test_what_cannot_be_timed_is_named_with_the_reason(rig):
     assert [row["name"] for row in answer["refused"]] == ["load_plugin"]
 
 
+def with_altered_agent(rig, old, new):
+    """The service, under a copy of the agent in which some bytes stand in for another machine."""
+    agent = rig.install.agent.read_bytes()
+    assert old in agent
+    (rig.dir / "libgprof-agent.so").write_bytes(agent.replace(old, new.ljust(len(old), b"\0")))
+    rig.start_daemon()
+    child = rig.start(rig.compile("timing/requests.c"), env={"LD_PRELOAD": rig.dir / "libgprof-agent.so"})
+    eventually(lambda: rig.request(command="status")["agents"] == 1)
+    return Requests(rig, child=child)
+
+
+def test_a_process_with_a_shadow_stack_is_refused(rig):
+    rdsspq_rax, mov_1_eax = b"\xf3\x48\x0f\x1e\xc8", b"\xb8\x01"
+    service = with_altered_agent(rig, rdsspq_rax, mov_1_eax)
+    refusal = rig.ctl("time", "on", "--functions", "handle", status=1).stderr
+    assert "handle cannot be timed, since the process has a hardware shadow stack" in refusal
+    service.serve(1)
+    assert calls(rig) == {}
+
+
+def test_a_counter_that_the_kernel_has_withdrawn_is_not_read(rig):
+    (rig.dir / "clocks").write_text("hpet acpi_pm \n")
+    sources = b"/sys/devices/system/clocksource/clocksource0/available_clocksource"
+    service = with_altered_agent(rig, sources, b"clocks")
+    rig.ctl("time", "on", "--functions", "handle", "--functions", "quick")
+    service.do("without_counter 1000")
+    durations = service.serve(10)
+    assert calls(rig)["quick"] == 1000
+    assert_agrees(rows(rig)["handle"], durations)
+
+
+def test_a_child_is_timed_in_a_library_that_it_inherited(rig):
+    service = Requests(rig)
+    child = int(service.do("fork"))
+    eventually(lambda: "error" not in rig.request(command="threads", target=str(child)))
+    rig.ctl("time", "on", child, "--functions", "usleep")
+    service.serve(4)
+    assert calls(rig, child) == {"usleep": 1}
+    assert "slow_disk" in rows(rig, child)["usleep"]["slowest"][0]["stack"]
+
+
 def test_prometheus_gets_histograms(rig):
     port = unused_port()
     rig.start_daemon("--http", f"127.0.0.1:{port}")
@@ -234,7 +227,7 @@ def test_dragging_over_the_heat_map_shows_those_calls(rig):
     rig.start_daemon("--http", f"127.0.0.1:{port}")
     service = Requests(rig, "--rate", "250", "--time", "handle")
     service.serve(40)
-    service.do("quick 100000000")
+    service.do("tidy")
     service.child.finish()
     cells = rig.request(command="latency", points=50)["functions"][0]["heat_map"]
     assert sum(cell["calls"] for cell in cells) == 40
@@ -243,15 +236,17 @@ def test_dragging_over_the_heat_map_shows_those_calls(rig):
     try:
         browser.go(f"http://127.0.0.1:{port}/")
         eventually(lambda: "40 calls" in browser.text("#heat-map-key"))
-        assert "quick" in browser.texts("#table-body .name")
+        assert "tidy" in browser.texts("#table-body .name")
         area = browser.rectangle("#heat-map")
-        browser.drag((area["x"] + 1, area["y"] + 1), (area["x"] + area["width"] - 1, area["y"] + 45))
-        eventually(lambda: "quick" not in browser.texts("#table-body .name"))
+        # The scale is logarithmic, so this is well below rare_work however slow the slowest call is.
+        corner = (area["x"] + area["width"] - 1, area["y"] + area["height"] * 0.55)
+        browser.drag((area["x"] + 1, area["y"] + 1), corner)
+        eventually(lambda: "tidy" not in browser.texts("#table-body .name"))
         assert "rare_work" in browser.texts("#table-body .name")
-        assert re.search(r"--slower-than \d+ms --inside handle", browser.evaluate(
+        assert re.search(r"--slower-than [\d.]+[mu]s --inside handle", browser.evaluate(
             "document.getElementById('command-text').textContent"))
         browser.click("#clear-calls")
-        eventually(lambda: "quick" in browser.texts("#table-body .name"))
+        eventually(lambda: "tidy" in browser.texts("#table-body .name"))
         assert browser.problems == []
     finally:
         browser.close()

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.x86_64
+
 CHAIN = ("timed_outer", "timed_middle", "timed_leaf")
 
 

@@ -67,6 +67,11 @@ def test_preempted_goroutines_keep_their_time(rig):
     assert rows["main.spin"]["self_seconds"] > 0.85 * sum(row["self_seconds"] for row in rows.values())
     assert "-fasynchronous" not in rig.ctl("flat").stdout
 
+    if os.uname().machine == "x86_64":
+        rig.profile("./preempted", run_options=("--time", "main.spin"))
+        answer = rig.json("latency")
+        assert answer["functions"] == [] and "main.spin cannot be timed, since" in str(answer["notes"])
+
     rig.run("go", "build", "-o", "static", "-ldflags=-linkmode=external -extldflags=-static",
             PROGRAMS / "hazards/preempted.go", env={"GOCACHE": rig.dir / "go-cache", "CGO_ENABLED": "1"})
     advice = rig.ctl("doctor", "./static").stdout

@@ -21,6 +21,11 @@ def own(rig, metric, *arguments, field="self_bytes"):
     return collections.defaultdict(int, {name: row[field] for name, row in rows.items()})
 
 
+def resident_of(pid):
+    with open(f"/proc/{pid}/statm") as statm:
+        return int(statm.read().split()[1]) * 4096
+
+
 def start_blocks(rig, *flags, run_options=HEAP, **options):
     program = rig.compile("heap/blocks.c", "-fno-builtin", *flags)
     return Service(rig.start_profiled(program, run_options=run_options, **options))

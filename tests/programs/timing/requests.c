@@ -2,13 +2,16 @@
  *
  *   serve N            N calls of handle, of which each tenth waits and each tenth computes;
  *                      answers with their durations in seconds
+ *   tidy               computes for a while outside handle
  *   quick N [ROUTE]    N calls of quick, with that label
  *   ids N              the same, each with a label of its own
  *   workers N CALLS    N threads named "worker" each call quick
  *   child N            a forked child calls quick
- *   spin, rest         threads that call quick without a pause, and their end; answers with the
- * calls hang, wake         a thread blocks inside stuck, and goes on load PATH, use N, unload a
- * library with the function plugin_work */
+ *   without_counter N  N calls of quick, while reading the CPU's counter is fatal
+ *   fork               a child takes over the commands; answers with its pid
+ *   spin, rest         threads that call quick without a pause, and their end with their calls
+ *   hang, wake         a thread blocks inside stuck, and goes on
+ *   load PATH, use N, unload   a library with the function plugin_work */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -16,6 +19,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -71,6 +75,11 @@ DISTINCT static void handle(long number)
     else
         usual_work();
     AFTERWARDS();
+}
+
+DISTINCT static void tidy(void)
+{
+    burn(0.1);
 }
 
 DISTINCT static long quick(long number)
@@ -143,11 +152,28 @@ static void run_workers(long count, long calls)
     }
 }
 
+static void call_without_counter(long count)
+{
+    if (prctl(PR_SET_TSC, PR_TSC_SIGSEGV))
+        abort();
+    call_quick((void *)count);
+    prctl(PR_SET_TSC, PR_TSC_ENABLE);
+}
+
+static void hand_over_to_child(void)
+{
+    if (fork())
+        exit(wait(NULL) < 0);
+    printf("%d", (int)getpid());
+}
+
 static void obey_of_threads(const char *command)
 {
+    resting = !strcmp(command, "rest");
     for (int i = 0; i < SPINNERS && !strcmp(command, "spin"); i++)
         pthread_create(&spinners[i], NULL, spin, NULL);
-    resting = !strcmp(command, "rest");
+    while (!strcmp(command, "spin") && !spun)
+        sched_yield();
     for (int i = 0; i < SPINNERS && resting; i++)
         pthread_join(spinners[i], NULL);
     if (resting)
@@ -164,12 +190,18 @@ static void obey(const char *command, const char *first, const char *second)
     char id[32];
     if (!strcmp(command, "serve"))
         serve(count);
+    else if (!strcmp(command, "tidy"))
+        tidy();
     else if (!strcmp(command, "quick"))
         call_with_label("route", *second ? second : NULL, count);
     else if (!strcmp(command, "workers"))
         run_workers(count, atol(second));
     else if (!strcmp(command, "child") && (fork() ? wait(NULL) < 0 : !call_quick((void *)count)))
         exit(0);
+    else if (!strcmp(command, "without_counter"))
+        call_without_counter(count);
+    else if (!strcmp(command, "fork"))
+        hand_over_to_child();
     else if (!strcmp(command, "load") && !(plugin = load_plugin(first)))
         abort();
     else if (!strcmp(command, "unload"))
