@@ -75,7 +75,8 @@ def test_every_report(served, rare_seconds, target):
     threads = served.json("threads", target, *SLOW)["threads"]
     assert sum(row["cpu_seconds"] for row in threads) == about(flat["handle"]["total_seconds"])
     assert rows(served, target, *SLOW)["handle"]["histogram"][0]["up_to_seconds"] > 0.025
-    for command in (["flat"], ["graph"], ["graph", "--tree"], ["top"]):
+    top = [["top"]] if target == "run.gprof" else []  # On a run it shows only what is to come.
+    for command in (["flat"], ["graph"], ["graph", "--tree"], *top):
         assert "tidy" in served.ctl(*command, target).stdout, command
         assert "tidy" not in served.ctl(*command, target, *SLOW).stdout, command
     call_of_tidy = r"\d\.\d\d +\d+ \| +tidy\(\);"
