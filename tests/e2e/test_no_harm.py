@@ -16,7 +16,9 @@ MFENTRY = ["-mfentry"] if platform.machine() == "x86_64" else []
 
 def seconds_in_work(rig):
     rows = rig.functions()
-    return (rows.get("work()") or rows["work"])["total_seconds"]
+    work = rows.get("work()") or rows.get("work")
+    assert work, rig.ctl("flat").stdout
+    return work["total_seconds"]
 
 
 def start_attached(rig, program, *arguments, at="start"):
@@ -27,9 +29,9 @@ def start_attached(rig, program, *arguments, at="start"):
     return child
 
 
-def behaves_alike(rig, program, *arguments, sampled=True):
+def behaves_alike(rig, program, *arguments, sampled=True, attach_at="start"):
     """Alone, attached to, and under `run`."""
-    attached = start_attached(rig, program, *arguments)
+    attached = start_attached(rig, program, *arguments, at=attach_at)
     alone = rig.run(program, *arguments, timeout=60)
     assert (attached.stdout.read(), attached.wait(60), attached.log) == (alone.stdout, 0, alone.stderr)
     if sampled and "resets_and_execs" not in arguments:
@@ -137,8 +139,9 @@ def test_dlopen_searches_from_its_caller(rig):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_sanitizer_builds_run(rig, compiler, sanitizer):
+    """A sanitizer keeps a pointer to libc's pthread_create, so after an attach new threads are found late."""
     program = rig.compile("hazards/signals.c", f"-fsanitize={sanitizer}", compiler=compiler)
-    behaves_alike(rig, program, "blocks_all_in_workers")
+    behaves_alike(rig, program, "blocks_all_in_workers", attach_at="work")
 
 
 @pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL], ids=["stopped", "killed"])

@@ -11,24 +11,35 @@
 #define DISTINCT __attribute__((noipa))
 #endif
 
-static inline __attribute__((always_inline)) double thread_cpu_seconds(void)
+static inline __attribute__((always_inline)) double clock_seconds(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* Always inlined, so the time is the caller's self time. Reading the clock is a system call, so
- * it is done only every 100 microseconds or so. */
+static inline __attribute__((always_inline)) double thread_cpu_seconds(void)
+{
+    return clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* Always inlined, so the time is the caller's self time.
+ *
+ * Reading the CPU clock lets the kernel end the thread's turn between two ticks. On a busy machine
+ * a thread that did so often might never meet a tick, and so never be sampled. So it spins for what
+ * is left by the time of day, which cannot be too long, and only then reads that clock again. */
 static inline __attribute__((always_inline)) void burn(double seconds)
 {
-    double end = thread_cpu_seconds() + seconds;
     unsigned state = 1;
-    while (thread_cpu_seconds() < end) {
-        for (int i = 0; i < 100000; i++) {
-            state = state * 1103515245U + 12345U;
-            __asm__ volatile("" : "+r"(state));
-        }
+    for (double end = thread_cpu_seconds() + seconds; seconds > 0;
+         seconds = end - thread_cpu_seconds()) {
+        double until = clock_seconds(CLOCK_MONOTONIC) + seconds;
+        do {
+            for (int i = 0; i < 100000; i++) {
+                state = state * 1103515245U + 12345U;
+                __asm__ volatile("" : "+r"(state));
+            }
+        } while (clock_seconds(CLOCK_MONOTONIC) < until);
     }
 }
 
