@@ -6,6 +6,7 @@
 #include "daemon/agents/dispatch.h"
 #include "daemon/agents/order.h"
 #include "daemon/base/log.h"
+#include "daemon/base/receive.h"
 #include "daemon/modules/module_store.h"
 #include "daemon/runs/stream.h"
 #include "lib/base/cleanup.h"
@@ -137,37 +138,10 @@ void agent_acknowledge(struct agent *agent)
     agent_send(agent, WIRE_ACK, &ack, size, (struct bytes){0});
 }
 
-static void keep_files(struct agent *agent, struct msghdr *message)
-{
-    for (struct cmsghdr *control = CMSG_FIRSTHDR(message); control;
-         control = CMSG_NXTHDR(message, control)) {
-        if (control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_RIGHTS)
-            continue;
-        struct reader in = reader_of(CMSG_DATA(control), control->cmsg_len - CMSG_LEN(0));
-        for (int fd; in.left >= sizeof fd;) {
-            reader_copy(&in, &fd, sizeof fd);
-            if (agent->file_count < MAX_QUEUED_FILES)
-                agent->files[agent->file_count++] = fd;
-            else
-                close(fd);
-        }
-    }
-}
-
 static ssize_t receive(struct agent *agent, void *bytes, size_t size)
 {
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(MAX_QUEUED_FILES * sizeof(int))];
-    } control;
-    struct msghdr message = {.msg_iov = &(struct iovec){bytes, size},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    ssize_t received = recvmsg(agent->fd, &message, MSG_CMSG_CLOEXEC);
-    if (received > 0)
-        keep_files(agent, &message);
-    return received;
+    return receive_with_files(agent->fd, bytes, size, agent->files, &agent->file_count,
+                              MAX_QUEUED_FILES);
 }
 
 /* Handles the whole frames at the start of `in`. */

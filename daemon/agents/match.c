@@ -15,6 +15,7 @@ struct known_module {
 
 struct match {
     struct job job;
+    struct workers *workers;
     struct module_store *store;
     ARRAY(struct known_module) modules;
     char *choice, *needed;
@@ -121,7 +122,6 @@ static void deliver(void *context)
     free_match(match);
 }
 
-/* The agent's wrappers have the names of libc's functions. */
 static bool list_modules(struct match *match, const struct module_map *map)
 {
     enum { BUILT_FOR_COUNTING = WIRE_MODULE_PATCHABLE | WIRE_MODULE_HOOKED };
@@ -130,7 +130,7 @@ static bool list_modules(struct match *match, const struct module_map *map)
         if (module->flags & BUILT_FOR_COUNTING)
             usual = BUILT_FOR_COUNTING;
     ARRAY_EACH (module, &map->modules) {
-        if (module->kind != MODULE_KIND_ELF || strstr(module->path, "libgprof-agent.so"))
+        if (!module_has_choosable_functions(module))
             continue;
         struct known_module known = {module->key, module->file, strdup(module->path),
                                      module->flags & usual};
@@ -150,6 +150,7 @@ struct match *match_start(const struct agent *agent, const char *choice, const c
         return NULL;
     *match = (struct match){
         .job = {.work = find_ranges, .done = deliver, .context = match, .user = agent->user->uid},
+        .workers = agent->agents->workers,
         .store = agent->agents->modules,
         .choice = strdup(choice),
         .needed = strdup(needed),
@@ -159,12 +160,14 @@ struct match *match_start(const struct agent *agent, const char *choice, const c
         free_match(match);
         return NULL;
     }
-    workers_submit(agent->agents->workers, &match->job);
+    workers_submit(match->workers, &match->job);
     return match;
 }
 
 void match_cancel(struct match *match)
 {
-    if (match)
+    if (match && workers_withdraw(match->workers, &match->job))
+        free_match(match);
+    else if (match)
         match->done = NULL;
 }

@@ -247,8 +247,8 @@ void orders_send(struct stream *stream)
     }
     if (stream->is_timing && stream->agent->modules.modules.count > stream->timed_modules &&
         !first_ticket(stream, WIRE_OP_TIME))
-        order_add(NULL, stream, (struct operation){WIRE_OP_TIME, 1, timed_rules_in_doubt(stream)},
-                  0);
+        order_add(NULL, stream,
+                  (struct operation){WIRE_OP_TIME, 1, timed_rules_to_check_again(stream)}, 0);
     EACH_TICKET (stream) {
         try_to_send(ticket);
     }
@@ -338,15 +338,13 @@ bool order_add(struct order *order, struct stream *stream, struct operation oper
         return true;
     AUTO_BUFFER struct buffer choice = {0};
     const char *text = operation.text ? operation.text : "";
-    if (operation.code == WIRE_OP_COUNT) {
+    if (operation.code == WIRE_OP_COUNT)
         operation.value = counted_choice(stream, &choice);
-        /* Leases are not stored, so if this daemon dies the next must find the stream behind. */
-        generation = stream->run->leases.count ? 0 : generation;
-    }
-    if (operation.code == WIRE_OP_TIME) {
+    if (operation.code == WIRE_OP_TIME)
         timed_rules(stream, &choice);
-        generation = stream->run->timing_leases.count ? 0 : generation;
-    }
+    /* Leases are not stored, so if this daemon dies the next must find the stream behind. */
+    if (run_has_lease(stream->run, operation.code))
+        generation = 0;
     size_t text_size = strlen(text) + 1;
     struct ticket *ticket =
         choice.failed ? NULL : malloc(sizeof *ticket + choice.size + 1 + text_size);

@@ -13,6 +13,7 @@ enum { MOST_NAMED_REFUSALS = 4 };
 
 struct timing_order {
     struct job job;
+    struct workers *workers;
     struct module_store *store;
     char *rules, *asked;
     struct timing_plan plan;
@@ -25,7 +26,7 @@ void timing_order_free(struct timing_order *order)
 {
     if (order)
         order->planned = NULL;
-    if (!order || order->is_working)
+    if (!order || (order->is_working && !workers_withdraw(order->workers, &order->job)))
         return;
     timing_plan_free(&order->plan);
     free(order->rules);
@@ -64,6 +65,7 @@ struct timing_order *timing_order_start(const struct agent *agent, const char *r
         return NULL;
     *order = (struct timing_order){
         .job = {.work = make_plan, .done = deliver, .context = order, .user = agent->user->uid},
+        .workers = agent->agents->workers,
         .store = agent->agents->modules,
         .rules = strdup(rules),
         .asked = strdup(asked),
@@ -75,14 +77,14 @@ struct timing_order *timing_order_start(const struct agent *agent, const char *r
                                              plan_text_add(plan, module->path),
                                              module->flags & WIRE_MODULE_EXECUTABLE};
         plan->failed |=
-            module->kind == MODULE_KIND_ELF && !ARRAY_PUSH(&plan->modules, planned_module);
+            module_has_choosable_functions(module) && !ARRAY_PUSH(&plan->modules, planned_module);
     }
     if (!order->rules || !order->asked || plan->failed) {
         timing_order_free(order);
         return NULL;
     }
     order->is_working = true;
-    workers_submit(agent->agents->workers, &order->job);
+    workers_submit(order->workers, &order->job);
     return order;
 }
 

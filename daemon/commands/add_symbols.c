@@ -1,5 +1,6 @@
 /* add_symbols: takes a debug file for one of the caller's own modules. The file comes as a
  * descriptor, so the daemon opens no path and reaches no network for it. */
+#include "daemon/base/hex.h"
 #include "daemon/commands/commands.h"
 #include "daemon/modules/module_store.h"
 #include "lib/base/cleanup.h"
@@ -10,9 +11,8 @@ static bool read_key(const json_t *message, struct module_key *key, struct error
     const char *text = "";
     if (!field_read_text(message, "module", &text, error))
         return false;
-    return module_key_parse(text, key) && !text[2 * sizeof key->bytes]
-               ? true
-               : error_set(error, ERROR_USAGE, "\"module\" must be a \"key\" from \"symbols\"");
+    return hex_read(text, '\0', key->bytes, sizeof key->bytes) ||
+           error_set(error, ERROR_USAGE, "\"module\" must be a \"key\" from \"symbols\"");
 }
 
 bool command_add_symbols(struct request *request, struct error *error)

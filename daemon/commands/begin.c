@@ -1,6 +1,5 @@
 /* begin: gives a run its owner, name and labels before its program starts. */
-#include <stdio.h>
-
+#include "daemon/base/hex.h"
 #include "daemon/commands/commands.h"
 #include "daemon/runs/labels.h"
 #include "daemon/runs/timed.h"
@@ -14,11 +13,8 @@ static bool read_token(const json_t *message, struct random_id *token, struct er
     const char *text = "";
     if (!field_read_text(message, "token", &text, error))
         return false;
-    if (strlen(text) != 2 * sizeof token->bytes || text[strspn(text, "0123456789abcdefABCDEF")])
-        return error_set(error, ERROR_USAGE, "\"token\" must be 32 random hex digits");
-    for (size_t i = 0; i < sizeof token->bytes; i++)
-        token->bytes[i] = (uint8_t)strtoul((char[]){text[2 * i], text[2 * i + 1], 0}, NULL, 16);
-    return true;
+    return hex_read(text, '\0', token->bytes, sizeof token->bytes) ||
+           error_set(error, ERROR_USAGE, "\"token\" must be 32 random hex digits");
 }
 
 static bool read_labels(const json_t *message, struct buffer *labels, struct error *error)

@@ -1,8 +1,11 @@
 /* pause, resume, detach, set, count, reset and forget: the requests that change a run.
  * Each answers only once its processes have acted and the change is stored. */
+#include "daemon/commands/change.h"
+
 #include "common/kernel_frames.h"
 #include "daemon/commands/commands.h"
 #include "daemon/commands/counting.h"
+#include "daemon/commands/lease.h"
 #include "daemon/query/gather.h"
 #include "daemon/runs/counted.h"
 #include "daemon/runs/recording.h"
@@ -15,13 +18,45 @@ struct change {
     size_t operation_count;
     json_t *runs;
     size_t processes;
-    struct count_lease trial;
+    struct lease trial;
 };
+
+bool change_read_switch(const json_t *message, bool *on, struct error *error)
+{
+    return field_is_given(message, "on")
+               ? field_read_flag(message, "on", on, error)
+               : error_set(error, ERROR_USAGE, "\"on\" must be true or false");
+}
+
+void change_list_run(json_t **runs, const struct run *run)
+{
+    json_list_add(runs, json_pack("{sI ss}", "id", (json_int_t)run->row.id, "name", run->row.name));
+}
+
+void change_note_silent(struct request *request, size_t operation_count)
+{
+    const struct order_result *result = &request->order.result;
+    if (result->silent)
+        request_note(request,
+                     "Process %u%s did not answer, and may be stopped. The change takes effect "
+                     "when it continues.",
+                     result->silent_pid, result->silent > operation_count ? " and others" : "");
+}
+
+bool change_reply(struct request *request, json_t *answer, struct error *error)
+{
+    const char *failure = request->runs->outbox->failure;
+    if (*failure)
+        request_note(request,
+                     "This cannot be stored for now (%s), so a restart of the daemon may undo it.",
+                     failure);
+    return request_reply(request, answer, error);
+}
 
 static void free_change(struct request *request)
 {
     struct change *change = request->state;
-    count_lease_release(&change->trial, request->runs, NULL);
+    lease_release(&change->trial, request->runs, NULL);
     target_free(&change->target);
     json_decref(change->runs);
 }
@@ -38,24 +73,18 @@ static struct change *begin_change(struct request *request, bool every_run, stru
         return NULL;
     change->runs = json_array();
     ARRAY_EACH (id, &change->target.runs)
-        json_list_add(&change->runs, json_pack("{sI ss}", "id", (json_int_t)*id, "name",
-                                               run_with_id(request->runs, *id)->row.name));
+        change_list_run(&change->runs, run_with_id(request->runs, *id));
     return change;
 }
 
 static bool reply(struct request *request, struct error *error)
 {
     const struct change *change = request->state;
-    const char *failure = request->runs->outbox->failure;
-    if (*failure)
-        request_note(request,
-                     "This cannot be stored for now (%s), so a restart of the daemon may undo it.",
-                     failure);
     json_t *answer =
         json_pack("{sO so}", "runs", change->runs, "processes", json_count(change->processes));
     if (change->operations[0].code == WIRE_OP_COUNT)
         answer = counting_describe(answer, &request->order.result, error);
-    return request_reply(request, answer, error);
+    return change_reply(request, answer, error);
 }
 
 static bool choose_functions(const struct target *target, struct run *run, const char *functions)
@@ -151,12 +180,7 @@ static bool conclude(struct request *request, struct error *error)
     if (has_failed)
         request_note(request, "Process %u could not do that: %s.", result->failed_pid,
                      describe_failure(change, result->error));
-    if (result->silent)
-        request_note(
-            request,
-            "Process %u%s did not answer, and may be stopped. The change takes effect when "
-            "it continues.",
-            result->silent_pid, result->silent > change->operation_count ? " and others" : "");
+    change_note_silent(request, change->operation_count);
     note_tick(request);
     change->processes = result->done / change->operation_count;
     return request_wait_for_store(request, false, reply);
@@ -180,7 +204,7 @@ static bool end_trial(struct request *request, struct error *error)
     struct change *change = request->state;
     if (!counting_check(request, &change->target, change->operations[0].text, error))
         return false;
-    count_lease_drop(&change->trial, request->runs);
+    lease_drop(&change->trial, request->runs);
     return send_operations(request, error);
 }
 
@@ -189,8 +213,7 @@ static bool begin_trial(struct request *request, struct error *error)
 {
     struct change *change = request->state;
     return request_wait_for_order(request, end_trial) &&
-           count_lease_take(&change->trial, request, &change->target, change->operations[0].text,
-                            error);
+           lease_take(&change->trial, request, &change->target, change->operations[0], error);
 }
 
 static bool operate(struct request *request, const struct operation *operations, size_t count,
@@ -226,26 +249,14 @@ bool command_detach(struct request *request, struct error *error)
 static bool read_setting(const json_t *message, const struct setting_type *type,
                          struct operation *operation, struct error *error)
 {
-    *operation = (struct operation){.code = type->operation};
     int64_t number = 0;
     bool is_on = false;
-    if (type->form == SETTING_IS_NUMBER) {
-        if (!field_read_integer(message, type->name, type->least, type->most, &number, error))
-            return false;
-        operation->value = (uint32_t)number;
-    } else if (type->form == SETTING_IS_FLAG) {
-        if (!field_read_flag(message, type->name, &is_on, error))
-            return false;
-        operation->value = is_on;
-    } else {
-        if (!field_read_text(message, type->name, &operation->text, error))
-            return false;
-        if (strlen(operation->text) > WIRE_MAX_TEXT)
-            return error_set(error, ERROR_LIMIT, "\"%s\" may have at most %d bytes", type->name,
-                             WIRE_MAX_TEXT);
-        operation->value = *operation->text != '\0';
-    }
-    return true;
+    bool is_read =
+        type->form == SETTING_IS_NUMBER
+            ? field_read_integer(message, type->name, type->least, type->most, &number, error)
+            : field_read_flag(message, type->name, &is_on, error);
+    *operation = (struct operation){type->operation, is_on ? 1 : (uint32_t)number, NULL};
+    return is_read;
 }
 
 bool command_set(struct request *request, struct error *error)
@@ -272,11 +283,9 @@ bool command_count(struct request *request, struct error *error)
 {
     struct operation operation = {.code = WIRE_OP_COUNT};
     bool on = false;
-    if (!field_read_flag(request->message, "on", &on, error) ||
+    if (!change_read_switch(request->message, &on, error) ||
         !counting_read_choice(request->message, &operation.text, error))
         return false;
-    if (!field_is_given(request->message, "on"))
-        return error_set(error, ERROR_USAGE, "\"on\" must be true or false");
     operation.value = on;
     if (!on)
         operation.text = NULL;
@@ -332,8 +341,7 @@ bool command_forget(struct request *request, struct error *error)
                 run->row.name, (long long)*id);
         if (run_is_live(run))
             continue;
-        json_list_add(&change->runs,
-                      json_pack("{sI ss}", "id", (json_int_t)*id, "name", run->row.name));
+        change_list_run(&change->runs, run);
         if (!run_forget(run))
             return error_no_memory(error);
     }

@@ -1,10 +1,9 @@
-/* Lends counting to requests, and explains an agent's refusal to count. */
+/* Reads what a request wants counted, and explains an agent's refusal to count. */
 #include "daemon/commands/counting.h"
 
 #include <errno.h>
 
 #include "common/code/obstacle.h"
-#include "daemon/runs/counted.h"
 #include "lib/analysis/json_values.h"
 #include "lib/base/fields.h"
 #include "lib/symbols/names/choice.h"
@@ -16,63 +15,15 @@ bool counting_read_choice(json_t *message, const char **choice, struct error *er
     if (!field_read_text(message, "module", &module, error) ||
         !field_read_text(message, "functions", &functions, error))
         return false;
+    if ((module && strpbrk(module, "\t\n")) || (functions && strpbrk(functions, "\t\n")))
+        return error_set(error, ERROR_USAGE,
+                         "a glob of functions or modules may have no tab or newline: give one, "
+                         "such as 'parse_*'");
     choice_write(&line, module, functions);
     if (line.failed || json_object_set_new(message, "choice", json_string(buffer_text(&line))))
         return error_no_memory(error);
     *choice = line.size ? field_text(message, "choice") : NULL;
     return true;
-}
-
-bool count_lease_take(struct count_lease *lease, struct request *request,
-                      const struct target *target, const char *functions, struct error *error)
-{
-    ARRAY_EACH (id, &target->runs) {
-        struct run *run = run_with_id(request->runs, *id);
-        if (!run)
-            continue;
-        struct run_lease taken = {lease, target->pid, functions ? functions : ""};
-        if (!ARRAY_PUSH(&lease->runs, *id) || !ARRAY_PUSH(&run->leases, taken))
-            return error_no_memory(error);
-        /* What is stored lacks the lease, so if this daemon dies the next one ends it. */
-        counted_renew(run);
-        outbox_commit_within(request->runs->outbox, 0);
-        if (!target_order_run(target, run, &request->order,
-                              (struct operation){WIRE_OP_COUNT, 1, functions}, 0))
-            return error_no_memory(error);
-    }
-    return true;
-}
-
-static void leave_run(const struct count_lease *lease, struct run *run)
-{
-    size_t kept = 0;
-    ARRAY_EACH (held, &run->leases)
-        if (held->holder != lease)
-            run->leases.items[kept++] = *held;
-    run->leases.count = kept;
-}
-
-static void end_lease(struct count_lease *lease, struct runs *runs, bool tells, struct order *order)
-{
-    ARRAY_EACH (id, &lease->runs) {
-        struct run *run = run_with_id(runs, *id);
-        if (run)
-            leave_run(lease, run);
-        if (run && tells)
-            target_order_run(&(struct target){0}, run, order,
-                             (struct operation){.code = WIRE_OP_COUNT}, counted_renew(run));
-    }
-    ARRAY_FREE(&lease->runs);
-}
-
-void count_lease_release(struct count_lease *lease, struct runs *runs, struct order *order)
-{
-    end_lease(lease, runs, true, order);
-}
-
-void count_lease_drop(struct count_lease *lease, struct runs *runs)
-{
-    end_lease(lease, runs, false, NULL);
 }
 
 /* Whether the run has had countable processes and has none now, as a shell or a build may. */

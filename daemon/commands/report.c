@@ -4,6 +4,7 @@
  * needs. The worker gathers, names and selects the profile, and makes the answer. */
 #include "daemon/commands/commands.h"
 #include "daemon/commands/counting.h"
+#include "daemon/commands/lease.h"
 #include "daemon/commands/side.h"
 #include "daemon/commands/timing.h"
 #include "daemon/modules/module_store.h"
@@ -23,16 +24,17 @@ struct report {
     struct side *waiting; /* a side that has a "for", or NULL */
     int64_t points;       /* of a timeline, or 0 for none */
     bool is_timeline;     /* nothing else is wanted */
-    struct count_lease lease;
-    struct timing_lease timing;
+    struct buffer timing_rules;
+    struct lease counting, timing;
     struct parcels parcels;
 };
 
 static void free_report(struct request *request)
 {
     struct report *report = request->state;
-    count_lease_release(&report->lease, request->runs, NULL);
-    timing_lease_release(&report->timing, request->runs, NULL);
+    lease_release(&report->counting, request->runs, NULL);
+    lease_release(&report->timing, request->runs, NULL);
+    buffer_free(&report->timing_rules);
     for (size_t i = 0; i < DIFF_SIDES; i++)
         side_free(&report->sides[i]);
     parcels_free(&report->parcels);
@@ -143,11 +145,11 @@ static bool take_snapshot(struct request *request, struct error *error)
         return false;
     if (!outbox_snapshot(request->runs->outbox, &report->parcels))
         return error_no_memory(error);
-    if (!report->lease.runs.count && !report->timing.runs.count)
+    if (!report->counting.runs.count && !report->timing.runs.count)
         return hand_over(request, error);
     request_wait_for_order(request, hand_over);
-    count_lease_release(&report->lease, request->runs, &request->order);
-    timing_lease_release(&report->timing, request->runs, &request->order);
+    lease_release(&report->counting, request->runs, &request->order);
+    lease_release(&report->timing, request->runs, &request->order);
     return true;
 }
 
@@ -187,10 +189,11 @@ static bool begin_timing(struct request *request, struct error *error)
     if (side->counts && !counting_is_built_in(request->runs, &side->target) &&
         !counting_check(request, &side->target, side->functions, error))
         return false;
-    if (!report->timing.rules.size)
+    if (!report->timing_rules.size)
         return begin_stretch(request, error);
     return request_wait_for_order(request, begin_stretch) &&
-           timing_lease_take(&report->timing, request, &side->target, error);
+           lease_take(&report->timing, request, &side->target,
+                      (struct operation){WIRE_OP_TIME, 1, report->timing_rules.data}, error);
 }
 
 static bool begin_counting(struct request *request, struct error *error)
@@ -200,7 +203,8 @@ static bool begin_counting(struct request *request, struct error *error)
     for (size_t i = 0; i < report->side_count; i++) {
         const struct side *side = &report->sides[i];
         if (side->counts &&
-            !count_lease_take(&report->lease, request, &side->target, side->functions, error))
+            !lease_take(&report->counting, request, &side->target,
+                        (struct operation){WIRE_OP_COUNT, 1, side->functions}, error))
             return false;
     }
     return true;
@@ -219,7 +223,7 @@ static bool add_side(struct request *request, json_t *message, struct error *err
         return true;
     if (!side->for_ns)
         return error_set(error, ERROR_USAGE, "\"time\" needs \"for\"");
-    return timed_read_rules(message, "time", true, &report->timing.rules, error) &&
+    return timed_read_rules(message, "time", true, &report->timing_rules, error) &&
            target_check_changeable(&side->target, request, error);
 }
 

@@ -50,15 +50,19 @@ bool side_read(struct side *side, const struct request *request, json_t *message
 
 static bool add_run(struct side *side, const struct run *run, struct window life)
 {
+    struct scope *scope = &side->scope;
     struct scope_run added = {.id = run->row.id, .life = life, .window = side->window};
     if (!side->has_window && !side->for_ns)
         added.window.from_ns = run->row.reset_ns;
     buffer_append(&added.labels, run->row.labels.data, run->row.labels.size);
     const struct stream *stream;
-    TAILQ_FOREACH (stream, &run->streams, link)
-        if (side->scope.wants_heap && !stream->row.ended && target_includes(&side->target, stream))
+    TAILQ_FOREACH (stream, &run->streams, link) {
+        scope->last_flags |= stream->last_flags;
+        scope->leaves_out_processes |= scope->pid && stream->row.pid != scope->pid;
+        if (scope->wants_heap && target_includes(&side->target, stream))
             added.labels.failed |= !ARRAY_PUSH(&added.live_streams, stream->row.id);
-    if (!added.labels.failed && ARRAY_PUSH(&side->scope.runs, added))
+    }
+    if (!added.labels.failed && ARRAY_PUSH(&scope->runs, added))
         return true;
     buffer_free(&added.labels);
     ARRAY_FREE(&added.live_streams);
@@ -108,15 +112,6 @@ static void note_absences(const struct scope *scope, struct request *request)
         request_note(request, "%s", buffer_text(&note));
 }
 
-static bool has_wall_on(const struct run *run)
-{
-    const struct stream *stream;
-    TAILQ_FOREACH (stream, &run->streams, link)
-        if (stream->last_flags & WIRE_BATCH_WALL)
-            return true;
-    return false;
-}
-
 bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
                      struct error *error)
 {
@@ -124,6 +119,7 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
     *scope =
         (struct scope){.pid = side->target.pid, .now_ns = now_ns, .has_window = side->has_window};
     scope->wants_heap = side->keeps_every_metric || metrics[side->selection.metric].is_of_heap;
+    scope->leaves_out_processes = field_is_given(side->message, "process");
     struct window all = {FOREVER, 0};
     const struct user *owner = NULL;
     bool is_shared = false;
@@ -142,7 +138,6 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
             return error_no_memory(error);
         scope->is_paused |=
             run_is_paused(run, scope->pid) && (side->for_ns || side->window.to_ns >= now_ns);
-        scope->switched_on |= has_wall_on(run) ? 1U << METRIC_WALL : 0;
         is_shared |= owner && owner != run->owner;
         owner = run->owner;
     }

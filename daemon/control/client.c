@@ -6,6 +6,7 @@
 
 #include <poll.h>
 
+#include "daemon/base/receive.h"
 #include "daemon/control/pending.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
@@ -198,34 +199,27 @@ static bool has_hung_up(const struct client *client)
     return poll(&state, 1, 0) > 0 && client->request && client->request->only_reads;
 }
 
-/* The kernel closes the descriptors for which there is no room, which is all but one. */
-static ssize_t receive(struct client *client, char *bytes, size_t size)
+static void read_input(struct client *client)
 {
-    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof(int))];
-    struct msghdr message = {.msg_iov = &(struct iovec){bytes, size},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    ssize_t received = recvmsg(client->fd, &message, MSG_CMSG_CLOEXEC);
-    const struct cmsghdr *rights = received < 0 ? NULL : CMSG_FIRSTHDR(&message);
-    if (rights && rights->cmsg_type == SCM_RIGHTS && rights->cmsg_len == sizeof control) {
+    char bytes[READ_SIZE];
+    int file;
+    size_t files = 0;
+    ssize_t size = receive_with_files(client->fd, bytes, sizeof bytes, &file, &files, 1);
+    client->has_ended = size == 0 || (size < 0 && errno != EAGAIN);
+    if (size > 0)
+        buffer_append(&client->input, bytes, (size_t)size);
+    if (files) {
         cleanup_close(&client->file);
-        memcpy(&client->file, CMSG_DATA(rights), sizeof client->file);
+        client->file = file;
     }
-    return received;
 }
 
 static void on_ready(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     struct client *client = context;
-    if (what & EV_READ) {
-        char bytes[READ_SIZE];
-        ssize_t size = receive(client, bytes, sizeof bytes);
-        if (size > 0)
-            buffer_append(&client->input, bytes, (size_t)size);
-        client->has_ended = size == 0 || (size < 0 && errno != EAGAIN);
-    }
+    if (what & EV_READ)
+        read_input(client);
     if (client->has_ended && has_hung_up(client))
         close_client(client);
     else

@@ -44,8 +44,9 @@ enum series_kind {
     SERIES_NOTE = 67,     /* a sentence in texts: times said */
     SERIES_NAME = 76,     /* a location, whose name in texts is the `detail`: it is in no slice */
 
-    /* Levels, whose `detail` is a statement_text. */
-    SERIES_HEAP_STATE = 72,    /* nothing: 1 as the statement begins, and when sampling stopped */
+    /* Levels, whose `detail` is a statement_text. A statement is whole while the first amount of
+     * its state is above 0: its beginning adds 1, and each gap takes 1 off. */
+    SERIES_HEAP_STATE = 72,    /* nothing: that amount, and when sampling stopped */
     SERIES_HEAP_RESIDENT = 73, /* nothing: the two changes of a wire_heap */
 
     SERIES_COUNTED_CODE = 80, /* a location, and wire_counted_ranges in texts: times said */

@@ -22,6 +22,12 @@ bool frame_read_hello(struct frame frame, struct hello *hello, struct error *err
            malformed(error, "its greeting has no token");
 }
 
+static bool check_module_id(uint32_t id, struct error *error)
+{
+    return (id && id <= WIRE_MAX_MODULES) ||
+           malformed(error, "a module's id is %u, and must be 1 to %d", id, WIRE_MAX_MODULES);
+}
+
 bool frame_read_module(struct frame frame, struct module_frame *module, struct error *error)
 {
     frame_structure(&frame, &module->fixed, sizeof module->fixed);
@@ -29,9 +35,8 @@ bool frame_read_module(struct frame frame, struct module_frame *module, struct e
     module->image = reader_take(&frame.tail, module->fixed.image_size);
     if (frame.tail.failed)
         return malformed(error, "a module is cut short");
-    if (!module->fixed.id || module->fixed.id > WIRE_MAX_MODULES)
-        return malformed(error, "a module's id is %u, and must be 1 to %d", module->fixed.id,
-                         WIRE_MAX_MODULES);
+    if (!check_module_id(module->fixed.id, error))
+        return false;
     return (strlen(module->path) <= WIRE_MAX_TEXT &&
             module->fixed.build_id_size <= WIRE_MAX_BUILD_ID) ||
            malformed(error, "a module's path is over %d bytes, or its build id over %d",
@@ -74,6 +79,7 @@ static bool check_labels(struct frame frame, struct error *error)
 static bool check_part(struct frame frame, struct error *error)
 {
     struct wire_thread thread;
+    struct wire_named_module named;
     switch (frame.type) {
     case WIRE_SAMPLE:
     case WIRE_AMOUNT:
@@ -83,6 +89,9 @@ static bool check_part(struct frame frame, struct error *error)
     case WIRE_THREAD:
         frame_structure(&frame, &thread, sizeof thread);
         return thread.id || malformed(error, "a thread has id 0");
+    case WIRE_NAMED_MODULE:
+        frame_structure(&frame, &named, sizeof named);
+        return check_module_id(named.id, error);
     case WIRE_ARCS:
     case WIRE_BLOCKS:
         return check_counts(&frame, error);

@@ -2,13 +2,10 @@
  * and changes no total. The second adds, and cannot fail. */
 #include "daemon/ingest/ingest.h"
 
-#include "daemon/encoding/statement.h"
-#include "daemon/ingest/names.h"
+#include "daemon/ingest/plan.h"
 #include "daemon/ingest/timed_calls.h"
 #include "daemon/modules/module_store.h"
-#include "daemon/runs/counted.h"
 #include "daemon/runs/recording.h"
-#include "daemon/runs/threads.h"
 #include "lib/base/cleanup.h"
 
 enum {
@@ -17,82 +14,11 @@ enum {
     MAX_KEPT_ADDITIONS = 1 << 16,
 };
 
-struct label_set {
-    uint32_t key; /* its id on the wire */
-    uint32_t text;
-};
-
-struct ingest {
-    struct stream *stream;
-    struct module_map *modules;
-    struct ingest_scratch *scratch;
-    struct recording *recording;
-    struct catalog *catalog;
-    struct wire_batch batch;
-    int64_t end_ns; /* since the epoch */
-
-    TABLE(struct label_set) labels;
-    struct batch_names names;
-    uint32_t last_wire_thread;
-    uint32_t last_thread; /* the same in the catalog, or NO_ID */
-
-    struct wire_heap heap; /* or zeros */
-    bool has_unknown_parts;
-    bool has_timed_calls;
-    uint64_t cpu_ns;
-    struct user_totals totals;
-};
-
-static uint64_t interval(int64_t from_ns, int64_t to_ns)
-{
-    return to_ns > from_ns ? (uint64_t)to_ns - (uint64_t)from_ns : 0;
-}
-
 /* From the agent's monotonic clock. */
 static int64_t since_epoch(const struct ingest *ingest, int64_t ns)
 {
     uint64_t age = interval(ns, ingest->batch.end_ns);
     return age < (uint64_t)ingest->end_ns ? ingest->end_ns - (int64_t)age : 0;
-}
-
-static bool is_whole_life(const struct ingest *ingest)
-{
-    return !ingest->stream->row.batch &&
-           (ingest->batch.flags & (WIRE_BATCH_EXIT | WIRE_BATCH_EXEC));
-}
-
-static uint32_t thread_of(struct ingest *ingest, uint32_t wire_id)
-{
-    if (ingest->last_thread == NO_ID || wire_id != ingest->last_wire_thread) {
-        ingest->last_thread = threads_find(ingest->stream, wire_id);
-        ingest->last_wire_thread = wire_id;
-    }
-    return ingest->last_thread;
-}
-
-static uint32_t location_of(struct ingest *ingest, uint64_t address)
-{
-    return catalog_location(ingest->catalog, module_map_translate(ingest->modules, address));
-}
-
-static bool plan_addition(struct ingest *ingest, struct addition addition)
-{
-    return addition.series != NO_ID && ARRAY_PUSH(&ingest->scratch->additions, addition);
-}
-
-/* For a series that is not a metric's. */
-static bool plan(struct ingest *ingest, struct series_key key, struct amounts amounts)
-{
-    return !(amounts.first | amounts.second) ||
-           plan_addition(
-               ingest, (struct addition){catalog_series(ingest->catalog, key), MERGE_SUM, amounts});
-}
-
-static bool plan_for_process(struct ingest *ingest, enum series_kind kind, uint32_t subject,
-                             struct amounts amounts)
-{
-    return !(amounts.first | amounts.second) ||
-           plan(ingest, (struct series_key){kind, thread_of(ingest, 0), subject, 0}, amounts);
 }
 
 /* The parts of a key that are known before its addresses are translated. */
@@ -138,39 +64,6 @@ static uint32_t samples_in(const struct wire_sample *sample)
     return is_repeat || (metric && metric->is_of_timed_calls) ? 0 : sample->count;
 }
 
-/* The `detail` of a level's series, given the text of its labels. */
-static uint32_t statement_of(struct ingest *ingest, uint32_t wire_thread, uint32_t labels)
-{
-    const struct wire_heap *heap = &ingest->heap;
-    struct statement_text head = {
-        ingest->stream->row.id, heap->stated_ns,         heap->watched_ns, heap->interval,
-        heap->widest_interval,  ingest->stream->row.pid, wire_thread};
-    const struct pool_entry *rest = &ingest->catalog->texts.entries.items[labels];
-    AUTO_BUFFER struct buffer text = {0};
-    buffer_append(&text, &head, sizeof head);
-    buffer_append(&text, rest->bytes, rest->size);
-    return text.failed ? NO_ID : catalog_text(ingest->catalog, text.data, text.size);
-}
-
-static bool plan_heap_level(struct ingest *ingest, enum series_kind kind, struct amounts amounts)
-{
-    struct series_key key = {kind, thread_of(ingest, 0), 0, statement_of(ingest, 0, 0)};
-    return plan_addition(
-        ingest, (struct addition){catalog_series(ingest->catalog, key), MERGE_LEVEL, amounts});
-}
-
-static bool plan_heap(struct ingest *ingest, const struct frame *frame)
-{
-    struct wire_heap *heap = &ingest->heap;
-    frame_structure(frame, heap, sizeof *heap);
-    heap->watched_ns = later(0, earlier(heap->watched_ns, realtime_ns() + HOUR));
-    struct amounts state = {(heap->flags & WIRE_HEAP_BEGINS) != 0,
-                            heap->flags & WIRE_HEAP_STOPS ? (uint64_t)ingest->end_ns : 0};
-    struct amounts sizes = {(uint64_t)heap->resident_change, (uint64_t)heap->shared_change};
-    return (!heap->flags || plan_heap_level(ingest, SERIES_HEAP_STATE, state)) &&
-           (!(sizes.first | sizes.second) || plan_heap_level(ingest, SERIES_HEAP_RESIDENT, sizes));
-}
-
 static bool plan_sample(struct ingest *ingest, const struct frame *frame)
 {
     struct wire_sample sample;
@@ -188,11 +81,11 @@ static bool plan_sample(struct ingest *ingest, const struct frame *frame)
     struct amounts amounts = {sample.amount, wire_sample_count(&sample)};
     if (metric->merge == MERGE_LEVEL) {
         key.thread = thread_of(ingest, 0);
-        key.detail = statement_of(ingest, sample.thread, key.detail);
+        key.detail = level_detail_of(ingest, sample.thread, key.detail);
     }
     ingest->cpu_ns += metric->is_cpu_time ? sample.amount : 0;
     ingest->has_timed_calls |= metric->is_of_timed_calls;
-    ingest->totals.samples += metric->is_of_timed_calls ? 0 : samples_in(&sample);
+    ingest->totals.samples += samples_in(&sample);
     return plan_measurement(ingest, key, (const void *)frame->tail.next,
                             frame->tail.left / sizeof(uint64_t), amounts);
 }
@@ -216,16 +109,6 @@ static bool plan_counts(struct ingest *ingest, const struct frame *frame)
     return true;
 }
 
-static bool plan_counted_code(struct ingest *ingest, const struct frame *frame)
-{
-    struct wire_counted counted;
-    frame_structure(frame, &counted, sizeof counted);
-    struct series_key key = {
-        SERIES_COUNTED_CODE, thread_of(ingest, 0), location_of(ingest, counted.base),
-        catalog_text(ingest->catalog, (const char *)frame->tail.next, frame->tail.left)};
-    return plan(ingest, key, (struct amounts){1, 0});
-}
-
 static bool plan_thread(struct ingest *ingest, const struct frame *frame)
 {
     struct wire_thread thread;
@@ -238,8 +121,8 @@ static bool plan_thread(struct ingest *ingest, const struct frame *frame)
     ingest->last_thread =
         threads_update(ingest->stream, &thread, life, reader_text(&tail), is_brief);
     return ingest->last_thread != NO_ID && ARRAY_PUSH(&ingest->scratch->threads, thread.id) &&
-           plan(ingest, (struct series_key){SERIES_TIME, ingest->last_thread, 0, 0},
-                (struct amounts){thread.user_ns, thread.system_ns});
+           plan_sum(ingest, (struct series_key){SERIES_TIME, ingest->last_thread, 0, 0},
+                    (struct amounts){thread.user_ns, thread.system_ns});
 }
 
 static bool plan_labels(struct ingest *ingest, const struct frame *frame)
@@ -268,7 +151,7 @@ static bool plan_note(struct ingest *ingest, struct frame frame)
         return true;
     if (pool_find(&ingest->catalog->texts, text, strlen(text)) == NO_ID &&
         ingest->recording->notes++ >= MAX_NOTES)
-        return true;
+        text = "It had too many different notes, and some are left out.";
     return plan_sentence(ingest, text);
 }
 
@@ -308,44 +191,6 @@ static bool plan_part(struct ingest *ingest, const struct frame *part)
     }
 }
 
-/* A forked child counts what its parent did, before it has been told anything. */
-static uint32_t choice_of(struct ingest *ingest)
-{
-    const struct stream *stream = ingest->stream;
-    AUTO_BUFFER struct buffer wanted = {0};
-    const char *choice = stream->choice;
-    if (!choice)
-        choice = counted_choice(stream, &wanted)
-                     ? buffer_text(&wanted)
-                     : setting_text(&stream->run->row.settings[SETTING_COUNTING]);
-    return wanted.failed ? NO_ID : catalog_text(ingest->catalog, choice, strlen(choice));
-}
-
-/* It has been told to count, and patched nothing, as when it was built with -pg. */
-static bool has_nothing_to_count(const struct stream *stream)
-{
-    const struct run *run = stream->run;
-    if (stream->choice)
-        return !*stream->choice;
-    return run->counts_from_launch && !run->row.settings[SETTING_COUNTING].generation &&
-           !stream->has_own_choice;
-}
-
-/* Adds to the time with counting on or off. Paused time is neither, since it has no samples.
- * Nor is that of a brief process that counted nothing, of which a run may have millions. */
-static bool plan_counting(struct ingest *ingest)
-{
-    uint64_t ns = interval(ingest->batch.start_ns, ingest->batch.end_ns);
-    bool is_on = ingest->batch.flags & WIRE_BATCH_COUNTING;
-    if ((ingest->batch.flags & WIRE_BATCH_PAUSED) ||
-        (!is_on && (is_whole_life(ingest) || has_nothing_to_count(ingest->stream))))
-        return true;
-    if (is_on || ingest->stream->choice_matches_nothing)
-        return plan_for_process(ingest, SERIES_COUNTING, choice_of(ingest),
-                                (struct amounts){ns, 0});
-    return plan_for_process(ingest, SERIES_COUNTING, 0, (struct amounts){0, ns});
-}
-
 static bool plan_losses(struct ingest *ingest)
 {
     return plan_for_process(
@@ -368,30 +213,38 @@ static bool plan_batch(struct ingest *ingest, struct reader parts)
     for (struct frame part; frame_next(&parts, &part);)
         if (!plan_part(ingest, &part))
             return false;
-    return plan_counting(ingest) && plan_losses(ingest) && plan_unknown_parts(ingest);
+    return plan_counted_time(ingest) && plan_losses(ingest) && plan_unknown_parts(ingest);
+}
+
+static void count_as_lost(struct user_totals *totals, const struct frame *part)
+{
+    if (part->type == WIRE_SAMPLE || part->type == WIRE_AMOUNT) {
+        struct wire_sample sample;
+        frame_structure(part, &sample, sizeof sample);
+        totals->lost_samples += samples_in(&sample);
+        totals->lost_calls += sample.metric == METRIC_LATENCY ? wire_sample_count(&sample) : 0;
+    } else if (part->type == WIRE_ARCS || part->type == WIRE_BLOCKS) {
+        const uint64_t *words = (const void *)part->tail.next;
+        size_t addresses = fewest_addresses(frame_counts_metric(part));
+        for (size_t at = addresses; at < part->tail.left / sizeof *words; at += addresses + 1)
+            totals->lost_calls += words[at];
+    }
 }
 
 /* With no room for a batch, only its size is kept, in one series that the whole run shares. */
 static bool plan_dropping(struct ingest *ingest, struct reader parts)
 {
-    for (struct frame part; frame_next(&parts, &part);) {
-        struct wire_sample sample;
-        frame_structure(&part, &sample, sizeof sample);
-        bool is_sample = part.type == WIRE_SAMPLE || part.type == WIRE_AMOUNT;
-        if (is_sample)
-            ingest->totals.lost_samples += samples_in(&sample);
-        if (is_sample && sample.metric == METRIC_LATENCY)
-            ingest->totals.lost_calls += sample.count;
-        for (const struct wire_arc *arc;
-             part.type == WIRE_ARCS && (arc = reader_take(&part.tail, sizeof *arc));)
-            ingest->totals.lost_calls += arc->count;
-    }
     struct run *run = ingest->stream->run;
     ingest->recording = run->recording ? run->recording : recording_for(run, ingest->end_ns, 0);
     if (!ingest->recording)
         return false;
     ingest->catalog = &ingest->recording->catalog;
     ingest->last_thread = catalog_thread(ingest->catalog, 0, 0);
+    for (struct frame part; frame_next(&parts, &part);) {
+        count_as_lost(&ingest->totals, &part);
+        if (part.type == WIRE_HEAP && !plan_dropped_heap(ingest))
+            return false;
+    }
     return plan_losses(ingest);
 }
 

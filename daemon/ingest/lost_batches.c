@@ -4,7 +4,7 @@
 #include "daemon/base/log.h"
 #include "daemon/runs/stream.h"
 
-static void admit_loss(struct stream *stream, int64_t until_ns)
+static void record_loss(struct stream *stream, int64_t until_ns)
 {
     struct run *run = stream->run;
     if (!run->row.lost_ns)
@@ -21,7 +21,7 @@ bool lost_batches_take(struct stream *stream, struct module_map *modules, struct
     frame_structure(&frame, &stored, sizeof stored);
     if (stored.batch <= stream->row.batch)
         return true;
-    admit_loss(stream, stored.end_realtime_ns);
+    record_loss(stream, stored.end_realtime_ns);
 
     /* An empty batch takes their place. If the store has some, nobody knows what the rest held. */
     bool are_all_lost = !stream->row.batch;
@@ -40,7 +40,7 @@ void lost_batches_check_batch(struct stream *stream, struct frame frame)
     struct wire_batch batch;
     frame_structure(&frame, &batch, sizeof batch);
     if (batch.number > stream->row.batch + 1)
-        admit_loss(stream, batch.end_realtime_ns);
+        record_loss(stream, batch.end_realtime_ns);
 }
 
 /* A process's first batch names its first thread, however idle it is. */
@@ -49,5 +49,5 @@ void lost_batches_check_answer(struct stream *stream)
     const struct run *run = stream->run;
     if (!stream->row.batch && stream->row.first && !run->row.lost_ns &&
         run->row.started_ns < run->runs->loop->started_ns)
-        admit_loss(stream, run->runs->loop->started_ns);
+        record_loss(stream, run->runs->loop->started_ns);
 }

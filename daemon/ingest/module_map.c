@@ -1,7 +1,7 @@
 /* Keeps a connection's modules. */
 #include "daemon/ingest/module_map.h"
 
-#include <stdio.h>
+#include "lib/symbols/elf/elf_file.h"
 
 enum { KEPT_FLAGS = WIRE_MODULE_EXECUTABLE | WIRE_MODULE_HOOKED | WIRE_MODULE_PATCHABLE };
 
@@ -38,8 +38,7 @@ bool module_map_define(struct module_map *map, const struct wire_module *module,
                                      .kind = (uint16_t)module->kind,
                                      .is_fresh = true,
                                      .path = copy};
-    for (size_t i = 0; i < module->build_id_size; i++)
-        snprintf(mapped->build_id + 2 * i, 3, "%02x", module->build_id[i]);
+    build_id_to_text(module->build_id, module->build_id_size, mapped->build_id);
     map->size += sizeof *mapped + strlen(path);
     return true;
 }

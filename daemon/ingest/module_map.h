@@ -28,6 +28,12 @@ struct module_map {
     ARRAY(uint32_t) fresh;      /* positions of the modules defined since it was last bound */
 };
 
+/* Whether an order may choose its functions. The agent's own have the names of libc's. */
+static inline bool module_has_choosable_functions(const struct mapped_module *module)
+{
+    return module->kind == MODULE_KIND_ELF && !strstr(basename(module->path), "libgprof-agent");
+}
+
 /* These two are false when out of memory. */
 bool module_map_define(struct module_map *map, const struct wire_module *module, const char *path,
                        const struct module_key *file);

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "daemon/base/file_id.h"
+#include "daemon/base/hex.h"
 #include "daemon/modules/contents.h"
 #include "daemon/modules/locked.h"
 #include "lib/base/cleanup.h"
@@ -76,7 +77,7 @@ static bool parse_copy_name(const char *name, struct copy *copy)
 
 static bool parse_link_name(const char *name, struct link_key *key)
 {
-    if (!module_key_parse(name, &key->module))
+    if (!hex_read(name, '.', key->module.bytes, sizeof key->module.bytes))
         return false;
     for (key->role = 0; key->role < MODULE_ROLE_COUNT; key->role++)
         if (!strcmp(link_name(key).text, name))

@@ -61,15 +61,6 @@ uid_t module_key_owner(const struct module_key *key)
     return uid;
 }
 
-bool module_key_parse(const char *text, struct module_key *key)
-{
-    if (strspn(text, "0123456789abcdef") < 2 * sizeof key->bytes)
-        return false;
-    for (size_t i = 0; i < sizeof key->bytes; i++)
-        key->bytes[i] = (uint8_t)strtoul((char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
-    return true;
-}
-
 void last_failure_set(struct last_failure *failure, const char *reason, int64_t wait_ns)
 {
     free(failure->reason);

@@ -48,9 +48,6 @@ bool module_store_add_debug(struct module_store *store, const struct module_key 
 
 uid_t module_key_owner(const struct module_key *key);
 
-/* From the hex digits at the start of a text. False if there are too few. */
-bool module_key_parse(const char *text, struct module_key *key);
-
 /* Blocks, so call it on a worker. A module that cannot be read costs its names and adds a note. */
 bool module_store_symbolize(struct module_store *store, struct profile *profile, unsigned detail,
                             struct error *error);

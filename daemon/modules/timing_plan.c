@@ -1,14 +1,11 @@
 /* Applies rules to the symbols of a process's modules, and explains a glob that matches none. */
 #include "daemon/modules/timing_plan.h"
 
-#include <fnmatch.h>
-
+#include "lib/symbols/names/choice.h"
 #include "lib/symbols/names/names.h"
 #include "lib/symbols/names/timing_rules.h"
 #include "lib/symbols/tables/line_table.h"
 #include "lib/symbols/tables/symbol_table.h"
-
-#define AGENT_GLOB "libgprof-agent*"
 
 enum { MOST_NEAR_NAMES = 5, MOST_PLANNED = 8 * WIRE_MAX_TIMED };
 
@@ -125,10 +122,8 @@ static bool is_in_scope(const struct search *search, const struct plan_module *m
                         bool is_first_try)
 {
     const char *path = plan_text(search->plan, module->path), *glob = search->rule->module;
-    if (fnmatch(AGENT_GLOB, basename(path), 0) == 0)
-        return false;
     if (*glob)
-        return is_first_try && (!fnmatch(glob, path, 0) || !fnmatch(glob, basename(path), 0));
+        return is_first_try && choice_module_matches(glob, path);
     return module->is_executable == is_first_try;
 }
 

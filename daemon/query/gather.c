@@ -53,17 +53,12 @@ static struct window overlap(struct window a, struct window b)
     return (struct window){later(a.from_ns, b.from_ns), earlier(a.to_ns, b.to_ns)};
 }
 
-static bool add_chunk(void *context, struct bytes data)
-{
-    struct gather *gather = context;
-    return chunk_decode(&gather->copy, data.data, data.size, gather->error);
-}
-
 static bool load_catalog(struct gather *gather)
 {
     bool was_loaded = gather->is_loaded;
     gather->is_loaded = true;
-    return was_loaded || view_chunks(gather->view, gather->catalog, add_chunk, gather);
+    return was_loaded ||
+           view_read_catalog(gather->view, gather->catalog, &gather->copy, gather->error);
 }
 
 static bool add_slice(void *context, const struct slice_row *row)
@@ -78,8 +73,9 @@ static bool check_size(const struct importer *importer, struct error *error)
     const struct profile *profile = importer->profile;
     if (profile->failed)
         return error_no_memory(error);
-    return importer->stacks.nodes.count + profile->samples.count + profile->arcs.count <=
-               MAX_ANSWER_ENTRIES ||
+    size_t entries = importer->stacks.nodes.count + profile->samples.count + profile->arcs.count +
+                     profile->blocks.count + profile->counted_code.count;
+    return entries <= MAX_ANSWER_ENTRIES ||
            error_set(error, ERROR_LIMIT,
                      "this profile has over %d different frames and calls: choose a shorter window",
                      MAX_ANSWER_ENTRIES);
@@ -243,8 +239,8 @@ static void describe_conditions(struct gather *gather)
         profile_note(profile,
                      "Some waiting time is under [unsampled]: after a change of user, or in "
                      "a sandbox, a process may not read where its blocked threads are.");
-    profile->switched_on =
-        gather->scope->switched_on | (conditions.flags & WIRE_BATCH_WALL ? 1U << METRIC_WALL : 0);
+    if ((conditions.flags | gather->scope->last_flags) & WIRE_BATCH_WALL)
+        profile->switched_on |= 1U << METRIC_WALL;
     profile->is_paused = gather->scope->is_paused;
     if (profile->is_paused)
         profile_note(profile,
@@ -332,6 +328,9 @@ bool gather_resident(struct profile *profile, struct view *view, const struct sc
         return error_no_memory(error);
     memset(profile->resident.items, 0, count * sizeof *profile->resident.items);
     profile->resident.count = count;
+    if (scope->leaves_out_processes)
+        profile_note(profile,
+                     "Resident memory is that of the whole run, not only of the processes chosen.");
     ARRAY_EACH (run, &scope->runs)
         if (!resident_add_run(view, run->id, run->life, profile->from_ns, profile->point_ends.items,
                               count, profile->resident.items))

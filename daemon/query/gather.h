@@ -24,10 +24,11 @@ struct scope {
     uint32_t pid; /* the only process wanted, or 0 */
     struct buffer name;
     int64_t now_ns;
-    uint32_t switched_on; /* as a profile's, for what is now */
-    bool is_paused;       /* now, and the window reaches to now */
-    bool wants_heap;      /* what was held, which needs history from before the window */
-    bool has_window;      /* the caller gave times, and is owed a word if they hold nothing */
+    uint32_t last_flags;       /* of all its processes' latest batches */
+    bool leaves_out_processes; /* by a pid or a selection */
+    bool is_paused;            /* now, and the window reaches to now */
+    bool wants_heap;           /* what was held, which needs history from before the window */
+    bool has_window;           /* the caller gave times, and is owed a word if they hold nothing */
 };
 
 /* Blocks. A failure to read the store shows when the view is closed. `origins` may be NULL. */

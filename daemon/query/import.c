@@ -287,35 +287,49 @@ static void add_counted_code(struct import *import, struct series_key key)
 static void add_note(struct import *import, uint64_t pid, const char *text)
 {
     struct pool *notes = &import->importer->notes;
-    if (notes->entries.count >= MAX_SHOWN_NOTES || pool_find(notes, text, strlen(text)) != NO_ID)
+    if (pool_find(notes, text, strlen(text)) != NO_ID)
         return;
+    if (notes->entries.count >= MAX_SHOWN_NOTES) {
+        profile_note(import->profile, "Further notes of its processes are left out. A shorter "
+                                      "window, or one process, has fewer.");
+        return;
+    }
     import->profile->failed |= pool_intern(notes, text, strlen(text)) == NO_ID;
     profile_note(import->profile, "Process %llu: %s", (unsigned long long)pid, text);
 }
 
-/* A profile has samples for every metric that is kept by stack, and a table for each of the others
- * that is named here. */
+/* A profile's samples say which metric they are of. Each other subject has room for one metric. */
+static void add_amounts(struct import *import, size_t series, uint32_t thread,
+                        struct amounts amounts)
+{
+    struct series_key key = import->catalog->series.items[series].key;
+    enum metric_subject subject = metrics[key.kind].subject;
+    if (subject == SUBJECT_STACK) {
+        struct sample_key sample = {import->nodes[key.subject] - 1, thread,
+                                    labels_of(import, key.detail), key.kind};
+        uint32_t position = add_sample(import->importer, sample, amounts);
+        if (import->samples)
+            import->samples[series] = position;
+    } else if (subject == SUBJECT_ARC) {
+        struct arc_key arc = {location_of(import, key.subject), 0, thread, labels_of(import, 0)};
+        arc.callee = location_of(import, key.detail);
+        profile_add_arc(import->profile, arc, amounts.first);
+    } else if (subject == SUBJECT_LOCATION) {
+        struct block_key block = {location_of(import, key.subject), thread, labels_of(import, 0)};
+        profile_add_block(import->profile, block, amounts.first);
+    } else {
+        add_queued(import, thread, amounts.first);
+    }
+}
+
 static void add_series(struct import *import, size_t series, struct amounts amounts)
 {
     struct series_key key = import->catalog->series.items[series].key;
     struct profile *profile = import->profile;
     uint32_t thread = thread_of(import, key.thread);
     uint64_t pid = import->catalog->threads.items[key.thread].key.pid;
-    if (is_by_stack(key)) {
-        struct sample_key sample = {import->nodes[key.subject] - 1, thread,
-                                    labels_of(import, key.detail), key.kind};
-        uint32_t position = add_sample(import->importer, sample, amounts);
-        if (import->samples)
-            import->samples[series] = position;
-    } else if (key.kind == METRIC_CALLS) {
-        struct arc_key arc = {location_of(import, key.subject), 0, thread, labels_of(import, 0)};
-        arc.callee = location_of(import, key.detail);
-        profile_add_arc(profile, arc, amounts.first);
-    } else if (key.kind == METRIC_EXECUTIONS) {
-        struct block_key block = {location_of(import, key.subject), thread, labels_of(import, 0)};
-        profile_add_block(profile, block, amounts.first);
-    } else if (key.kind == METRIC_QUEUED) {
-        add_queued(import, thread, amounts.first);
+    if (series_metric(key)) {
+        add_amounts(import, series, thread, amounts);
     } else if (key.kind == SERIES_TIME) {
         add_time(import, thread, amounts);
     } else if (key.kind == SERIES_LOST) {
@@ -327,7 +341,7 @@ static void add_series(struct import *import, size_t series, struct amounts amou
         add_counted_code(import, key);
     } else if (key.kind == SERIES_NOTE) {
         add_note(import, pid, text_of(import, key.subject));
-    } else if (!series_metric(key)) {
+    } else {
         add_note(import, pid,
                  "A newer gprofd stored measurements that this one does not know and leaves out. "
                  "Upgrade gprofd to see them.");

@@ -52,15 +52,9 @@ static bool learn_lives(struct reading *reading)
                                    reading->run, reading->window.to_ns));
 }
 
-static bool add_chunk(void *context, struct bytes data)
-{
-    struct reading *reading = context;
-    return chunk_decode(&reading->copy, data.data, data.size, reading->error);
-}
-
 static bool load_catalog(struct reading *reading)
 {
-    if (!view_chunks(reading->view, reading->catalog, add_chunk, reading))
+    if (!view_read_catalog(reading->view, reading->catalog, &reading->copy, reading->error))
         return false;
     reading->level_count = reading->copy.series.count;
     reading->levels = calloc(reading->level_count + 1, sizeof *reading->levels);
@@ -97,7 +91,7 @@ static bool add_level(struct reading *reading, uint32_t series, int64_t ns)
         uint32_t pid = reading->scope->pid;
         if (!read_text(reading, series, &text, &labels) || (pid && text.pid != pid))
             return true;
-        level->statement = statements_meet(&reading->statements, &text) + 1;
+        level->statement = statements_intern(&reading->statements, &text) + 1;
         if (!level->statement)
             return error_no_memory(reading->error);
     }
@@ -171,7 +165,7 @@ static bool choose_series(struct reading *reading, uint32_t series, struct level
 {
     const struct level *level = &reading->levels[series];
     const struct statement *statement = &reading->statements.all.items[level->statement - 1];
-    origin->until_ns = statement_until_ns(&reading->statements, statement);
+    origin->until_ns = statement->until_ns;
     struct at_ends held = level->sums;
     if (origin->until_ns <= reading->window.to_ns)
         held.end = (struct amounts){0};
@@ -179,15 +173,14 @@ static bool choose_series(struct reading *reading, uint32_t series, struct level
         !(reading->origins || held.start.first || held.end.first))
         return true;
     return make_ordinary(reading, series) && add_amounts(reading, series, held.end) &&
-           (statement_is_abandoned(&reading->statements, statement) ||
-            add_growth(reading, series, held));
+           (statement->is_abandoned || add_growth(reading, series, held));
 }
 
 static bool import_levels(struct reading *reading)
 {
     AUTO_FREE struct level_origin *origins = calloc(reading->level_count + 1, sizeof *origins);
     AUTO_FREE uint32_t *samples = calloc(2 * reading->level_count + 1, sizeof *samples);
-    if (!origins || !samples)
+    if (!origins || !samples || !statements_find_ends(&reading->statements))
         return false;
     slice_clear(&reading->slice);
     for (uint32_t series = 0; series < reading->level_count; series++)

@@ -4,15 +4,6 @@
 /* A shell that ran the program, or a master that waited for its workers, ends a moment later. */
 #define TOGETHER_NS SECOND
 
-#define OF_PROCESS_EACH(item, statements, process)                                                 \
-    for (const struct statement *(item) = statement_at(statements, (process)->newest); (item);     \
-         (item) = statement_at(statements, (item)->older))
-
-static const struct statement *statement_at(const struct statements *statements, uint32_t plus_one)
-{
-    return plus_one ? &statements->all.items[plus_one - 1] : NULL;
-}
-
 static bool learn_thread(struct statements *statements, const struct thread_row *row)
 {
     struct heap_thread_key key = {row->stream, row->wire_id};
@@ -40,7 +31,7 @@ struct latest_stream {
 };
 
 /* Of an exec's two streams, only the second held anything at the end. */
-static bool revive_the_last(struct statements *statements, int64_t last_ns)
+static bool count_last_as_alive(struct statements *statements, int64_t last_ns)
 {
     AUTO_TABLE TABLE(struct latest_stream) latest = {0};
     ARRAY_EACH (process, &statements->processes) {
@@ -76,39 +67,49 @@ bool statements_learn_lives(struct statements *statements, const struct importer
     ARRAY_EACH (process, &statements->processes)
         last_ns = later(last_ns, process->ended_ns);
     return last_ns > end_ns || !is_last_run(scope, run, end_ns) ||
-           revive_the_last(statements, last_ns);
+           count_last_as_alive(statements, last_ns);
 }
 
-uint32_t statements_meet(struct statements *statements, const struct statement_text *text)
+uint32_t statements_intern(struct statements *statements, const struct statement_text *text)
 {
     struct statement_key key = {text->stream, text->stated_ns};
     struct heap_process *process = TABLE_INTERN(&statements->processes, &text->stream);
     size_t known = statements->all.count;
     struct statement *statement = process ? TABLE_INTERN(&statements->all, &key) : NULL;
-    if (statements->all.count > known) {
-        *statement = (struct statement){key, *text, FOREVER, .older = process->newest};
-        process->newest = (uint32_t)statements->all.count;
+    if (statement && statements->all.count > known) {
+        *statement = (struct statement){key, *text, .from_ns = FOREVER};
+        process->watched_ns = later(process->watched_ns, text->watched_ns);
     }
     return TABLE_ID(&statements->all, statement);
 }
 
-int64_t statement_until_ns(const struct statements *statements, const struct statement *statement)
+/* By process, and then newest first. */
+static int compare_statements(const void *left, const void *right)
 {
-    const struct heap_process *process = TABLE_FIND(&statements->processes, &statement->key.stream);
-    int64_t until_ns = process->ended_ns;
-    OF_PROCESS_EACH(other, statements, process)
-    if (other->key.stated_ns > statement->key.stated_ns)
-        until_ns = earlier(until_ns, other->from_ns);
-    return until_ns;
+    struct statement_key a = (*(struct statement *const *)left)->key;
+    struct statement_key b = (*(struct statement *const *)right)->key;
+    return a.stream != b.stream ? COMPARE(a.stream, b.stream) : COMPARE(b.stated_ns, a.stated_ns);
 }
 
-bool statement_is_abandoned(const struct statements *statements, const struct statement *statement)
+bool statements_find_ends(struct statements *statements)
 {
-    const struct heap_process *process = TABLE_FIND(&statements->processes, &statement->key.stream);
-    OF_PROCESS_EACH(other, statements, process)
-    if (other->text.watched_ns > statement->text.watched_ns && other->from_ns != FOREVER)
-        return true;
-    return false;
+    AUTO_ARRAY ARRAY(struct statement *) sorted = {0};
+    ARRAY_EACH (statement, &statements->all)
+        if (!ARRAY_PUSH(&sorted, statement))
+            return false;
+    ARRAY_SORT(&sorted, compare_statements);
+    const struct statement *newer = NULL;
+    ARRAY_EACH (each, &sorted) {
+        struct statement *statement = *each;
+        const struct heap_process *process =
+            TABLE_FIND(&statements->processes, &statement->key.stream);
+        bool is_replaced = newer && newer->key.stream == statement->key.stream;
+        statement->until_ns =
+            is_replaced ? earlier(newer->from_ns, newer->until_ns) : process->ended_ns;
+        statement->is_abandoned = statement->text.watched_ns < process->watched_ns;
+        newer = statement;
+    }
+    return true;
 }
 
 int64_t statements_thread(const struct statements *statements, const struct statement_text *text)
@@ -137,9 +138,9 @@ void statements_describe(const struct statements *statements, struct window wind
                          struct profile_heap *heap)
 {
     ARRAY_EACH (statement, &statements->all) {
-        if (statement->from_ns == FOREVER || statement_is_abandoned(statements, statement))
+        if (statement->is_abandoned)
             continue;
-        int64_t until_ns = statement_until_ns(statements, statement);
+        int64_t until_ns = statement->until_ns;
         bool holds_at_start = statement->from_ns <= window.from_ns && until_ns > window.from_ns;
         bool holds_at_end = until_ns > window.to_ns;
         if (holds_at_start || holds_at_end || statement->from_ns > window.from_ns)
@@ -150,7 +151,8 @@ void statements_describe(const struct statements *statements, struct window wind
             add_resident(heap, statement->resident.end, 1);
             heap->ended_ns = later(heap->ended_ns, statements->last_end_ns);
         }
-        heap->lacks_history |= (holds_at_start || holds_at_end) && !statement->state.end.first;
+        heap->lacks_history |=
+            (holds_at_start || holds_at_end) && (int64_t)statement->state.end.first <= 0;
     }
 }
 

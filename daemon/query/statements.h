@@ -1,4 +1,4 @@
-/* The statements of one run's heap that a query meets, and for how long each holds. It runs on a
+/* The statements of one run's heap that a query reads, and for how long each holds. It runs on a
  * worker. daemon/encoding/statement.h says what they are. */
 #ifndef DAEMON_QUERY_STATEMENTS_H
 #define DAEMON_QUERY_STATEMENTS_H
@@ -19,16 +19,19 @@ struct statement {
         int64_t stated_ns;
     } key;
     struct statement_text text;
-    int64_t from_ns;                /* the end of the first slice that has any of it, or FOREVER */
-    uint32_t older;                 /* in its process's list, plus one */
+    int64_t from_ns;                /* the end of the first slice that has any of it */
     struct at_ends state, resident; /* of SERIES_HEAP_STATE and SERIES_HEAP_RESIDENT */
+
+    /* From statements_find_ends. */
+    int64_t until_ns;  /* when it stops holding */
+    bool is_abandoned; /* sampling was since switched off and on, which forgot its blocks */
 };
 
 struct heap_process {
     int64_t key; /* its stream */
     uint32_t pid;
-    int64_t ended_ns; /* or FOREVER; 0 if none of its threads has a row */
-    uint32_t newest;  /* of its statements, in the order that they were met; plus one */
+    int64_t ended_ns;   /* or FOREVER; 0 if none of its threads has a row */
+    int64_t watched_ns; /* when sampling was last switched on */
 };
 
 struct heap_thread {
@@ -53,13 +56,11 @@ bool statements_learn_lives(struct statements *statements, const struct importer
                             const struct scope *scope, const struct scope_run *run, int64_t end_ns);
 
 /* Finds or adds one, and returns its position. NO_ID when out of memory. */
-uint32_t statements_meet(struct statements *statements, const struct statement_text *text);
+uint32_t statements_intern(struct statements *statements, const struct statement_text *text);
 
-/* When it stops holding. It is right once all later slices have been met, as is the next. */
-int64_t statement_until_ns(const struct statements *statements, const struct statement *statement);
-
-/* Whether sampling was since switched off and on. Its blocks were then forgotten, not freed. */
-bool statement_is_abandoned(const struct statements *statements, const struct statement *statement);
+/* The results hold for each statement whose later slices have all been read. False when out of
+ * memory. */
+bool statements_find_ends(struct statements *statements);
 
 /* The id of the row of the thread that a text names, or 0. */
 int64_t statements_thread(const struct statements *statements, const struct statement_text *text);

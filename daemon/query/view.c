@@ -48,18 +48,22 @@ bool view_has_module(struct view *view, int64_t catalog, const struct module_key
                      DB_INT(catalog), DB_BLOB(key, sizeof *key));
 }
 
-bool view_chunks(struct view *view, int64_t catalog, chunk_visitor *visit, void *context)
+bool view_read_catalog(struct view *view, int64_t catalog, struct catalog_copy *copy,
+                       struct error *error)
 {
     struct db *db = view->db;
     sqlite3_stmt *rows =
         db ? DB_QUERY(db, "SELECT data FROM chunks WHERE catalog = ? ORDER BY id", DB_INT(catalog))
            : NULL;
-    while (rows && db_next(db, rows))
-        if (!visit(context, db_bytes(db, rows, 0)))
+    while (rows && db_next(db, rows)) {
+        struct bytes data = db_bytes(db, rows, 0);
+        if (!chunk_decode(copy, data.data, data.size, error))
             return false;
+    }
     for (size_t i = 0; i < view->parcel_count; i++)
         ARRAY_EACH (row, &view->parcels[i]->chunks)
-            if (row->catalog == catalog && !visit(context, row->data))
+            if (row->catalog == catalog &&
+                !chunk_decode(copy, row->data.data, row->data.size, error))
                 return false;
     return true;
 }

@@ -3,6 +3,7 @@
 #ifndef DAEMON_QUERY_VIEW_H
 #define DAEMON_QUERY_VIEW_H
 
+#include "daemon/encoding/chunk.h"
 #include "daemon/store/load.h"
 #include "daemon/store/store.h"
 
@@ -33,11 +34,12 @@ bool view_catalogs(struct view *view, int64_t run, struct ids *catalogs);
 
 bool view_has_module(struct view *view, int64_t catalog, const struct module_key *key);
 
-/* Visitors stop the walk by returning false, and then the walk does too. */
-typedef bool chunk_visitor(void *context, struct bytes data);
-typedef bool thread_visitor(void *context, const struct thread_row *row);
+/* Fills an empty copy. A damaged catalog is an ERROR_BAD_FILE. */
+bool view_read_catalog(struct view *view, int64_t catalog, struct catalog_copy *copy,
+                       struct error *error);
 
-bool view_chunks(struct view *view, int64_t catalog, chunk_visitor *visit, void *context);
+/* Visitors stop the walk by returning false, and then the walk does too. */
+typedef bool thread_visitor(void *context, const struct thread_row *row);
 
 /* Those that end in the window. It is much quicker without their data. */
 bool view_slices(struct view *view, int64_t catalog, struct window window, bool with_data,

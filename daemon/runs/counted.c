@@ -19,7 +19,7 @@ bool counted_choice(const struct stream *stream, struct buffer *choice)
     bool is_on = lasting, has_usual = lasting && !*lasting;
     choice_add(choice, lasting ? lasting : "");
     ARRAY_EACH (lease, &run->leases) {
-        if (lease->pid && lease->pid != stream->row.pid)
+        if (!run_lease_applies(lease, WIRE_OP_COUNT, stream->row.pid))
             continue;
         is_on = true;
         has_usual |= !*lease->functions;

@@ -153,11 +153,21 @@ static void cap_values(struct label_counts *counts, struct bytes labels, struct 
     }
 }
 
+static bool needs_no_cut(struct bytes labels)
+{
+    struct reader in = reader_of(labels.data, labels.size);
+    for (int i = 0; i < 2 * MAX_THREAD_LABELS && in.left; i++)
+        if (strlen(reader_text(&in)) > MAX_LABEL_SIZE)
+            return false;
+    return !in.left;
+}
+
 uint32_t labels_intern(struct label_counts *counts, struct catalog *catalog, struct bytes labels)
 {
     static const char no_room[] = OVERFLOW_TEXT "\0" OVERFLOW_TEXT;
+    /* The catalog has other texts too, which may be of any size. */
     uint32_t text = pool_find(&catalog->texts, labels.data, labels.size);
-    if (text != NO_ID)
+    if (text != NO_ID && needs_no_cut(labels))
         return text;
     AUTO_BUFFER struct buffer capped = {0};
     cap_values(counts, labels, &capped);

@@ -52,7 +52,6 @@ static void free_run(struct run *run)
     run->owner->runs_size -= run->charged_size;
     ARRAY_FREE(&run->listed_ended);
     ARRAY_FREE(&run->leases);
-    ARRAY_FREE(&run->timing_leases);
     free(run->timing_problem);
     free((char *)run->row.name);
     free((char *)run->row.labels.data);
@@ -111,7 +110,7 @@ static struct run *add_run(struct runs *runs, const struct run_row *row)
     return run;
 }
 
-static bool is_crowded(const struct user *user)
+static bool is_at_limit(const struct user *user)
 {
     return user->runs >= MAX_USER_RUNS || user->runs_size > FULL_USER_RUNS_SIZE;
 }
@@ -121,12 +120,12 @@ static bool make_room(struct runs *runs, uid_t owner, struct error *error)
     const struct user *user = users_find_or_add(runs->users, owner);
     if (!user)
         return error_no_memory(error);
-    for (struct run *run = TAILQ_FIRST(&runs->all), *next; run && is_crowded(user); run = next) {
+    for (struct run *run = TAILQ_FIRST(&runs->all), *next; run && is_at_limit(user); run = next) {
         next = TAILQ_NEXT(run, link);
         if (run->owner == user && !run_is_live(run) && !run_forget(run))
             return error_no_memory(error);
     }
-    return !is_crowded(user) ||
+    return !is_at_limit(user) ||
            error_set(error, ERROR_LIMIT,
                      "user %u's %zu live runs leave no room for another: the most is %d, in %d MiB",
                      (unsigned)owner, user->runs, MAX_USER_RUNS, FULL_USER_RUNS_SIZE >> 20);

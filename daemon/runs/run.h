@@ -19,11 +19,12 @@ struct stream;
 
 TAILQ_HEAD(stream_list, stream);
 
-/* A request that has calls counted for its own stretch of time. */
+/* A request that has calls counted or timed for its own stretch of time. */
 struct run_lease {
     const void *holder;
-    uint32_t pid;          /* the only process meant, or 0 */
-    const char *functions; /* the holder's; "" for all */
+    enum wire_operation code; /* WIRE_OP_COUNT or WIRE_OP_TIME */
+    uint32_t pid;             /* the only process meant, or 0 */
+    const char *functions;    /* the holder's choice or rules */
 };
 
 /* Good until the loop's next turn: whoever waits keeps its id instead. */
@@ -45,8 +46,7 @@ struct run {
     bool counts_from_launch; /* a process was seen to count; used until `count` is first given */
     bool has_had_patchable;
 
-    ARRAY(struct run_lease) timing_leases; /* whose functions are rules */
-    char *timing_problem;                  /* with the functions that it began with; or NULL */
+    char *timing_problem; /* with the functions that it began with; or NULL */
     bool has_timed;
 
     /* What the next parcel must carry. */
@@ -132,6 +132,20 @@ bool run_forget(struct run *run);
 
 /* Whether it is live, and nothing in it records; or with a pid, that process. */
 bool run_is_paused(const struct run *run, uint32_t pid);
+
+static inline bool run_has_lease(const struct run *run, enum wire_operation code)
+{
+    ARRAY_EACH (lease, &run->leases)
+        if (lease->code == code)
+            return true;
+    return false;
+}
+
+static inline bool run_lease_applies(const struct run_lease *lease, enum wire_operation code,
+                                     uint32_t pid)
+{
+    return lease->code == code && (!lease->pid || lease->pid == pid);
+}
 
 static inline bool run_is_live(const struct run *run)
 {

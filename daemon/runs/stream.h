@@ -30,8 +30,9 @@ struct stream {
     uint32_t tick_hz;
     uint64_t resident_bytes; /* the latest that it gave; 0 once it has ended */
     bool is_paused;
-    char title[TITLE_SIZE];    /* its last, or "" */
-    bool sends_unknown_frames; /* or kinds of module, which each later batch then notes */
+    char title[TITLE_SIZE];     /* its last, or "" */
+    struct wire_heap kept_heap; /* its last, unless a later one was dropped; or zeros */
+    bool sends_unknown_frames;  /* or kinds of module, which each later batch then notes */
 
     /* What `count` chose for this process alone, and what it was last told. Each is NULL for off.
      */

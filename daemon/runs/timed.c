@@ -12,8 +12,8 @@ static const char *run_rules(const struct run *run)
 void timed_rules(const struct stream *stream, struct buffer *rules)
 {
     timing_rules_add_all(rules, stream->own_timing ? stream->own_timing : run_rules(stream->run));
-    ARRAY_EACH (lease, &stream->run->timing_leases)
-        if (!lease->pid || lease->pid == stream->row.pid)
+    ARRAY_EACH (lease, &stream->run->leases)
+        if (run_lease_applies(lease, WIRE_OP_TIME, stream->row.pid))
             timing_rules_add_all(rules, lease->functions);
 }
 
@@ -56,7 +56,7 @@ bool timed_change(struct run *run, uint32_t pid, const char *more, struct error 
                     error_no_memory(error)));
 }
 
-const char *timed_rules_in_doubt(const struct stream *stream)
+const char *timed_rules_to_check_again(const struct stream *stream)
 {
     return stream->row.first && stream->run->timing_problem ? run_rules(stream->run) : NULL;
 }

@@ -15,7 +15,7 @@ void timed_rules(const struct stream *stream, struct buffer *rules);
 bool timed_change(struct run *run, uint32_t pid, const char *more, struct error *error);
 
 /* The rules to judge again when a stream has loaded more modules, or NULL. */
-const char *timed_rules_in_doubt(const struct stream *stream);
+const char *timed_rules_to_check_again(const struct stream *stream);
 
 /* Makes every stream owe an order to time, and returns the generation of that. */
 uint32_t timed_renew(struct run *run);

@@ -80,3 +80,11 @@ void remainders_expire(struct db *db)
                         DB_INT(TIER_COUNT), DB_INT(STATEMENT_REACH_NS)));)
         delete_remainder(db, catalog);
 }
+
+void remainders_evict(struct db *db, int64_t run)
+{
+    DB_RUN(db,
+           "DELETE FROM slices WHERE catalog IN (SELECT id FROM catalogs WHERE run = ?1)"
+           " AND NOT EXISTS (SELECT 1 FROM catalogs WHERE run = ?1 AND open)",
+           DB_INT(run));
+}

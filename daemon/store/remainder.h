@@ -11,4 +11,8 @@ void remainder_absorb(struct db *db, int64_t catalog, int64_t slice);
 /* Deletes those whose statements have all been replaced in history that is kept. */
 void remainders_expire(struct db *db);
 
+/* For a run with no other slice left, whose catalogs and modules they would keep on the disk. They
+ * stay if it is still recording. */
+void remainders_evict(struct db *db, int64_t run);
+
 #endif

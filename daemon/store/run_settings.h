@@ -26,7 +26,6 @@ enum setting_form {
     SETTING_HAS_OWN_COMMAND,
     SETTING_IS_FLAG,
     SETTING_IS_NUMBER,
-    SETTING_IS_TEXT, /* its value is whether the text is not empty */
 };
 
 struct setting_type {

@@ -181,11 +181,13 @@ static bool evict(const struct piece *piece, struct old_slice slice)
     struct db *db = piece->db;
     if (!delete_slice(db, slice))
         return false;
-    if (!DB_NUMBER(db,
-                   "SELECT 1 FROM catalogs JOIN slices ON catalogs.id = catalog"
-                   " WHERE run = ? AND to_ns > 0",
-                   DB_INT(slice.run)) &&
-        !TABLE_INTERN(&piece->upkeep->emptied, &slice.run))
+    if (DB_NUMBER(db,
+                  "SELECT 1 FROM catalogs JOIN slices ON catalogs.id = catalog"
+                  " WHERE run = ? AND to_ns > 0",
+                  DB_INT(slice.run)))
+        return true;
+    remainders_evict(db, slice.run);
+    if (!TABLE_INTERN(&piece->upkeep->emptied, &slice.run))
         db_fail(db, SQLITE_NOMEM);
     return true;
 }

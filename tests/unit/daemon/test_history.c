@@ -159,6 +159,16 @@ TEST(a_maximum_stays_one_through_two_rollups)
     assert_int_equal(hour.amounts.items[900].second, 3);
 }
 
+/* A second one would be added to the first; see add_amounts in daemon/query/import.c. */
+TEST(only_stacks_have_several_metrics)
+{
+    unsigned subjects = 0;
+    for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++) {
+        assert_true(metric->subject == SUBJECT_STACK || !(subjects & 1U << metric->subject));
+        subjects |= 1U << metric->subject;
+    }
+}
+
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
 TEST(cgroups_name_units_and_containers)
@@ -192,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_full_catalog_keeps_only_the_leaf),
         cmocka_unit_test(slices_add_up_exactly),
         cmocka_unit_test(a_maximum_stays_one_through_two_rollups),
+        cmocka_unit_test(only_stacks_have_several_metrics),
         cmocka_unit_test(cgroups_name_units_and_containers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
