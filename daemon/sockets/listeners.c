@@ -257,6 +257,10 @@ void listeners_close(struct listeners *listeners, bool takes_last_agents)
         /* The name may be another daemon's by now. */
         if (listener->is_own && role != ABSTRACT_SOCKET && !has_left(listener))
             unlink(directory_address(&listeners->settings->sockets, role).sun_path);
+        /* An agent that is refused uses the spool. One left in the queue would take its batches to
+         * be delivered. */
+        if (listener->is_own)
+            shutdown(listener->fd, SHUT_RD);
         if (role != CONTROL_SOCKET && takes_last_agents)
             accept_some(listener, SOCKET_BACKLOG);
         listener_stop(listener);
