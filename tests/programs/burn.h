@@ -23,23 +23,26 @@ static inline __attribute__((always_inline)) double thread_cpu_seconds(void)
     return clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
-/* Always inlined, so the time is the caller's self time.
+/* Repeats the next statement until this thread has used that much more CPU time.
  *
  * Reading the CPU clock lets the kernel end the thread's turn between two ticks. On a busy machine
  * a thread that did so often might never meet a tick, and so never be sampled. So it spins for what
  * is left by the time of day, which cannot be too long, and only then reads that clock again. */
+#define FOR_CPU_SECONDS(seconds)                                                                   \
+    for (double left_ = (seconds), end_ = thread_cpu_seconds() + left_; left_ > 0;                 \
+         left_ = end_ - thread_cpu_seconds())                                                      \
+        for (double until_ = clock_seconds(CLOCK_MONOTONIC) + left_;                               \
+             clock_seconds(CLOCK_MONOTONIC) < until_;)
+
+/* Always inlined, so the time is the caller's self time. */
 static inline __attribute__((always_inline)) void burn(double seconds)
 {
     unsigned state = 1;
-    for (double end = thread_cpu_seconds() + seconds; seconds > 0;
-         seconds = end - thread_cpu_seconds()) {
-        double until = clock_seconds(CLOCK_MONOTONIC) + seconds;
-        do {
-            for (int i = 0; i < 100000; i++) {
-                state = state * 1103515245U + 12345U;
-                __asm__ volatile("" : "+r"(state));
-            }
-        } while (clock_seconds(CLOCK_MONOTONIC) < until);
+    FOR_CPU_SECONDS (seconds) {
+        for (int i = 0; i < 100000; i++) {
+            state = state * 1103515245U + 12345U;
+            __asm__ volatile("" : "+r"(state));
+        }
     }
 }
 

@@ -38,7 +38,7 @@ int main()
     for (int i = 0; i < 2000; i++)
         table["a key too long to be stored inline " + std::to_string(i)].assign(2, "value");
     size_t rows = 0;
-    for (double end = thread_cpu_seconds() + 0.3; thread_cpu_seconds() < end;)
+    FOR_CPU_SECONDS (0.3)
         rows += shuffle(table);
     return rows == 0;
 }

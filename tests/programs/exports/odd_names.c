@@ -11,8 +11,7 @@
 
 static inline __attribute__((always_inline)) void spin(void)
 {
-    double end = thread_cpu_seconds() + 0.2;
-    while (thread_cpu_seconds() < end)
+    FOR_CPU_SECONDS (0.2)
         for (volatile int i = 0; i < 100000; i++)
             continue;
 }

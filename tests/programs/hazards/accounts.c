@@ -45,7 +45,7 @@ DISTINCT static void read_zeros(void)
 {
     static char buffer[4 << 20];
     int zeros = open("/dev/zero", O_RDONLY);
-    for (double end = thread_cpu_seconds() + 2 * WORK_SECONDS; thread_cpu_seconds() < end;)
+    FOR_CPU_SECONDS (2 * WORK_SECONDS)
         REQUIRE(read(zeros, buffer, sizeof(buffer)) > 0);
 }
 

@@ -1,4 +1,4 @@
-// Spends 0.4 s in spin, on threads that share one CPU, so that Go's signal for preemption often
+// Spends 0.6 s in spin, on threads that share one CPU, so that Go's signal for preemption often
 // arrives together with a sample.
 package main
 
@@ -25,7 +25,7 @@ func spin() (sum int) {
 
 func main() {
 	var all sync.WaitGroup
-	end := cpuSeconds() + 0.4
+	end := cpuSeconds() + 0.6
 	for i := 0; i < 8; i++ {
 		all.Add(1)
 		go func() {

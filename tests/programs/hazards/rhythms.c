@@ -21,10 +21,9 @@ DISTINCT static void pass_time_until(int64_t end)
 {
     struct timespec time = {end / NS_PER_SECOND, end % NS_PER_SECOND};
     if (kept_clock == CLOCK_MONOTONIC)
-        clock_nanosleep(kept_clock, TIMER_ABSTIME, &time, NULL);
-    while (now() < end)
-        for (int i = 0; i < 20000; i++)
-            KEEP(i);
+        REQUIRE(clock_nanosleep(kept_clock, TIMER_ABSTIME, &time, NULL) == 0);
+    else
+        burn((double)(end - now()) / NS_PER_SECOND);
 }
 
 #define PART(name)                                                                                 \
@@ -81,7 +80,7 @@ static void takes_signals_together(void)
 
 static void runs_assembly(void)
 {
-    for (double end = thread_cpu_seconds() + WORK_SECONDS; thread_cpu_seconds() < end;) {
+    FOR_CPU_SECONDS (WORK_SECONDS) {
         bare_saving(100000, NULL);
         bare_realigning(100000, NULL);
         bare_dispatching(100000, NULL);

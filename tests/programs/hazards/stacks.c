@@ -95,7 +95,7 @@ static void fill_signal_stack(int number)
 
 static void fault_often(void)
 {
-    for (double end = thread_cpu_seconds() + 0.05; thread_cpu_seconds() < end;) {
+    FOR_CPU_SECONDS (0.05) {
         REQUIRE(mprotect(guarded, 1, PROT_NONE) == 0);
         *(volatile char *)guarded = 1;
     }

@@ -57,7 +57,7 @@ static char *slot(long number)
 
 DISTINCT static void run_generated(char *code, char *callee, double seconds)
 {
-    for (double end = thread_cpu_seconds() + seconds; thread_cpu_seconds() < end;)
+    FOR_CPU_SECONDS (seconds)
         ((void (*)(long, char *))code)(ROUNDS, callee);
 }
 
@@ -72,7 +72,7 @@ DISTINCT static void count_down(long rounds)
 
 DISTINCT static void bounce(double seconds)
 {
-    for (double end = thread_cpu_seconds() + seconds; thread_cpu_seconds() < end;)
+    FOR_CPU_SECONDS (seconds)
         pass_on(ROUNDS, slot(0) + TRAMPOLINE, NULL, count_down);
 }
 

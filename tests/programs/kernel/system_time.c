@@ -28,7 +28,7 @@ static int random_fd;
 DISTINCT static void read_random(double seconds)
 {
     static char bytes[128 << 10];
-    for (double end = thread_cpu_seconds() + seconds; thread_cpu_seconds() < end;)
+    FOR_CPU_SECONDS (seconds)
         REQUIRE(read(random_fd, bytes, sizeof bytes) == sizeof bytes);
 }
 
@@ -45,7 +45,7 @@ DISTINCT static void computes(void)
 DISTINCT static void faults(void)
 {
     enum { SIZE = 1 << 20, PAGE = 4096 };
-    for (double end = thread_cpu_seconds() + scene_seconds; thread_cpu_seconds() < end;) {
+    FOR_CPU_SECONDS (scene_seconds) {
         volatile char *memory =
             mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         REQUIRE(memory != MAP_FAILED);

@@ -7,7 +7,7 @@
 #define KEPT __attribute__((noinline))
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define SPIN(seconds)                                                                              \
-    for (double end = thread_cpu_seconds() + (seconds); thread_cpu_seconds() < end;)               \
+    FOR_CPU_SECONDS (seconds)                                                                      \
         for (int turn = 0; turn < 300000; turn++)                                                  \
     __asm__ volatile("")
 

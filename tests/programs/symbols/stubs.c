@@ -7,10 +7,10 @@ int main(void)
 {
     volatile int sink = 0;
     struct timespec now;
-    for (double end = thread_cpu_seconds() + 0.3; thread_cpu_seconds() < end;)
+    FOR_CPU_SECONDS (0.3)
         for (int i = 0; i < 100000; i++)
             sink += abs(i);
-    for (double end = thread_cpu_seconds() + 0.1; thread_cpu_seconds() < end;)
+    FOR_CPU_SECONDS (0.1)
         for (int i = 0; i < 10000; i++)
             clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     return 0;
