@@ -13,6 +13,8 @@ import pytest
 
 from harness import CHECKOUT, Install, Rig
 from harness.processes import adopt_orphans
+from readers.chromium import Chromium
+from readers.page import Incident
 
 TEST_TIME_LIMIT = 900  # seconds, for what no other timeout caught
 
@@ -44,6 +46,28 @@ def rig(install):
 def module_rig(install):
     """For a costly profile that several tests only read. Start its processes in a module's fixture."""
     yield from _open_rig(install)
+
+
+@pytest.fixture(scope="module")
+def chromium(module_rig):
+    browser = Chromium(module_rig)
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    """A tab in Chromium. The test fails if a script did, or if the last page shows a broken figure."""
+    yield chromium
+    chromium.settle()
+    shown, problems = chromium.text("body"), list(chromium.problems)
+    chromium.call("Page.navigate", url="about:blank")  # so that it stops asking a daemon that has gone
+    assert "NaN" not in shown and "undefined" not in shown and problems == []
+
+
+@pytest.fixture(scope="module")
+def incident(module_rig):
+    return Incident(module_rig)
 
 
 def _out_of_time(*_):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import about, eventually, wire
+from harness import about, eventually, suspend, suspended, wire
 from harness.wire import FakeAgent
 
 OWNER, OTHER = 61001, 61002
@@ -69,7 +69,7 @@ def test_frames_may_arrive_a_byte_at_a_time(rig):
 
 def test_a_process_may_be_gone_before_it_is_accepted(rig):
     daemon = rig.start_daemon()
-    daemon.send_signal(signal.SIGSTOP)
+    suspend(daemon.pid)
     with rig.connect() as client:
         with rig.connect("agent.sock") as peer:
             peer.sendall(wire.hello("brief", b"t" * 16, b"s" * 16) +
@@ -227,9 +227,8 @@ def test_notes_say_what_the_numbers_lack(rig):
 def test_a_stopped_process_takes_a_change_when_it_continues(rig):
     service = rig.start_service()
     service.do("ping 1", "flush")
-    os.kill(service.pid, signal.SIGSTOP)
-    assert "did not answer" in rig.request(command="pause")["notes"][0]
-    os.kill(service.pid, signal.SIGCONT)
+    with suspended(service.pid):
+        assert "did not answer" in rig.request(command="pause")["notes"][0]
     assert rig.calls("ping") == 1
     service.do("ping 10")
     assert rig.calls("ping") == 1

@@ -8,24 +8,10 @@ import pytest
 
 from harness import about, eventually, wire
 from harness.wire import FakeAgent
-from readers.chromium import PHONE, Chromium
+from readers.chromium import PHONE
 from readers.odd_names import SHOWN_CALLER, profile_odd_names
 from readers.page import MadeUpProgram, header_times, redness, seconds, shown
 from readers.web import Web
-
-
-@pytest.fixture(scope="module")
-def chromium(module_rig):
-    browser = Chromium(module_rig)
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    chromium.settle()
-    assert chromium.problems == []
 
 
 @pytest.fixture(scope="module")

@@ -2,36 +2,15 @@
 
 import re
 import shlex
-import signal
 import time
 
 import pytest
 
-from harness import about, eventually, unused_port
-from readers.chromium import PHONE, Chromium
-from readers.page import (BURST, MAIN, RARE, SEARCH, STEADY, Incident, drag_between, header_times,
-                          header_window, redness, seconds, shown, total)
+from harness import about, eventually, suspended, unused_port
+from readers.chromium import PHONE
+from readers.page import (BURST, MAIN, RARE, SEARCH, STEADY, drag_between, header_times, header_window,
+                          redness, seconds, shown, total)
 from readers.web import TOKEN, Web
-
-
-@pytest.fixture(scope="module")
-def chromium(module_rig):
-    browser = Chromium(module_rig)
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert "NaN" not in chromium.text("body") and "undefined" not in chromium.text("body")
-    assert chromium.problems == []
-    chromium.call("Page.navigate", url="about:blank")  # so that it stops asking a daemon that has gone
-
-
-@pytest.fixture(scope="module")
-def incident(module_rig):
-    return Incident(module_rig)
 
 
 @pytest.fixture
@@ -219,7 +198,7 @@ def test_on_a_phone_everything_fits_and_answers_to_touch(browser, incident):
     for control in (("#ranges button", "10 min"), ("#compare",), ("#table-body .name", SEARCH)):
         browser.touch(browser.centre(*control))
     area = browser.rectangle("#timeline")
-    browser.touch(*((area["x"] + area["width"] * part, area["y"] + 20) for part in (0.3, 0.4, 0.5, 0.7)))
+    browser.touch(*((area["x"] + area["width"] * part, area["y"] + 20) for part in (0.3, 0.4, 0.5, 0.75)))
     assert re.search(r"4\.\d\d min selected", browser.text("#timeline-key"))
     assert browser.text("#function-name") and browser.text("#per-second")
     assert browser.overflowing("html, .bar, #sides, #legend, #details > *, #table-body td") == []
@@ -269,14 +248,15 @@ def test_it_says_when_the_daemon_is_away_and_recovers(browser, rig):
         service.finish()
     browser.go(f"http://{address}/")
 
-    daemon.send_signal(signal.SIGSTOP)
-    browser.click("#refresh")
-    browser.wait_for_text("#notice", "suspended")
-    assert browser.text("h1") == "second" and "crunch" in browser.names()
-    daemon.send_signal(signal.SIGCONT)
+    with suspended(daemon.pid):
+        browser.click("#refresh")
+        browser.wait_for_text("#notice", "suspended")
+        assert browser.text("h1") == "second" and "crunch" in browser.names()
     eventually(lambda: not browser.text("#notice"), "the page to recover")
 
     assert daemon.stop() == 0
+    browser.click("#refresh")
+    browser.wait_for_text("#notice", "does not answer")  # which would else move the next click's target
     browser.click(".run-name", "first")
     assert "does not answer" in browser.text("#notice")
     assert browser.text("h1") == "gprofd" and not browser.names() and not functions(browser)

@@ -106,11 +106,11 @@ def test_list_stays_short_for_a_service_that_keeps_crashing(rig):
 
 
 def test_retention_deletes_slices_then_runs_and_modules(rig):
-    rig.start_daemon("--retention", "4s")
+    rig.start_daemon("--retention", "2s")
     service = rig.start_service()
     service.do("ping 5", "flush")
-    eventually(lambda: any("has been deleted" in note for note in flat(rig, "service")["notes"]))
-    assert not rig.calls("ping")
+    eventually(lambda: not rig.calls("ping"), "its calls to go")
+    assert any("has been deleted" in note for note in flat(rig, "service")["notes"])
     service.finish()
     eventually(lambda: not names(rig), "the run to go")
     eventually(lambda: not any(names for _, _, names in os.walk(rig.state_dir / "modules")),
@@ -142,9 +142,8 @@ def test_a_new_build_takes_the_place_of_its_owner_s_oldest(rig):
         service = rig.start_service("--name", f"build{build}")
         service.do("ping 5")
         service.finish()
-    copies = rig.state_dir / "modules"
-    eventually(lambda: any(file.read_bytes().endswith(b"\2" * 100) for file in copies.glob("*.code")))
-    assert names(rig) == ["build2", "build1"]
+    eventually(lambda: any(copy.endswith(b"\2" * 100) for copy in rig.module_copies()), "the newest copy")
+    eventually(lambda: names(rig) == ["build2", "build1"], "the oldest run to go")
     assert daemon.stop() == 0
     (rig.dir / "service").unlink()
     rig.start_daemon()

@@ -3,12 +3,11 @@
 import math
 import re
 import time
-import urllib.request
 
 import pytest
 
-from harness import eventually, unused_port
-from readers.chromium import Chromium
+from harness import eventually
+from readers.web import Web
 from readers.latency import Requests, calls, rows
 
 pytestmark = pytest.mark.x86_64
@@ -198,11 +197,10 @@ def test_a_child_is_timed_in_a_library_that_it_inherited(rig):
 
 
 def test_prometheus_gets_histograms(rig):
-    port = unused_port()
-    rig.start_daemon("--http", f"127.0.0.1:{port}")
+    web = Web(rig)
     durations = Requests(rig, "--time", "handle").serve(10)
     total = rows(rig)["handle"]["total_seconds"]
-    text = urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
+    text = web.get("/metrics").decode()
     rig.run("promtool", "check", "metrics", input=text)
     found = re.findall(r'gprofd_call_duration_seconds_(\w+){name="requests",function="handle",'
                        r'module="requests"(?:,le="(.*)")?} (.*)', text)
@@ -222,9 +220,8 @@ def test_attaching_times_a_process_that_was_started_plainly(rig):
     assert calls(rig) == {"handle": 20}
 
 
-def test_dragging_over_the_heat_map_shows_those_calls(rig):
-    port = unused_port()
-    rig.start_daemon("--http", f"127.0.0.1:{port}")
+def test_dragging_over_the_heat_map_shows_those_calls(browser, rig):
+    web = Web(rig)
     service = Requests(rig, "--rate", "250", "--time", "handle")
     service.serve(40)
     service.do("tidy")
@@ -232,24 +229,19 @@ def test_dragging_over_the_heat_map_shows_those_calls(rig):
     cells = rig.request(command="latency", points=50)["functions"][0]["heat_map"]
     assert sum(cell["calls"] for cell in cells) == 40
 
-    browser = Chromium(rig)
-    try:
-        browser.go(f"http://127.0.0.1:{port}/")
-        eventually(lambda: "40 calls" in browser.text("#heat-map-key"))
-        assert "tidy" in browser.texts("#table-body .name")
-        area = browser.rectangle("#heat-map")
-        # The scale is logarithmic, so this is well below rare_work however slow the slowest call is.
-        corner = (area["x"] + area["width"] - 1, area["y"] + area["height"] * 0.55)
-        browser.drag((area["x"] + 1, area["y"] + 1), corner)
-        eventually(lambda: "tidy" not in browser.texts("#table-body .name"))
-        assert "rare_work" in browser.texts("#table-body .name")
-        assert re.search(r"--slower-than [\d.]+[mu]s --inside handle", browser.evaluate(
-            "document.getElementById('command-text').textContent"))
-        browser.click("#clear-calls")
-        eventually(lambda: "tidy" in browser.texts("#table-body .name"))
-        assert browser.problems == []
-    finally:
-        browser.close()
+    browser.go(f"http://{web.address}/")
+    eventually(lambda: "40 calls" in browser.text("#heat-map-key"))
+    assert "tidy" in browser.texts("#table-body .name")
+    area = browser.rectangle("#heat-map")
+    # The scale is logarithmic, so this is well below rare_work however slow the slowest call is.
+    corner = (area["x"] + area["width"] - 1, area["y"] + area["height"] * 0.55)
+    browser.drag((area["x"] + 1, area["y"] + 1), corner)
+    eventually(lambda: "tidy" not in browser.texts("#table-body .name"))
+    assert "rare_work" in browser.texts("#table-body .name")
+    assert re.search(r"--slower-than [\d.]+[mu]s --inside handle", browser.evaluate(
+        "document.getElementById('command-text').textContent"))
+    browser.click("#clear-calls")
+    eventually(lambda: "tidy" in browser.texts("#table-body .name"))
 
 
 def test_a_library_is_timed_when_it_is_loaded_and_loaded_again(rig):

@@ -1,19 +1,21 @@
 """The questions that follow a first profile, asked of a run and of its saved file."""
 
+import math
 import re
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import Service, about
+from harness import Service, about, process_cpu_seconds
 
 
 @pytest.fixture(scope="module")
 def asked(module_rig):
     service = module_rig.start_service("--label", "host=a")
-    service.do("grind 0.5", "ping 700", "pong 900")
-    time.sleep(2.1)
+    service.do("grind 0.5", "ping 700", "pong 900", "flush")
+    # One whole second of the clock stays empty, after the agent's next tick.
+    time.sleep(math.ceil(time.time() + 0.3) + 1 - time.time())
     service.do("label route /b", "thread worker crunch 0.1", "crunch 0.3")
     service.finish()
     module_rig.ctl("save", "-o", "a.gprof")
@@ -41,7 +43,8 @@ def test_sorting_and_modules(asked, target):
 
 def test_one_functions_callers(asked, target):
     answer = asked.json("graph", target, "--function", "p?ng")
-    assert {(arc["caller"], arc["callee"], arc["calls"]) for arc in answer["arcs"]} == {
+    arcs = [arc for arc in answer["arcs"] if arc["callee"] != "[profiler]"]  # A sample may be in the hook.
+    assert {(arc["caller"], arc["callee"], arc["calls"]) for arc in arcs} == {
         ("repeat", "ping", 700), ("repeat", "pong", 900)}
     assert {names(answer)[i] for i in answer["matches"]} == {"ping", "pong"}
     assert not re.search(r"\d  repeat$", asked.ctl("graph", target, "--function", "ping").stdout, re.M)
@@ -138,7 +141,9 @@ def test_an_empty_window_does_not_deny_wall_time(rig):
 
 
 def test_the_hooks_time_is_not_said_to_lie_outside(rig):
-    rig.start_service().do("ping 40000000")
+    service = rig.start_service()
+    while process_cpu_seconds(service.pid) < 0.4:
+        service.do("ping 10000000")
     said = rig.ctl("snapshot").stderr
     assert "the profiler's own" in said and not re.search(r"\(\d\d%\) lay outside", said)
 

@@ -62,7 +62,8 @@ def test_handler_that_has_not_begun_gets_no_time(rig):
 def test_preempted_goroutines_keep_their_time(rig):
     rig.run("go", "build", "-o", "preempted", PROGRAMS / "hazards/preempted.go",
             env={"GOCACHE": rig.dir / "go-cache", "CGO_ENABLED": "1"}, timeout=300)
-    rig.profile("taskset", "-c", min(os.sched_getaffinity(0)), rig.dir / "preempted", env={"GOMAXPROCS": "4"})
+    rig.profile("taskset", "-c", min(os.sched_getaffinity(0)), rig.dir / "preempted", env={"GOMAXPROCS": "4"},
+                run_options=("--rate", 250))
     rows = rig.functions()
     assert rows["main.spin"]["self_seconds"] > 0.85 * sum(row["self_seconds"] for row in rows.values())
     assert "-fasynchronous" not in rig.ctl("flat").stdout

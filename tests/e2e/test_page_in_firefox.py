@@ -4,12 +4,7 @@ import pytest
 
 from harness import eventually
 from readers.firefox import Firefox
-from readers.page import BURST, RARE, STEADY, Incident, drag_between, header_window, redness, shown, total
-
-
-@pytest.fixture(scope="module")
-def incident(module_rig):
-    return Incident(module_rig)
+from readers.page import BURST, RARE, STEADY, drag_between, header_window, redness, shown, total
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ import time
 
 import pytest
 
-from harness import eventually
+from harness import eventually, suspend
 
 STEPS = 30
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("FAULT_SEEDS", "1:3").split(":"))
@@ -61,7 +61,7 @@ class Trial:
 
     def stop(self):
         if self.daemon:
-            self.daemon.send_signal(signal.SIGSTOP)
+            suspend(self.daemon.pid)
             self.is_stopped = True
 
     def terminate(self):

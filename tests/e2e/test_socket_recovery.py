@@ -1,12 +1,10 @@
 """A daemon whose sockets are deleted under it, and clients that cannot reach it."""
 
-import os
 import shutil
-import signal
 
 import pytest
 
-from harness import eventually
+from harness import eventually, suspend, suspended
 
 DAMAGES = {
     "the directory": shutil.rmtree,
@@ -24,7 +22,8 @@ def test_it_listens_again_whatever_is_deleted(rig):
     daemon = rig.start_daemon()
     service = rig.start_service()
     for count, (what, damage) in enumerate(DAMAGES.items(), 1):
-        damage(rig.socket_dir)
+        with suspended(daemon.pid):  # or it might repair a half of the damage
+            damage(rig.socket_dir)
         eventually(lambda: daemon.log.count("listening there again") == count, f"the repair of {what}")
         assert rig.daemon_pid() == daemon.pid
         rig.connect("agent.sock").close()
@@ -37,18 +36,18 @@ def test_it_listens_again_whatever_is_deleted(rig):
 def test_a_command_waits_for_that_and_starts_no_second_daemon(rig):
     rig.start_service().do("ping 3", "flush")
     pid = rig.daemon_pid()
-    shutil.rmtree(rig.socket_dir)
+    with suspended(pid):
+        shutil.rmtree(rig.socket_dir)
     assert rig.calls("ping") == 3 and rig.daemon_pid() == pid
     eventually(lambda: "listening there again" in (rig.socket_dir / "gprofd.log").read_text())
 
 
 def test_a_directory_that_is_not_safe_is_not_used_until_it_is(rig):
     daemon = rig.start_daemon()
-    daemon.send_signal(signal.SIGSTOP)
-    shutil.rmtree(rig.socket_dir)
-    rig.socket_dir.mkdir()
-    rig.socket_dir.chmod(0o777)
-    daemon.send_signal(signal.SIGCONT)
+    with suspended(daemon.pid):
+        shutil.rmtree(rig.socket_dir)
+        rig.socket_dir.mkdir()
+        rig.socket_dir.chmod(0o777)
     eventually(lambda: "not safe" in daemon.log)
     assert not list(rig.socket_dir.glob("*.sock"))
     refusal = rig.ctl("status", status=1).stderr
@@ -60,8 +59,7 @@ def test_a_directory_that_is_not_safe_is_not_used_until_it_is(rig):
 @pytest.mark.parametrize("what", ["the directory", "control.sock"])
 def test_every_command_names_a_daemon_that_it_cannot_reach(rig, what):
     daemon = rig.start_daemon()
-    daemon.send_signal(signal.SIGSTOP)
-    os.waitpid(daemon.pid, os.WUNTRACED)
+    suspend(daemon.pid)
     DAMAGES[what](rig.socket_dir)
     for command in ("status", "list", "flat", "pause", "shutdown"):
         assert f"(pid {daemon.pid}) is stopped" in rig.ctl(command, status=1).stderr
@@ -71,8 +69,7 @@ def test_every_command_names_a_daemon_that_it_cannot_reach(rig, what):
 
 def test_a_stopped_daemon_is_named_without_the_wait_that_a_report_gets(rig):
     daemon = rig.start_daemon()
-    daemon.send_signal(signal.SIGSTOP)
-    os.waitpid(daemon.pid, os.WUNTRACED)
+    suspend(daemon.pid)
     assert f"(pid {daemon.pid}) is stopped" in rig.ctl("flat", status=1, timeout=30).stderr
 
 
@@ -80,10 +77,9 @@ def test_it_hands_its_agents_to_a_daemon_that_took_its_place(rig):
     first = rig.start_daemon()
     service = rig.start_service()
     service.do("flush")
-    first.send_signal(signal.SIGSTOP)
-    shutil.rmtree(rig.socket_dir)
-    second = rig.start_daemon("--state-dir", "other")
-    first.send_signal(signal.SIGCONT)
+    with suspended(first.pid):
+        shutil.rmtree(rig.socket_dir)
+        second = rig.start_daemon("--state-dir", "other")
     assert first.wait() == 1 and "has taken their place" in first.log
     service.do("ping 3", "flush")
     assert rig.daemon_pid() == second.pid and rig.calls("ping") == 3

@@ -9,7 +9,7 @@ from datetime import datetime
 
 import pytest
 
-from harness import Service, eventually, wire
+from harness import Service, eventually, suspended, wire
 
 DAEMON_UID, USER_UID, OTHER_UID = 61720, 61721, 61722
 
@@ -54,7 +54,6 @@ def test_a_run_that_lives_and_dies_in_the_gap_has_its_calls_names_and_times(rig,
     run_service(rig, "ping 12", "fork pong 5")
     ended = time.time()
     assert [path.stat().st_mode & 0o777 for path in spooled(rig)] == [0o600] * 2
-    time.sleep(0.2)
     rig.start_daemon()
     rows = rig.functions("service")
     assert (rows["ping"]["calls"], rows["pong"]["calls"]) == (12, 5)
@@ -154,16 +153,14 @@ def test_bad_files_are_removed_and_cost_only_themselves(rig, gap):
 def test_a_stopped_daemon_delays_one_exit_and_loses_none(rig):
     daemon = rig.start_daemon()
     rig.compile("service.c", "-pg")
-    daemon.send_signal(signal.SIGSTOP)
-    service = Service(rig.start(rig.dir / "service", env=preloaded(rig)))
-    service.do("fork pong 1")
-    began = time.monotonic()
-    service.do(*["fork pong 1"] * 50)
-    assert time.monotonic() - began < 50 * 0.4 / 2  # half of what waiting for greetings would take
-    service.finish()
-    ended = time.time()
-    time.sleep(0.2)
-    daemon.send_signal(signal.SIGCONT)
+    with suspended(daemon.pid):
+        service = Service(rig.start(rig.dir / "service", env=preloaded(rig)))
+        service.do("fork pong 1")
+        began = time.monotonic()
+        service.do(*["fork pong 1"] * 50)
+        assert time.monotonic() - began < 50 * 0.4 / 2  # half of what waiting for greetings would take
+        service.finish()
+        ended = time.time()
     assert rig.calls("pong", "service") == 51
     assert seconds(rig.request(command="list")["runs"][0]["ended"]) <= ended
 
@@ -172,12 +169,10 @@ def test_a_run_that_is_killed_while_the_daemon_is_stopped_does_not_last_until_it
     daemon = rig.start_daemon()
     service = rig.start_service()
     service.do("flush")
-    daemon.send_signal(signal.SIGSTOP)
-    service.child.stop(signal.SIGKILL)
-    ended = time.time()
-    time.sleep(2.1)
-    daemon.send_signal(signal.SIGCONT)
-    assert seconds(rig.request(command="list")["runs"][0]["ended"]) <= ended + 1
+    with suspended(daemon.pid):
+        service.child.stop(signal.SIGKILL)
+        ended = time.time()
+    assert seconds(rig.request(command="list")["runs"][0]["ended"]) <= ended
 
 
 @pytest.mark.root

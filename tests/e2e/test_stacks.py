@@ -64,4 +64,5 @@ def test_stacks_are_whole_while_counting(rig, protection):
     service.do("ping 100000000")
     assert rig.calls("ping") == 100_000_000
     stacks = [stack for stack in rig.stacks() if "[unsampled]" not in stack and stack != ("[profiler]",)]
-    assert stacks and [stack for stack in stacks if stack[0] != "_start"] == []
+    # A rare sample falls in the constructors, which the loader calls.
+    assert {stack[0] for stack in stacks} - {"_dl_start_user"} == {"_start"}

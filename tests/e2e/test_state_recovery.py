@@ -3,13 +3,12 @@
 import json
 import re
 import shutil
-import signal
 import time
 from datetime import datetime
 
 import pytest
 
-from harness import eventually, wire
+from harness import eventually, suspended, wire
 from harness.wire import FakeAgent
 
 
@@ -50,12 +49,13 @@ def test_it_carries_on_and_counts_what_was_lost(rig, what):
     rig.profile("true")
     service = stored_service(rig)
     before = all_calls(rig)
-    DELETIONS[what](rig.state_dir)
+    with suspended(daemon.pid):  # or it might add a file to a directory that is being emptied
+        DELETIONS[what](rig.state_dir)
     eventually(lambda: "was deleted or replaced" in daemon.log, "it to notice unasked")
     service.do("ping 7")
     assert summary(rig, "@2") == (7, before, True)
     assert "was lost" in " ".join(rig.json("status")["notes"])
-    assert not rig.json("flat", "--for", "10ms")["notes"]
+    assert summary(rig, "--for", "10ms") == (0, 0, False)
     service.finish()
     assert daemon.stop() == 0
     rig.start_daemon()
@@ -64,7 +64,8 @@ def test_it_carries_on_and_counts_what_was_lost(rig, what):
 
 def test_a_run_that_begins_just_afterwards_is_whole(rig):
     stored_service(rig).finish()
-    shutil.rmtree(rig.state_dir)
+    with suspended(rig.daemon_pid()):
+        shutil.rmtree(rig.state_dir)
     rig.profile(rig.dir / "service", input="ping 5\n")
     assert summary(rig, "@2") == (5, 0, False)
     assert summary(rig, "service", "--last", "1h") == (5, 0, True)
@@ -76,7 +77,8 @@ def test_a_run_keeps_its_settings_and_a_waiting_report_is_told(rig):
     with rig.connect() as peer:
         peer.sendall(b'{"command": "flat", "for": "1h"}\n')
         rig.ctl("flat")
-        shutil.rmtree(rig.state_dir)
+        with suspended(rig.daemon_pid()):
+            shutil.rmtree(rig.state_dir)
         assert "ask again" in json.loads(peer.makefile().readline())["error"]["message"]
     rig.ctl("flat")
     service.do("ping 1", "fork ping 10")
@@ -111,10 +113,9 @@ def test_an_older_copy_takes_its_place(rig):
     eventually(lambda: rig.json("status")["agents"])
     service.do("ping 100")
     store_all(rig)
-    daemon.send_signal(signal.SIGSTOP)
-    rig.state_dir.rename(rig.dir / "newer")
-    (rig.dir / "backup").rename(rig.state_dir)
-    daemon.send_signal(signal.SIGCONT)
+    with suspended(daemon.pid):
+        rig.state_dir.rename(rig.dir / "newer")
+        (rig.dir / "backup").rename(rig.state_dir)
     rig.ctl("flat")
     service.do("ping 1")
     assert summary(rig) == (1001, 0, True)
@@ -130,12 +131,11 @@ def test_the_store_s_log_is_deleted_at_no_cost(rig):
 def test_it_waits_for_a_path_that_it_cannot_use(rig):
     daemon = rig.start_daemon()
     service = stored_service(rig)
-    daemon.send_signal(signal.SIGSTOP)
-    shutil.rmtree(rig.state_dir)
-    rig.state_dir.touch()
-    daemon.send_signal(signal.SIGCONT)
-    service.do("ping 7", "flush")
+    with suspended(daemon.pid):
+        shutil.rmtree(rig.state_dir)
+        rig.state_dir.touch()
     assert "cannot be begun again" in rig.ctl("flat", status=1).stderr
+    service.do("ping 7", "flush")
     assert not rig.json("status")["store"]["writable"]
     rig.state_dir.unlink()
     assert summary(rig)[::2] == (7, True)
@@ -143,10 +143,9 @@ def test_it_waits_for_a_path_that_it_cannot_use(rig):
 
 def test_under_systemd_it_exits_so_as_to_be_given_a_new_directory(rig):
     daemon = rig.start_daemon(env={"STATE_DIRECTORY": rig.state_dir})
-    daemon.send_signal(signal.SIGSTOP)
-    shutil.rmtree(rig.state_dir)
-    rig.state_dir.touch()
-    daemon.send_signal(signal.SIGCONT)
+    with suspended(daemon.pid):
+        shutil.rmtree(rig.state_dir)
+        rig.state_dir.touch()
     assert daemon.wait() == 1 and "cannot be begun again" in daemon.log
 
 
@@ -156,9 +155,7 @@ def remove_copies(folder):
 
 
 def has_copy(rig):
-    program = (rig.dir / "service").read_bytes()
-    links = (rig.state_dir / "modules").glob("*.code")
-    return any(link.exists() and link.read_bytes() == program for link in links)
+    return (rig.dir / "service").read_bytes() in rig.module_copies()
 
 
 @pytest.mark.parametrize("damage", [shutil.rmtree, remove_copies])
@@ -167,9 +164,8 @@ def test_deleted_copies_are_taken_again_from_a_live_process(rig, damage):
     service = rig.start_service()
     service.do("ping 5", "flush")
     eventually(lambda: has_copy(rig))
-    daemon.send_signal(signal.SIGSTOP)
-    damage(rig.state_dir / "modules")
-    daemon.send_signal(signal.SIGCONT)
+    with suspended(daemon.pid):
+        damage(rig.state_dir / "modules")
     eventually(lambda: has_copy(rig), "the copy to be taken again")
     service.finish()
     assert daemon.stop() == 0

@@ -1,15 +1,13 @@
 """Numbers stay true while a run is steered: across execs, and with several people counting."""
 
 import json
-import os
 import re
 import shlex
-import signal
 import time
 
 import pytest
 
-from harness import Service, about, eventually, wire
+from harness import Service, about, eventually, suspended, wire
 from harness.wire import FakeAgent
 
 PATCHABLE = "-fpatchable-function-entry=18,16"
@@ -65,11 +63,12 @@ def test_new_programs_take_the_rate_and_use_no_time_while_paused(rig):
 def test_later_programs_do_not_wait_for_a_stopped_daemon(rig):
     daemon = rig.start_daemon()
     launcher = start_launcher(rig, "--count")
-    os.kill(daemon.pid, signal.SIGSTOP)
-    launcher.do("")
-    assert list((rig.socket_dir / "spool").iterdir())
-    os.kill(daemon.pid, signal.SIGCONT)
-    eventually(lambda: rig.calls("ping") == 50, timeout=10)
+    with suspended(daemon.pid):
+        launcher.do("")
+        began = time.monotonic()
+        launcher.do(*[""] * 4)
+        assert time.monotonic() - began < 20 * 0.4 / 2  # half of what waiting for greetings would take
+    assert rig.calls("ping") == 250
     assert "slow to answer" in " ".join(rig.json("flat")["notes"])
 
 
@@ -78,6 +77,7 @@ def test_a_forked_worker_follows_a_change_of_functions(rig):
         '#define main serve\n#include "service.c"\n#undef main\n'
         "int main(void) { gprof_agent_flush(); return fork() ? wait(0) < 0 : serve(); }\n")
     service = Service(rig.start_profiled(rig.compile("worker.c", PATCHABLE)))
+    eventually(lambda: rig.request(command="status")["agents"] == 2, "the worker to connect")
     for function in ("ping", "pong"):
         rig.ctl("count", "on", "--functions", function)
         service.do("ping 5", "pong 7", "fork ping 10", "fork pong 20")

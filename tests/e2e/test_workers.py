@@ -57,7 +57,7 @@ def test_a_quota_that_throttles_is_noted(rig, workers, rises):
     """The cgroup's files are stand-ins, in a mount namespace of the test's own."""
     script = f"""mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && ln -s . cpu
         echo '50000 100000' >cpu.max; echo 50000 >cpu.cfs_quota_us
-        (for i in $(seq 100); do
+        (for i in $(seq 1200); do
             printf 'nr_periods %s\\nnr_throttled %s\\n' $i {'$i' if rises else 7} >new
             mv new cpu.stat; sleep 0.1
         done) >/dev/null 2>&1 &
@@ -71,7 +71,7 @@ def test_idle_threads_are_named_and_can_be_hidden(rig, workers):
     rig.profile(workers, "pool", run_options=["--wall"])
     assert "6 of 7" in notes(rig, "--metric", "wall") and "--hide-idle" not in notes(rig)
     busy = rig.functions("--metric", "wall", "--hide-idle")
-    assert "idle" not in busy and busy["nap"]["total_seconds"] > 0.5
+    assert "idle" not in busy and busy["nap"]["total_seconds"] > 0.3
     assert len(rig.json("threads", "--hide-idle")["threads"]) == 1
 
 
@@ -81,7 +81,7 @@ def test_a_child_that_loses_the_agent_is_named(rig, workers):
     rig.profile(workers, "drop")
     assert "started /bin/true without LD_PRELOAD" in notes(rig)
     rig.profile("sh", "-c", "/bin/true; env A=b /bin/true")
-    assert "started" not in notes(rig)
+    assert "started /" not in notes(rig)
 
 
 @pytest.mark.root

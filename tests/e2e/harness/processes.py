@@ -47,6 +47,26 @@ def _stat_fields(pid):
     return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
 
 
+def _is_stopped(pid):
+    try:
+        return all(_stat_fields(f"{pid}/task/{tid}")[0] == b"T" for tid in os.listdir(f"/proc/{pid}/task"))
+    except (FileNotFoundError, ProcessLookupError):  # A thread has just ended.
+        return False
+
+
+def suspend(pid):
+    """Sending SIGSTOP is not enough: the other threads go on until the one that takes it gets a CPU."""
+    os.kill(pid, signal.SIGSTOP)
+    eventually(lambda: _is_stopped(pid), f"process {pid} to stop")
+
+
+@contextlib.contextmanager
+def suspended(pid):
+    suspend(pid)
+    yield
+    os.kill(pid, signal.SIGCONT)
+
+
 def adopt_orphans():
     """Makes whatever daemonizes a child of this process, so that it can be found and ended by pid."""
     assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0

@@ -147,6 +147,14 @@ class Rig:
         self.request(command="status")
         return daemon
 
+    def module_copies(self):
+        """The contents of the profiled files that the daemon keeps. It may delete one at any moment."""
+        copies = []
+        for link in (self.state_dir / "modules").glob("*.code"):
+            with contextlib.suppress(FileNotFoundError):
+                copies.append(link.read_bytes())
+        return copies
+
     # gprofctl, which starts a daemon if the test has not
 
     def ctl(self, *arguments, **options):
