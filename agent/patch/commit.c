@@ -21,6 +21,8 @@ static void take_step(struct patch_target *target, step *for_function, step *for
 static void write_everything(struct patch_target *target, enum patch_moment moment)
 {
     bool counts = false;
+    target->may_be_debugged = moment_may_be_debugged();
+    target->awaits_debugger = false;
     if (target->counting_hooks)
         stub_write_hooks(target->region.start, target->counting_hooks);
     for (uint32_t i = 0; i < target->survey.function_count; i++) {

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "agent/base/sys.h"
+#include "agent/base/text.h"
 
 enum { RUNNING, WAITING, HELD };
 
@@ -45,4 +45,14 @@ enum patch_moment moment_hold(void)
 void moment_release(void)
 {
     change(HELD, WAITING);
+}
+
+bool moment_may_be_debugged(void)
+{
+    static char status[512];
+    sys_read_file(AT_FDCWD, "/proc/self/status", status, sizeof status);
+    for (const char *at = status; *at; at++)
+        if (text_after(at, "\nTracerPid:\t0\n"))
+            return false;
+    return true;
 }

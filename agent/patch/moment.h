@@ -3,6 +3,8 @@
 #ifndef AGENT_PATCH_MOMENT_H
 #define AGENT_PATCH_MOMENT_H
 
+#include <stdbool.h>
+
 enum patch_moment { PATCH_LIVE, PATCH_AT_START };
 
 /* Host thread, in the agent's constructor, around its wait for the sender. The second waits for a
@@ -13,5 +15,8 @@ void moment_end_start(void);
 /* Sender, around a commit. */
 enum patch_moment moment_hold(void);
 void moment_release(void);
+
+/* Sender. Whether the process is being traced, or that cannot be told. */
+bool moment_may_be_debugged(void);
 
 #endif

@@ -132,10 +132,13 @@ static bool is_anything_wanted(void)
 
 static bool is_any_due(void)
 {
+    bool any = false;
     TARGETS_EACH(target)
-    if (target->is_due)
-        return true;
-    return false;
+    {
+        target->is_due |= target->awaits_debugger && !moment_may_be_debugged();
+        any |= target->is_due;
+    }
+    return any;
 }
 
 int patch_commit(void)

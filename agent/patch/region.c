@@ -36,14 +36,26 @@ static uintptr_t map_near(const struct module *module, size_t size)
 
 static size_t list_size(const struct region *region)
 {
-    return region->size / STUB_SIZE * sizeof *region->older;
+    return region->ordered_size / STUB_SIZE * sizeof *region->older;
+}
+
+/* A power of two, with ample choice for each overlay. */
+static size_t blocks_needed(const struct survey *survey)
+{
+    enum { FEWEST = STUB_SIZE, OVERLAYS_EACH = 128 };
+    size_t count = survey->overlay_count ? FEWEST : 0;
+    while (count * OVERLAYS_EACH < survey->overlay_count)
+        count *= 2;
+    return count;
 }
 
 bool region_open(struct region *region, const struct module *module, const struct survey *survey,
                  size_t stub_count)
 {
-    size_t size = (STUB_HEADER_SIZE + stub_count * STUB_SIZE + PATCH_PAGE) & -(size_t)PATCH_PAGE;
-    region->size = size;
+    region->ordered_size =
+        (STUB_HEADER_SIZE + stub_count * STUB_SIZE + PATCH_PAGE) & -(size_t)PATCH_PAGE;
+    region->block_count = blocks_needed(survey);
+    size_t size = region->size = region->ordered_size + region->block_count * REGION_BLOCK_SIZE;
     region->used = STUB_HEADER_SIZE;
     region->start = size < REACH ? map_near(module, size) : 0;
     region->older = region->start ? sys_map(list_size(region)) : NULL;
@@ -70,7 +82,7 @@ int region_set_writable(const struct region *region, bool writable)
 
 struct stub *region_next(const struct region *region)
 {
-    return region->used < region->size ? (struct stub *)(region->start + region->used) : NULL;
+    return region->used < region->ordered_size ? stub_at(region->start + region->used) : NULL;
 }
 
 uint32_t region_keep(struct region *region, uintptr_t entry)

@@ -27,6 +27,11 @@ struct stub_slot {
     uint32_t index;
 };
 
+static inline struct stub *stub_at(uintptr_t address)
+{
+    return (struct stub *)(address - address % STUB_SIZE);
+}
+
 /* Whether this CPU has stubs at all. Without, nothing else here does anything. */
 bool stubs_exist(void);
 
@@ -44,6 +49,12 @@ uintptr_t stub_write_tap(struct stub *stub, uintptr_t address, uintptr_t header,
 /* A long jump to the function, which may be sent elsewhere later. */
 uintptr_t stub_write_jump(struct stub *stub, uintptr_t address, uintptr_t function);
 
+/* A long jump at `address`, which need not be the start of its stub. It stands for `place`. */
+bool stub_write_landing(uintptr_t address, uintptr_t place, uintptr_t to);
+
+/* Runs the instruction of `place`, and goes back to the one after it. */
+bool stub_write_moved(uintptr_t address, uintptr_t place, const uint8_t *bytes, size_t size);
+
 /* What counting stubs call, as hook.S describes each. */
 struct stub_hooks {
     uintptr_t entry;
@@ -56,7 +67,7 @@ void stub_write_hooks(uintptr_t header, const struct stub_hooks *hooks);
 /* An .eh_frame_hdr for the stubs and for the relays in the code. */
 void stub_write_header(uintptr_t header, size_t region_size, uintptr_t code, size_t code_size);
 
-/* Encodes a jump of LONG_JUMP_SIZE or SHORT_JUMP_SIZE, as a little-endian number. */
+/* Encodes a jump of SHORT_JUMP_SIZE, or of LONG_JUMP_SIZE to eight, as a little-endian number. */
 uint64_t stub_jump(uintptr_t from, uintptr_t to, size_t size);
 
 /* Turns a long jump into a call to the same place, or back. */

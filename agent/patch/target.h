@@ -10,6 +10,8 @@
 /* Stubs are given by the address at which they are entered, less the region's start; 0 is none. */
 struct function_state {
     struct patch_hook *hooks[PATCH_LAYERS];
+    uint64_t overlay; /* its bytes, as in overlays.h */
+    uint32_t landing;
     uint32_t newest_stub; /* the start of a list of all its routes */
     uint32_t original;
     uint32_t first;   /* where its jump is to lead */
@@ -33,6 +35,8 @@ struct patch_target {
     bool may_switch_stacks; /* it links to swapcontext */
     bool is_due;            /* for a commit */
     bool has_idle_relays;
+    bool may_be_debugged; /* as of this commit */
+    bool awaits_debugger; /* some jumps are to go once it has */
     int slot_group;
     const struct stub_hooks *counting_hooks;
 

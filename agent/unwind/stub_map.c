@@ -76,12 +76,15 @@ uintptr_t stub_map_original(uintptr_t address)
     return stub_map_find(address, &region) && has_stub(&region, address) ? original_of(address) : 0;
 }
 
-/* The jump that replaced an instruction is still at that instruction's place. */
+/* The jump that replaced an instruction is still at that instruction's place. A relay is at most
+ * two short jumps from its function, which rules out bytes that only look like one. */
 uintptr_t stub_map_follow(uintptr_t address, uint64_t bytes)
 {
+    enum { REACH = 2 * (INT8_MAX + LONG_JUMP_SIZE) };
     struct stub_region region;
     uintptr_t target = x86_long_jump_target(address, bytes);
-    bool is_stub = target && target % sizeof(uint64_t) == 0 && stub_map_find(address, &region) &&
-                   has_stub(&region, target);
-    return is_stub && original_of(target) != address ? target : 0;
+    if (!target || !stub_map_find(address, &region) || !has_stub(&region, target))
+        return 0;
+    uintptr_t original = original_of(target);
+    return original != address && original + REACH - address <= 2 * (uintptr_t)REACH ? target : 0;
 }

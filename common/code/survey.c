@@ -91,6 +91,7 @@ static bool choose(struct sweep *sweep, struct surveyed_function *function, uint
     uint8_t size = jump_end > moved_size ? jump_end : moved_size;
     copy_code(sweep->survey, function->original, function->start, size);
     set_put(sweep->spare, function->start, size, false);
+    set_put(sweep->donors, function->start, size, false);
     return true;
 }
 
@@ -122,22 +123,47 @@ static bool try_places(struct sweep *sweep, struct surveyed_function *function,
     return false;
 }
 
-/* Before the program has started, nothing can be between the instructions. */
-static bool try_several(struct sweep *sweep, struct surveyed_function *function, uint8_t from)
+static bool try_donors(struct sweep *sweep, struct surveyed_function *function,
+                       const struct places *places, bool last_resort)
+{
+    for (const struct place *place = places->list; place < places->list + places->count; place++) {
+        uint32_t offset = function->start + place->at;
+        if (place->is_last_resort != last_resort || place->size < SHORT_JUMP_SIZE ||
+            !fits(sweep, function, place, SHORT_JUMP_SIZE))
+            continue;
+        set_put(sweep->donors, function->start, place->at + place->size, false);
+        if (donor_take(sweep, offset + SHORT_JUMP_SIZE, &function->relay))
+            return choose(sweep, function, place->at, place->at + place->size, SHORT_JUMP_SIZE);
+    }
+    return false;
+}
+
+/* Before the program has started, nothing can be between the instructions. A debugger may later
+ * write a breakpoint over the start of any, so each start must fall on a low byte of the
+ * displacement, which can be a breakpoint already. Prefixes on the jump line them up. */
+static bool try_several(struct sweep *sweep, struct surveyed_function *function, uint8_t from,
+                        uint8_t jump_size)
 {
     struct x86_instruction instruction;
     struct place all = {.at = from};
-    while (all.size < LONG_JUMP_SIZE && !all.ends_flow &&
+    unsigned starts = 0, displacement_at = jump_size - sizeof(int32_t);
+    while (all.size < jump_size && !all.ends_flow &&
            next_movable(sweep, function, all.at + all.size, &instruction)) {
+        starts |= all.size ? 1U << all.size : 0;
         all.size += instruction.size;
         all.ends_flow = !x86_falls_through(&instruction);
         if (instruction.flow == X86_BRANCH)
             break; /* it grows when moved, so it must be the last */
     }
-    if (!fits(sweep, function, &all, LONG_JUMP_SIZE))
+    uint8_t breakable = (uint8_t)(starts >> displacement_at);
+    uint64_t end = sweep->survey->address + function->start + from + jump_size;
+    if (!fits(sweep, function, &all, jump_size) || (starts & ~(3U << displacement_at)) ||
+        ((breakable & 1) && (end + X86_BREAKPOINT) % LANDING_PERIOD > LAST_LANDING_OFFSET))
         return false;
     function->facts |= FUNCTION_NEEDS_NO_THREADS;
-    return choose(sweep, function, all.at, all.at + all.size, LONG_JUMP_SIZE);
+    function->breakable = breakable;
+    sweep->survey->overlay_count++;
+    return choose(sweep, function, all.at, all.at + all.size, jump_size);
 }
 
 /* -fpatchable-function-entry leaves two bytes of NOP, and more before the function. gcc's two are
@@ -164,35 +190,63 @@ static bool try_compilers_nops(struct sweep *sweep, struct surveyed_function *fu
     return choose(sweep, function, at, at + SHORT_JUMP_SIZE, SHORT_JUMP_SIZE);
 }
 
+static bool lacks_jump(const struct surveyed_function *function)
+{
+    return !function->obstacle && !function->jump_size;
+}
+
 /* Jumps that need no relay come first, as some of them need the padding beside them. */
 static void plan_function(struct sweep *sweep, struct surveyed_function *function, bool with_relays)
 {
     struct places places;
-    if (function->obstacle || function->jump_size || try_compilers_nops(sweep, function))
+    if (!lacks_jump(function) || try_compilers_nops(sweep, function))
         return;
     list_places(sweep, function, &places);
-    if (!with_relays) {
+    if (!with_relays)
         try_places(sweep, function, &places, LONG_JUMP_SIZE, false);
+    else if (!try_places(sweep, function, &places, SHORT_JUMP_SIZE, false) &&
+             !try_places(sweep, function, &places, LONG_JUMP_SIZE, true))
+        try_places(sweep, function, &places, SHORT_JUMP_SIZE, true);
+}
+
+/* Functions that have no taps choose first. For the others a jump is still better: it is faster,
+ * and serves hooks too. */
+static void plan_donor(struct sweep *sweep, struct surveyed_function *function, bool with_taps)
+{
+    struct places places;
+    if (!lacks_jump(function) || with_taps != (function->tap_count != 0))
         return;
-    }
-    bool found = try_places(sweep, function, &places, SHORT_JUMP_SIZE, false) ||
-                 try_places(sweep, function, &places, LONG_JUMP_SIZE, true) ||
-                 try_places(sweep, function, &places, SHORT_JUMP_SIZE, true);
-    for (size_t i = 0; i < places.count && !found; i++)
-        found = try_several(sweep, function, places.list[i].at);
+    list_places(sweep, function, &places);
+    if (try_donors(sweep, function, &places, false) || try_donors(sweep, function, &places, true))
+        function->tap_count = 0;
+    for (const struct tap *tap = sweep->survey->taps + function->first_tap;
+         tap < sweep->survey->taps + function->first_tap + function->tap_count; tap++)
+        set_add(sweep->tap_ends, tap->offset + tap->size - 1);
+}
+
+/* A debugger's breakpoint for such a function goes just after push %rbp; mov %rsp,%rbp. */
+static bool makes_a_frame(const struct survey *survey, const struct surveyed_function *function)
+{
+    const uint8_t *code = survey->code + function->start;
+    return function->size > 4 && code[0] == 0x55 && code[1] == 0x48 && code[2] == 0x89 &&
+           code[3] == 0xe5;
+}
+
+static void plan_several(struct sweep *sweep, struct surveyed_function *function)
+{
+    struct places places;
+    if (!lacks_jump(function) || (function->tap_count && makes_a_frame(sweep->survey, function)))
+        return;
+    list_places(sweep, function, &places);
+    for (size_t i = 0; i < places.count; i++)
+        for (unsigned size = LONG_JUMP_SIZE; size <= LONGEST_JUMP; size++)
+            if (try_several(sweep, function, places.list[i].at, (uint8_t)size))
+                return;
 }
 
 static bool needs_taps(const struct surveyed_function *function)
 {
-    return !function->obstacle && !(function->facts & FUNCTION_LOOPS_TO_ENTRY) &&
-           (!function->jump_size || (function->facts & FUNCTION_NEEDS_NO_THREADS));
-}
-
-/* A debugger sets a function's breakpoint just after push %rbp; mov %rsp,%rbp. */
-static bool would_span_a_breakpoint(const struct surveyed_function *function)
-{
-    const uint8_t *bytes = function->original + function->jump_at;
-    return bytes[0] == 0x55 && bytes[1] == 0x48 && bytes[2] == 0x89 && bytes[3] == 0xe5;
+    return lacks_jump(function) && !(function->facts & FUNCTION_LOOPS_TO_ENTRY);
 }
 
 static void add_taps(struct sweep *sweep, struct surveyed_function *function)
@@ -203,9 +257,7 @@ static void add_taps(struct sweep *sweep, struct surveyed_function *function)
     function->tap_count = taps_find(sweep, function, taps);
     survey->tap_count += function->tap_count;
     for (const struct tap *tap = taps; tap < taps + function->tap_count; tap++)
-        set_add(sweep->tap_ends, tap->offset + tap->size - 1);
-    if (function->tap_count && would_span_a_breakpoint(function))
-        function->jump_size = function->moved_size = 0;
+        set_put(sweep->donors, tap->offset, 1, false);
 }
 
 static bool plan_taps(struct sweep *sweep)
@@ -247,6 +299,11 @@ static bool plan(struct sweep *sweep)
             plan_function(sweep, &survey->functions[i], with_relays);
     if (!plan_taps(sweep))
         return false;
+    for (int with_taps = 0; with_taps <= 1; with_taps++)
+        for (uint32_t i = 0; i < survey->function_count; i++)
+            plan_donor(sweep, &survey->functions[i], with_taps);
+    for (uint32_t i = 0; i < survey->function_count; i++)
+        plan_several(sweep, &survey->functions[i]);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < survey->site_count; i++)
         if (plan_site(sweep, &survey->sites[i]))
@@ -266,7 +323,7 @@ enum obstacle survey_counting_obstacle(const struct surveyed_function *function)
 
 bool survey_code(struct survey *survey)
 {
-    enum { SETS = 5 };
+    enum { SETS = 6 };
     size_t words = survey->code_size / 64 + 2;
     size_t size =
         SETS * words * sizeof(uint64_t) + survey->function_count * sizeof(struct function_links);
@@ -280,6 +337,7 @@ bool survey_code(struct survey *survey)
         .after_stops = space + 2 * words,
         .tap_ends = space + 3 * words,
         .spare = space + 4 * words,
+        .donors = space + 5 * words,
         .links = (void *)(space + SETS * words),
     };
     sweep_code(&sweep);

@@ -3,7 +3,8 @@
  *
  * A jump replaces one whole instruction, with one store inside one cache line. A thread is then
  * either before it or after it, whenever it was stopped. An instruction of two to four bytes takes
- * a short jump to a relay: five bytes of padding nearby that hold the long one.
+ * a short jump to a relay: five bytes nearby that hold the long one. They are padding, or else lie
+ * in a donor: a long instruction that moves to a stub, and leaves a jump that overlaps the relay.
  *
  * Where there is no such room, calls can still be counted at taps: longer instructions a little
  * further in, of which each call runs exactly one. */
@@ -15,10 +16,17 @@
 
 enum { SHORT_JUMP_SIZE = 2, LONG_JUMP_SIZE = 5, MOST_MOVED_BYTES = 28, CACHE_LINE_SIZE = 64 };
 
+/* A donor's first bytes hold its own jump, and from RELAY_IN_DONOR on the relay. */
+enum { RELAY_IN_DONOR = 2, DONATED_SIZE = RELAY_IN_DONOR + LONG_JUMP_SIZE, LONGEST_DONOR = 11 };
+
+/* Where a jump's low byte is fixed, the place that it leads to must lie early in a stub. */
+enum { LANDING_PERIOD = 64, LAST_LANDING_OFFSET = 51, LONGEST_JUMP = 8 };
+
 /* Offsets are from the start of the code. */
 struct relay {
-    uint32_t offset; /* 0 for none */
-    uint8_t original[LONG_JUMP_SIZE];
+    uint32_t offset;                 /* 0 for none */
+    uint8_t donor_size;              /* 0 in padding */
+    uint8_t original[LONGEST_DONOR]; /* of the padding, or of the whole donor */
 };
 
 enum function_fact {
@@ -48,7 +56,8 @@ struct surveyed_function {
     uint8_t jump_at;    /* from `start` */
     uint8_t jump_size;  /* 0 if its entry can take none */
     uint8_t moved_size; /* whole instructions from `start`, which a stub runs in their place */
-    uint8_t original[MOST_MOVED_BYTES + LONG_JUMP_SIZE];
+    uint8_t breakable;  /* a bit for each byte of the displacement at which an instruction began */
+    uint8_t original[MOST_MOVED_BYTES + LONGEST_JUMP];
     struct relay relay;
 
     uint8_t tap_count;
@@ -98,6 +107,7 @@ struct survey {
     struct tap *taps;
     uint32_t tap_count;
     uint32_t tap_capacity;
+    uint32_t overlay_count; /* donors, and jumps over several instructions */
 };
 
 /* False when out of memory. */

@@ -8,7 +8,6 @@ enum {
     NOP_WITH_ROOM = 8, /* its last five bytes can hold anything, and it is still a NOP */
     PADDING_ALIGNMENT = 8,
     LEA = 0x8d,
-    INT3 = 0xcc,
 };
 
 struct surveyed_function *survey_find(const struct survey *survey, uint64_t offset)
@@ -223,6 +222,7 @@ static void read_instruction(struct sweep *sweep, struct reading *reading,
     if (reading->flags_owner)
         follow_flags(sweep, reading, instruction, at);
     follow_padding(sweep, reading, instruction, end);
+    sweep->donors[at / 64] |= (uint64_t)(instruction->size >= DONATED_SIZE) << at % 64;
     if (instruction->is_direct)
         reading->flags_owner = note_transfer(sweep, reading->function, instruction, end);
     else if (instruction->base == X86_RIP)
@@ -243,7 +243,7 @@ static bool read_function(struct sweep *sweep, struct surveyed_function *functio
     uint32_t at = function->start, end = at + function->size, first_site = survey->site_count;
     for (; at < end; at += instruction.size) {
         if (!decode_at(survey, at, end, &instruction) ||
-            (survey->may_hold_breakpoints && survey->code[at] == INT3)) {
+            (survey->may_hold_breakpoints && survey->code[at] == X86_BREAKPOINT)) {
             survey->site_count = first_site;
             set_put(sweep->spare, function->start, function->size, false);
             obstruct(function, OBSTACLE_UNDECODABLE);
@@ -265,7 +265,8 @@ static bool read_gap(struct sweep *sweep, uint32_t start, uint32_t end, bool is_
     bool is_padding = end - start <= LONGEST_PADDING;
     for (uint32_t at = start; at < end;) {
         bool known = decode_at(sweep->survey, at, end, &instruction);
-        is_padding &= known && (instruction.flow == X86_NOP || sweep->survey->code[at] == INT3);
+        is_padding &=
+            known && (instruction.flow == X86_NOP || sweep->survey->code[at] == X86_BREAKPOINT);
         at += known ? instruction.size : 1;
         if (known && instruction.is_direct)
             mark_target(sweep, (uint64_t)((int64_t)at + instruction.immediate));

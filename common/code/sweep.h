@@ -19,12 +19,16 @@ struct sweep {
     uint64_t *after_stops;    /* the instruction before does not go on to it */
     uint64_t *tap_ends;       /* the last byte of each */
     uint64_t *spare;          /* may hold a relay */
+    uint64_t *donors;         /* a long instruction starts here, and nothing else needs it */
     struct function_links *links;
     bool out_of_memory;
 };
 
 /* Decodes everything. Fills in the sets, each function's obstacle so far, and every call site. */
 void sweep_code(struct sweep *sweep);
+
+/* Takes a donor that a short jump which ends there can reach. False if there is none. */
+bool donor_take(struct sweep *sweep, uint32_t jump_end, struct relay *relay);
 
 /* Fills in up to MOST_TAPS, and returns their number, or 0 if some call would pass none. */
 uint8_t taps_find(const struct sweep *sweep, const struct surveyed_function *function,

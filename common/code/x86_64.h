@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { X86_LONGEST_INSTRUCTION = 15 };
+enum { X86_LONGEST_INSTRUCTION = 15, X86_BREAKPOINT = 0xcc, X86_LONG_JUMP = 0xe9 };
 
 enum x86_flow {
     X86_NEXT,
@@ -67,7 +67,7 @@ enum x86_flag_use x86_flag_use(const struct x86_instruction *instruction);
 /* Where the bytes at `from`, as a little-endian number, lead if they are a five-byte jump; or 0. */
 static inline uint64_t x86_long_jump_target(uint64_t from, uint64_t bytes)
 {
-    return (uint8_t)bytes == 0xe9 ? from + 5 + (uint64_t)(int32_t)(bytes >> 8) : 0;
+    return (uint8_t)bytes == X86_LONG_JUMP ? from + 5 + (uint64_t)(int32_t)(bytes >> 8) : 0;
 }
 
 static inline bool x86_is_plain(const struct x86_instruction *instruction, uint8_t opcode)

@@ -9,12 +9,15 @@ import pytest
 
 from harness import CHECKOUT, PROGRAMS, Service, eventually
 
+pytestmark = pytest.mark.x86_64
+
 PATCHABLE = "-fpatchable-function-entry=18,16"
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 
 # Each is called twice in a round.
 SHAPES = ["one_byte_pushes", "jumps_on", "reads_a_global", "has_a_cold_part", "passes_the_carry",
-          "changes_what_it_saved", "makes_a_frame", "calls_at_once", "branches_at_once"]
+          "changes_what_it_saved", "makes_a_frame", "calls_at_once", "branches_at_once", "borrows_room",
+          "lends_room"]
 NEVER_COUNTED = ["loops_to_its_entry", "switches_in_a_loop", "takes_the_carry", "is_too_small"]
 ONLY_FROM_THE_START = "has_only_short_instructions"
 
@@ -154,6 +157,23 @@ def test_a_breakpoint_is_left_alone_and_its_function_has_no_count(rig):
     switch(rig, True)
     switch(rig, False)
     assert code_of(service.pid) == before
+
+
+@pytest.mark.root
+def test_a_breakpoint_inside_a_jump_over_several_instructions_is_harmless(rig):
+    service = start_caller(rig, "--count")
+    second_instruction = address_of(service, ONLY_FROM_THE_START) + 3
+    debugger = rig.start(rig.compile("patch/sets_a_breakpoint.c"), service.pid, second_instruction)
+    assert debugger.read_line() == "set"
+    service.do("call 10")
+    switch(rig, False)
+    service.do("call 10")
+    assert debugger.communicate("\n")[0] == "removed\n"
+    assert rig.calls(ONLY_FROM_THE_START) == 10 + 20  # The program makes the first as it starts.
+
+    original = sorted(code_of(Service(rig.start_profiled(rig.dir / "caller")).pid).values())
+    eventually(lambda: service.do("call 1000") or sorted(code_of(service.pid).values()) == original)
+    service.finish()
 
 
 def test_nothing_changes_where_code_may_not_be_written(rig):

@@ -50,7 +50,10 @@ static void check_plans(const struct survey *survey)
         const struct surveyed_function *function = &survey->functions[i];
         if (!function->tap_count) /* Taps and a jump are never in place together. */
             claim(survey, function->start + function->jump_at, function->jump_size);
-        claim(survey, function->relay.offset, function->relay.offset ? LONG_JUMP_SIZE : 0);
+        if (function->relay.donor_size)
+            claim(survey, function->relay.offset - RELAY_IN_DONOR, function->relay.donor_size);
+        else if (function->relay.offset)
+            claim(survey, function->relay.offset, LONG_JUMP_SIZE);
         for (uint32_t tap = 0; tap < function->tap_count; tap++)
             claim(survey, survey->taps[function->first_tap + tap].offset, LONG_JUMP_SIZE);
     }

@@ -38,6 +38,18 @@ uintptr_t stub_write_jump(struct stub *stub, uintptr_t address, uintptr_t functi
     return 0;
 }
 
+bool stub_write_landing(uintptr_t address, uintptr_t place, uintptr_t to)
+{
+    (void)address, (void)place, (void)to;
+    return false;
+}
+
+bool stub_write_moved(uintptr_t address, uintptr_t place, const uint8_t *bytes, size_t size)
+{
+    (void)address, (void)place, (void)bytes, (void)size;
+    return false;
+}
+
 void stub_write_header(uintptr_t header, size_t region_size, uintptr_t code, size_t code_size)
 {
     (void)header, (void)region_size, (void)code, (void)code_size;

@@ -9,7 +9,12 @@
 
 _Static_assert(STUB_ALIGNMENT == STUB_SIZE, "the hooks find a stub's start");
 
-enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, LEAVE = 0xc9, NO_MOVED_CODE = UINT8_MAX };
+_Static_assert(LAST_LANDING_OFFSET + LONG_JUMP_SIZE == offsetof(struct stub, origin) &&
+                   (int)LANDING_PERIOD == STUB_SIZE,
+               "the survey knows where a landing fits");
+
+enum { CALL = 0xe8, JUMP = X86_LONG_JUMP, SHORT_JUMP = 0xeb, LEAVE = 0xc9, IDLE_PREFIX = 0x2e };
+enum { NO_MOVED_CODE = UINT8_MAX };
 
 /* Offsets in a site's stub. */
 enum { SITE_ENTRY = 8, SITE_ARRAY = SITE_ENTRY + 10, SITE_INCREMENT = SITE_ARRAY + 6 };
@@ -22,8 +27,12 @@ bool stubs_exist(void)
 uint64_t stub_jump(uintptr_t from, uintptr_t to, size_t size)
 {
     uint64_t distance = to - from - size;
-    return size == SHORT_JUMP_SIZE ? SHORT_JUMP | (distance & UINT8_MAX) << 8
-                                   : JUMP | (distance & UINT32_MAX) << 8;
+    if (size == SHORT_JUMP_SIZE)
+        return SHORT_JUMP | (distance & UINT8_MAX) << 8;
+    uint64_t bytes = JUMP | (distance & UINT32_MAX) << 8;
+    for (; size > LONG_JUMP_SIZE; size--)
+        bytes = bytes << 8 | IDLE_PREFIX;
+    return bytes;
 }
 
 uint64_t stub_swap_jump_and_call(uint64_t bytes)
@@ -230,4 +239,22 @@ uintptr_t stub_write_jump(struct stub *stub, uintptr_t address, uintptr_t functi
     struct emitter out = begin(stub, address, function);
     emit_jump(&out, function);
     return out.failed ? 0 : address;
+}
+
+bool stub_write_landing(uintptr_t address, uintptr_t place, uintptr_t to)
+{
+    struct emitter out = begin(stub_at(address), (uintptr_t)stub_at(address), place);
+    out.size = address % STUB_SIZE;
+    emit_jump(&out, to);
+    return !out.failed;
+}
+
+bool stub_write_moved(uintptr_t address, uintptr_t place, const uint8_t *bytes, size_t size)
+{
+    struct stub *stub = stub_at(address);
+    struct emitter out = begin(stub, address, place);
+    stub->origin.moved_from = 0;
+    stub->origin.moved_size = (uint8_t)size;
+    emit_moved(&out, &(struct moving){place, bytes, size, 0});
+    return !out.failed;
 }

@@ -22,7 +22,8 @@
     each(one_byte_pushes) each(jumps_on) each(reads_a_global) each(has_a_cold_part)                \
         each(loops_to_its_entry) each(switches_in_a_loop) each(passes_the_carry)                   \
             each(changes_what_it_saved) each(makes_a_frame) each(calls_at_once)                    \
-                each(branches_at_once) each(has_only_short_instructions) each(is_too_small)
+                each(branches_at_once) each(has_only_short_instructions) each(is_too_small)        \
+                    each(borrows_room) each(lends_room)
 
 #define DECLARE(name) long name(long);
 #define LIST(name) name,
@@ -34,6 +35,7 @@ void only_returns(void);
 enum { VALUES = 10, TRAP_FLAG = 0x100, SPINNERS = 8, DEEPEST = 64 };
 
 static long (*volatile pointers[])(long) = {SHAPES(LIST)};
+enum { LENGTH = sizeof pointers / sizeof *pointers };
 static unsigned long expected[VALUES];
 static void (*at_each_step)(void);
 static void *outermost;
@@ -51,7 +53,7 @@ DISTINCT static unsigned long call_directly(long value)
 DISTINCT static unsigned long call_by_pointer(long value)
 {
     unsigned long sum = 0;
-    for (size_t i = 0; i < sizeof pointers / sizeof *pointers; i++)
+    for (size_t i = 0; i < LENGTH; i++)
         ADD(pointers[i])
     return sum;
 }
@@ -120,7 +122,7 @@ DISTINCT static long call_a_few(void)
 {
     if (at_each_step)
         __asm__ volatile("int3" ::: "memory");
-    return pointers[0](4) + pointers[1](4);
+    return pointers[0](4) + pointers[1](4) + pointers[LENGTH - 2](4) + lends_room(4);
 }
 
 static void park(long steps)

@@ -208,6 +208,25 @@ function is_too_small
 end is_too_small
     wall
 
+/* With no padding, but with a long instruction nearby. */
+
+function borrows_room
+    save %rbx
+    lea 5(%rdi), %rax
+    restore %rbx
+    ret
+end borrows_room
+
+function lends_room
+    mov $4, %eax
+    cmp %rax, %rdi
+    lea seven(%rip), %rax
+    mov (%rax), %rax
+    adc %rdi, %rax
+    ret
+end lends_room
+    wall
+
     .data
 seven:
     .quad 7
