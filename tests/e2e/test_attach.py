@@ -35,12 +35,13 @@ def test_only_what_follows_is_charged_on_every_thread_and_child(rig):
 
 
 def test_threads_and_descendants_that_exist_are_sampled(rig):
-    service = start_service(rig)
+    name = f"family{os.getpid()}"  # A name is looked for on the whole machine.
+    service = start_service(rig, name=name)
     service.child.write_line("thread elder fork thread grandchild grind 60")
     children = Path(f"/proc/{service.pid}/task")
     child = int(eventually(lambda: "".join(path.read_text() for path in children.glob("*/children"))))
     eventually(lambda: thread_count(child) == 2)
-    rig.ctl("attach", "service")
+    rig.ctl("attach", name)
     assert latest_pids(rig) == {service.pid, child}
     eventually(lambda: self_seconds(rig, "grind", "--thread", "grandchild") > 0.05)
     assert "elder" in {thread["name"] for thread in rig.json("threads")["threads"]}
@@ -136,7 +137,7 @@ def test_for_is_a_whole_answer(rig):
     assert 0 < self_seconds(rig, "grind", "slow.gprof") < 0.9
 
 
-@pytest.mark.parametrize("fate, duration", [(signal.SIGINT, "1h"), (signal.SIGKILL, "500ms")])
+@pytest.mark.parametrize("fate, duration", [(signal.SIGINT, "1h"), (signal.SIGKILL, "1s")])
 def test_the_agent_leaves_whatever_becomes_of_gprofctl(rig, fate, duration):
     service = start_service(rig)
     attach = rig.start(rig.install.gprofctl, "attach", service.pid, "--for", duration, restore_signals=True)

@@ -16,6 +16,12 @@ static void stop(int number)
     stopping = number;
 }
 
+static void say_ready(void)
+{
+    signal(SIGTERM, stop);
+    REQUIRE(puts("ready") >= 0 && fflush(stdout) == 0);
+}
+
 static void *repeat(void *job)
 {
     while (!stopping)
@@ -27,10 +33,9 @@ static void *repeat(void *job)
 static void spin(void (*const jobs[])(void), size_t count)
 {
     pthread_t threads[8];
-    signal(SIGTERM, stop);
     for (size_t i = 1; i < count; i++)
         threads[i] = start_thread(repeat, jobs[i]);
-    REQUIRE(puts("ready") >= 0 && fflush(stdout) == 0);
+    say_ready();
     repeat(jobs[0]);
     for (size_t i = 1; i < count; i++)
         pthread_join(threads[i], NULL);
@@ -148,20 +153,15 @@ static void allocate_under_signals(void)
 static int never_return(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)module, (void)size, (void)unused;
+    say_ready();
     while (!stopping)
         usleep(1000);
     return 1;
 }
 
-static void stay_in_loader(void)
-{
-    dl_iterate_phdr(never_return, NULL);
-}
-
 static void in_the_loader_for_good(void)
 {
-    static void (*const jobs[])(void) = {stay_in_loader};
-    spin(jobs, 1);
+    dl_iterate_phdr(never_return, NULL);
 }
 
 SPINS(in_malloc, allocate)
