@@ -81,6 +81,7 @@ def test_the_clients_page_has_exactly_its_commands_and_options(rig, commands):
     for title, text in sections(parts["COMMANDS"], "SS").items():
         for name in title.split(", "):
             described[name] = options_described(text) | (selection if "SELECTION" in text else set())
+    described["attach"] |= described["run"]
     assert {name: options - common for name, options in described.items()} == \
            {name: options - common for name, options in commands.items()}
 
@@ -161,7 +162,9 @@ def test_completion_knows_values_and_operands(rig, complete):
     assert complete("gprofctl flat --metric ") > {"cpu", "wall", "heap", "growth"}
     assert complete("gprofctl flat --label a=b --metric=w") == {"wall"}
     assert complete("gprofctl export --format p") == {"pprof"}
-    assert complete("gprofctl count o") == {"on", "off"}
+    assert complete("gprofctl count o") == complete("gprofctl time o") == {"on", "off"}
+    rig.start_daemon()
+    assert "gprofd" in complete("gprofctl attach gprof")
     assert complete("gprofctl diff bef") == {"before.gprof"}
     assert complete("gprofctl flat --last ") == set()
     assert "gprofd" in complete("gprofctl run --rate 50 -- gprof")
