@@ -13,7 +13,7 @@ const char WIRE_INERT_SYMBOL = 1;
 
 static int report_failure(const struct command *command, const struct error *error)
 {
-    output_message("%s", error->message);
+    output_error(error);
     if (strcmp(error->code, ERROR_USAGE) != 0)
         return EXIT_FAILURE;
     fprintf(stderr, "Try 'gprofctl %s%s--help'.\n", command ? command->name : "",

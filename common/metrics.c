@@ -69,7 +69,7 @@ const struct metric metrics[METRIC_COUNT] = {
         "executions", "executions", &times, SUBJECT_LOCATION, MERGE_SUM, .is_cpu_time = false,
     },
     [METRIC_QUEUED] = {
-        "queued", "time queued for a CPU", &seconds, SUBJECT_THREAD, MERGE_SUM, .is_unasked = true,
+        "queued", "time queued for a CPU", &seconds, SUBJECT_THREAD, MERGE_SUM, .is_always_on = true,
     },
     [METRIC_LATENCY] = {
         "latency", "timed calls", &seconds, SUBJECT_STACK, MERGE_SUM, .is_of_timed_calls = true,
@@ -84,11 +84,11 @@ const struct metric metrics[METRIC_COUNT] = {
     },
     [METRIC_CPU_IN_CALLS] = {
         "cpu_in_calls", "CPU time in timed calls", &seconds, SUBJECT_STACK, MERGE_SUM,
-        .is_of_timed_calls = true,
+        .is_of_timed_calls = true, .copy_of = &metrics[METRIC_CPU],
     },
     [METRIC_WALL_IN_CALLS] = {
         "wall_in_calls", "wall time in timed calls", &seconds, SUBJECT_STACK, MERGE_SUM,
-        .is_of_timed_calls = true,
+        .is_of_timed_calls = true, .copy_of = &metrics[METRIC_WALL],
     },
     [METRIC_ALLOC_OBJECTS] = {
         "alloc-objects", "allocation", &objects, SUBJECT_STACK, MERGE_SUM, OF_HEAP("alloc_objects"),

@@ -74,10 +74,11 @@ struct metric {
     const struct unit *unit;
     enum metric_subject subject;
     enum metric_merge merge;
-    bool is_cpu_time;      /* it adds up to the threads' user and system time */
-    bool includes_waiting; /* it adds up to the threads' lives, and its samples have a state */
-    bool is_unasked; /* always recorded, so a daemon that cannot keep it is not worth a note */
+    bool is_cpu_time;       /* it adds up to the threads' user and system time */
+    bool includes_waiting;  /* it adds up to the threads' lives, and its samples have a state */
+    bool is_always_on;      /* so a daemon that cannot keep it is not worth a note */
     bool is_of_timed_calls; /* its stacks and counts are as common/durations.h says */
+    const struct metric *copy_of; /* whose samples inside timed calls it repeats, or NULL */
 
     bool is_of_heap;
     const char *pprof_name; /* its sample type, if that is not its name */

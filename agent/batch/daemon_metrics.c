@@ -49,6 +49,6 @@ void daemon_metrics_write_notes(struct frame_writer *writer, uint64_t recorded)
     if (doubtful & HEAP_METRICS)
         doubtful = (doubtful & ~HEAP_METRICS) | UINT64_C(1) << METRIC_HEAP;
     for (uint32_t metric = FIRST_ADDED_METRIC; metric < 8 * sizeof doubtful; metric++)
-        if (doubtful >> metric & 1 && !metric_with_id(metric)->is_unasked)
+        if (doubtful >> metric & 1 && !metric_with_id(metric)->is_always_on)
             write_note(writer, metric);
 }

@@ -46,6 +46,18 @@ bool output_json(const json_t *answer, struct error *error)
     return output_text(&text, error);
 }
 
+static void print_message(const char *message, void (*add_safe)(struct buffer *, const char *))
+{
+    AUTO_BUFFER struct buffer safe = {0};
+    add_safe(&safe, message);
+    fprintf(stderr, "gprofctl: %s\n", safe.failed ? "out of memory" : buffer_text(&safe));
+}
+
+void output_error(const struct error *error)
+{
+    print_message(error->message, text_add_safe_lines);
+}
+
 void output_message(const char *format, ...)
 {
     char message[MAX_MESSAGE_SIZE];
@@ -53,10 +65,7 @@ void output_message(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-
-    AUTO_BUFFER struct buffer safe = {0};
-    text_add_safe_lines(&safe, message);
-    fprintf(stderr, "gprofctl: %s\n", safe.failed ? "out of memory" : buffer_text(&safe));
+    print_message(message, text_add_safe);
 }
 
 void output_notes(const json_t *answer)
@@ -70,9 +79,8 @@ void output_notes(const json_t *answer)
 void output_profile_notes(const struct profile *profile)
 {
     if (profile->lost_samples || profile->lost_calls)
-        output_message("%llu samples and %llu calls were lost, so figures are too low.",
-                       (unsigned long long)profile->lost_samples,
-                       (unsigned long long)profile->lost_calls);
+        output_message(LOSSES_FORMAT, (long long)profile->lost_samples,
+                       (long long)profile->lost_calls);
     ARRAY_EACH (note, &profile->notes)
         output_message("%s", profile_text(profile, *note));
 }

@@ -18,7 +18,12 @@ size_t output_width(int fd);
 bool output_text(const struct buffer *text, struct error *error);
 bool output_json(const json_t *answer, struct error *error);
 
-/* "gprofctl: ..." and a newline on stderr. The arguments may be untrusted. */
+#define LOSSES_FORMAT "%lld samples and %lld calls were lost, so figures are too low."
+
+/* "gprofctl: ..." on stderr. It may have several lines, as for a list. */
+void output_error(const struct error *error);
+
+/* The same, as one line. The arguments may be untrusted. */
 void output_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* An answer's "notes", or a profile's notes and losses, as messages. */

@@ -3,19 +3,18 @@
 
 #include "client/base/output.h"
 #include "client/connection/query.h"
+#include "client/options/selection_options.h"
 #include "client/render/annotation_text.h"
-#include "lib/base/text.h"
 
 static bool run_annotate(struct invocation *invocation, struct error *error)
 {
     const char *function = option_value(invocation, "function");
     AUTO_ARRAY ARRAY(const char *) folders = {0};
     ARRAY_EACH (given, &invocation->options)
-        if (given->option->name && !strcmp(given->option->name, "source-dir") &&
-            !ARRAY_PUSH(&folders, given->value))
+        if (option_is(given->option, "source-dir") && !ARRAY_PUSH(&folders, given->value))
             return error_no_memory(error);
     AUTO_PAGE struct page page = {0};
-    if ((function && !request_set(invocation, "function", text_to_json(function), error)) ||
+    if (!request_text(invocation, "function", "function", error) ||
         !page_begin(&page, invocation, STDOUT_FILENO, 0, error))
         return false;
 

@@ -54,10 +54,10 @@ static void add_sparkline(struct grid *grid, const json_t *points, double peak, 
 /* In a form that --from takes, with no date if it is today. */
 static void add_time(struct grid *grid, int64_t ns, int64_t now_ns)
 {
-    const int date = sizeof "2026-03-01 " - 1, without_seconds = sizeof "2026-03-01 14:05" - 1;
+    const int without_seconds = sizeof "2026-03-01 14:05" - 1;
     struct short_text time = time_format_local(ns);
-    if (!strncmp(time.text, time_format_local(now_ns).text, date))
-        grid_add(grid, "%s", time.text + date);
+    if (time_is_same_local_day(ns, now_ns))
+        grid_add(grid, "%s", time.text + LOCAL_DATE_LENGTH);
     else
         grid_add(grid, "%.*s", without_seconds, time.text);
 }
@@ -189,11 +189,9 @@ const struct command list_command = {
     .name = "list",
     .usage = "[NAME] [--last DURATION] [--limit N] [--json]",
     .summary = "list runs, live and ended",
-    .description =
-        "Lists runs, newest first. Each has its CPU use and resident memory over its span, scaled "
-        "to their own "
-        "peaks: find a spike there, and give its time to `gprofctl flat --from`. A pid of "
-        "812+3 is that process and three more.",
+    .description = "Lists runs, newest first. Each has its CPU use and resident memory over its "
+                   "span, scaled to their own peaks: find a spike there, and give its time to "
+                   "`gprofctl flat --from`. A pid of 812+3 is that process and three more.",
     .options = options,
     .flags = TAKES_JSON,
     .max_operands = 1,

@@ -21,8 +21,8 @@ static void describe_contents(const char *path, const char *subject,
         output_message("wrote %s: %.2f s and %" PRIu64 " calls in %s", path,
                        seconds_of(summary->inside_ns), summary->calls, subject);
     else
-        output_message("wrote %s: %.2f s in %s, and no calls, since none were counted (build with "
-                       "-pg for a call graph)",
+        output_message("wrote %s: %.2f s in %s, and no calls, since none were counted (for a call "
+                       "graph, use `gprofctl count on`, or build with -pg)",
                        path, seconds_of(summary->inside_ns), subject);
     if (!summary->inside_ns && !summary->outside_ns && !summary->profiler_ns)
         output_message("there are no samples: the run was too short to be sampled, or only waited");

@@ -91,9 +91,8 @@ const struct command threads_command = {
     .usage = "[TARGET] [SELECTION] [--by thread|process] [--limit N] [--json]",
     .summary = "show user, system and wall time by thread",
     .description = "Shows each thread's user and system time, from the kernel, how long it was "
-                   "queued for a CPU, and how long it "
-                   "existed in the window, busiest first. A process is shown by its title, if it "
-                   "set one. A tid of \"many\" is the sum of "
+                   "queued for a CPU, and how long it existed in the window, busiest first. A "
+                   "process is shown by its title, if it set one. A tid of \"many\" is the sum of "
                    "short-lived threads of one name.",
     .options = options,
     .flags = TAKES_TARGET | TAKES_SELECTION | TAKES_JSON,

@@ -7,13 +7,7 @@
 #include "lib/base/clock.h"
 #include "lib/profile/points.h"
 
-enum {
-    SCREENFUL = 30,
-    FIGURES_WIDTH = 46,
-    LEAST_BAR = 12,
-    LONGEST_BAR = 60,
-    DATE_LENGTH = sizeof "2026-03-01 " - 1,
-};
+enum { SCREENFUL = 30, FIGURES_WIDTH = 46, LEAST_BAR = 12, LONGEST_BAR = 60 };
 
 static int64_t width_ns(const json_t *point)
 {
@@ -30,15 +24,10 @@ static double rate_of(const json_t *point, const struct metric *metric)
                : amount * (double)SECOND / (double)later(width_ns(point), SECOND);
 }
 
-static bool is_today(int64_t ns)
-{
-    return !strncmp(time_format_local(ns).text, time_format_local(realtime_ns()).text, DATE_LENGTH);
-}
-
 /* As --from and --to take them. The outer two are rounded outwards to whole seconds. */
 static void add_times(struct grid *grid, const json_t *point, bool with_date)
 {
-    size_t skipped = with_date ? 0 : DATE_LENGTH;
+    size_t skipped = with_date ? 0 : LOCAL_DATE_LENGTH;
     grid_add(grid, "%s", time_format_local(field_time(point, "from")).text + skipped);
     grid_add(grid, "%s", time_format_local(field_time(point, "to") + SECOND - 1).text + skipped);
 }
@@ -62,8 +51,9 @@ static void add_chart(struct page *page, const json_t *answer, const json_t *pea
         {NULL, "resident", GRID_NUMBER, 0}, {NULL, unit->name, GRID_NUMBER, 0},
         {NULL, "", GRID_ELASTIC, 0},
     };
-    bool with_date = !is_today(field_time(answer, "from")), has_blocks = chart_has_blocks();
-    size_t used = FIGURES_WIDTH + (with_date ? 2 * DATE_LENGTH : 0);
+    bool with_date = !time_is_same_local_day(field_time(answer, "from"), realtime_ns());
+    bool has_blocks = chart_has_blocks();
+    size_t used = FIGURES_WIDTH + (with_date ? 2 * LOCAL_DATE_LENGTH : 0);
     size_t room = page->width > used + LEAST_BAR ? page->width - used : LEAST_BAR;
     double most = fabs(rate_of(peak, metric));
     AUTO_GRID struct grid grid = {.columns = columns, .column_count = LENGTH_OF(columns)};

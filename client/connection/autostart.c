@@ -40,9 +40,10 @@ struct start {
 
 void forget_agent_settings(void)
 {
-    static const char *const names[] = {
-        WIRE_RUN_VARIABLE, "GPROFD_NAME",   "GPROFD_RATE",   "GPROFD_WALL",     "GPROFD_KERNEL",
-        "GPROFD_COUNT",    "GPROFD_PAUSED", "GPROFD_LABELS", "GPROFD_CHILDREN", "GPROFD_GMON"};
+    static const char *const names[] = {WIRE_RUN_VARIABLE, "GPROFD_NAME",   "GPROFD_RATE",
+                                        "GPROFD_WALL",     "GPROFD_KERNEL", "GPROFD_COUNT",
+                                        "GPROFD_PAUSED",   "GPROFD_LABELS", "GPROFD_CHILDREN",
+                                        "GPROFD_GMON",     "GPROFD_HEAP",   "GPROFD_HEAP_INTERVAL"};
     for (size_t i = 0; i < LENGTH_OF(names); i++)
         unsetenv(names[i]);
 }

@@ -32,12 +32,6 @@ static int try_connect(const struct socket_dir *dir)
     return take_fd(&fd);
 }
 
-static bool autostart_is_off(void)
-{
-    const char *setting = getenv("GPROFD_AUTOSTART");
-    return setting && (!strcmp(setting, "0") || scan_word(&setting, "no off false"));
-}
-
 static bool start_if_allowed(const struct socket_dir *dir, enum autostart autostart,
                              struct error *error)
 {
@@ -48,7 +42,7 @@ static bool start_if_allowed(const struct socket_dir *dir, enum autostart autost
                          dir->path);
     if (autostart == AUTOSTART_NEVER)
         return error_set(error, ERROR_NO_DAEMON, "no daemon is listening in %s", dir->path);
-    if (autostart_is_off())
+    if (switch_says(getenv("GPROFD_AUTOSTART"), false))
         return error_set(error, ERROR_NO_DAEMON,
                          "no daemon is listening in %s, and GPROFD_AUTOSTART forbids starting one. "
                          "Start gprofd, or unset that",

@@ -1,3 +1,4 @@
+/* Asks for the live runs, and searches their processes. */
 #include "client/connection/live_runs.h"
 
 #include "client/connection/connection.h"

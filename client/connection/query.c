@@ -30,6 +30,13 @@ bool target_is_file(const char *target)
     return strchr(target, '/') || (suffix && !strcmp(suffix, SAVED_SUFFIX));
 }
 
+bool target_is_name(const char *text)
+{
+    const char *tilde = strrchr(text, '~'), *number = tilde ? tilde + 1 : text;
+    return number[strspn(number, "0123456789")] && text[0] != '@' && !target_is_file(text) &&
+           strlen(text) <= MAX_NAME_SIZE;
+}
+
 static int timeout_ms(const json_t *request)
 {
     double seconds = json_number_value(json_object_get(request, "for"));
@@ -42,17 +49,21 @@ static int timeout_ms(const json_t *request)
 /* A daemon ignores the keys that it does not know, and the first release's may still be running. */
 static const char *added_key(const json_t *request)
 {
-    static const char *const keys[] = {"process",     "state",       "hide_idle",
-                                       "slower_than", "faster_than", "inside",
-                                       "sort",        "by",          "tree"};
-    for (size_t i = 0; i < LENGTH_OF(keys); i++)
-        if (json_object_get(request, keys[i]))
-            return keys[i];
-    if (!strcmp(field_text(request, "command"), "count") && json_object_get(request, "module"))
-        return "module";
-    return !strcmp(field_text(request, "command"), "graph") && json_object_get(request, "function")
-               ? "function"
-               : NULL;
+    static const struct {
+        const char *command; /* NULL for any */
+        const char *key;
+    } added[] = {
+        {NULL, "process"},        {NULL, "state"},       {NULL, "hide_idle"}, {NULL, "slower_than"},
+        {NULL, "faster_than"},    {NULL, "inside"},      {"flat", "sort"},    {"flat", "by"},
+        {"graph", "tree"},        {"graph", "function"}, {"count", "module"}, {"set", "heap"},
+        {"set", "heap_interval"}, {"set", "kernel"},
+    };
+    const char *command = field_text(request, "command");
+    for (size_t i = 0; i < LENGTH_OF(added); i++)
+        if (json_object_get(request, added[i].key) &&
+            (!added[i].command || !strcmp(added[i].command, command)))
+            return added[i].key;
+    return NULL;
 }
 
 static bool check_understood(int connection, const json_t *request, struct error *error)

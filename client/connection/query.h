@@ -10,6 +10,11 @@
 /* Whether a TARGET, which may be NULL, names a saved file. */
 bool target_is_file(const char *target);
 
+enum { MAX_NAME_SIZE = 255 };
+
+/* Whether a TARGET with this text means the runs of that name, and not a pid, an id or a file. */
+bool target_is_name(const char *text);
+
 /* One of lib/analysis/answers.h, by name. */
 json_t *query_answer(const struct invocation *invocation, const char *name, struct error *error);
 

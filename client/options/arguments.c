@@ -15,7 +15,7 @@ static const struct command_option output_option = {"output", 'o', "FILE",
                                                     "write to FILE, or to standard output for -"};
 static const struct command_option help_option = {"help", 'h', NULL, "print this help"};
 
-static bool is_named(const struct command_option *option, const char *name)
+bool option_is(const struct command_option *option, const char *name)
 {
     return option->name && name && !strcmp(option->name, name);
 }
@@ -23,7 +23,7 @@ static bool is_named(const struct command_option *option, const char *name)
 static bool add_option(struct option_list *list, const struct command_option *option)
 {
     ARRAY_EACH (known, &list->all)
-        if (is_named(*known, option->name))
+        if (option_is(*known, option->name))
             return true;
     return ARRAY_PUSH(&list->all, option);
 }
@@ -189,7 +189,7 @@ void invocation_free(struct invocation *invocation)
 bool option_given(const struct invocation *invocation, const char *name)
 {
     ARRAY_EACH (given, &invocation->options)
-        if (is_named(given->option, name))
+        if (option_is(given->option, name))
             return true;
     return false;
 }
@@ -198,7 +198,7 @@ const char *option_value(const struct invocation *invocation, const char *name)
 {
     const char *value = NULL;
     ARRAY_EACH (given, &invocation->options)
-        if (is_named(given->option, name))
+        if (option_is(given->option, name))
             value = given->value;
     return value;
 }

@@ -61,6 +61,8 @@ struct invocation {
     int exit_status; /* a command may set it, to replace the usual 0, 1 or 2 */
 };
 
+bool option_is(const struct command_option *option, const char *name);
+
 /* These find an option by its long name. The value is the last one given, or NULL. */
 bool option_given(const struct invocation *invocation, const char *name);
 const char *option_value(const struct invocation *invocation, const char *name);

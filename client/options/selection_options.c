@@ -65,7 +65,7 @@ bool request_texts(struct invocation *invocation, const char *option, const char
         return true;
     json_t *texts = json_array();
     ARRAY_EACH (given, &invocation->options)
-        if (given->option->name && !strcmp(given->option->name, option))
+        if (option_is(given->option, option))
             json_list_add(&texts, text_to_json(given->value));
     return request_set(invocation, key, texts, error);
 }

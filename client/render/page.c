@@ -12,7 +12,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
-enum { MAX_PARAGRAPH_SIZE = 4096, DATE_LENGTH = sizeof "2026-03-01 " - 1 };
+enum { MAX_PARAGRAPH_SIZE = 4096 };
 
 bool page_begin(struct page *page, const struct invocation *invocation, int fd, size_t screenful,
                 struct error *error)
@@ -72,10 +72,9 @@ void page_say(struct page *page, const char *label, const char *format, ...)
 void add_window(struct buffer *out, const json_t *summary)
 {
     int64_t from_ns = field_time(summary, "from"), to_ns = field_time(summary, "to");
-    struct short_text from = time_format_local(from_ns), to = time_format_local(to_ns);
-    bool same_day = !strncmp(from.text, to.text, DATE_LENGTH);
-    buffer_printf(out, "%s to %s (%s)", from.text, to.text + (same_day ? DATE_LENGTH : 0),
-                  duration_format(to_ns - from_ns).text);
+    size_t skipped = time_is_same_local_day(from_ns, to_ns) ? LOCAL_DATE_LENGTH : 0;
+    buffer_printf(out, "%s to %s (%s)", time_format_local(from_ns).text,
+                  time_format_local(to_ns).text + skipped, duration_format(to_ns - from_ns).text);
 }
 
 void page_add_total(struct page *page, const char *label, const json_t *summary)
@@ -95,8 +94,7 @@ void page_add_losses(struct page *page, const char *label, const json_t *summary
     long long samples = field_integer(summary, "lost_samples");
     long long calls = field_integer(summary, "lost_calls");
     if (samples || calls)
-        page_say(page, label, "%lld samples and %lld calls were lost, so figures are too low.",
-                 samples, calls);
+        page_say(page, label, LOSSES_FORMAT, samples, calls);
 }
 
 void page_add_summary(struct page *page, const json_t *summary)

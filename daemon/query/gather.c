@@ -27,10 +27,12 @@ struct gather {
     struct error *error;
     struct conditions conditions;
     struct window covered;
-    struct window asked;  /* the part of the window that the runs have history for */
-    int64_t cut_end_ns;   /* of the last slice that lies across the window's end, or 0 */
-    struct window kept;   /* the stretch that the runs have history for */
-    struct window extent; /* of the slices of the run at hand that are in its window */
+    int64_t earliest_ns;     /* where the earliest slice begins, which may be before that */
+    struct window asked;     /* the part of the window that the runs have history for */
+    int64_t cut_end_ns;      /* of the last slice that lies across the window's end, or 0 */
+    struct window kept;      /* the stretch that the runs have history for */
+    struct window extent;    /* of the slices of the run at hand that are in its window */
+    int64_t left_out_end_ns; /* of its last slice before those, if they overlap */
     bool lacks_names;
     size_t catalogs_for_names; /* of the run at hand, read for nothing else */
 
@@ -140,6 +142,27 @@ static bool note_cut_slice(void *context, const struct slice_row *row)
     return true;
 }
 
+static bool note_left_out_slice(void *context, const struct slice_row *row)
+{
+    struct gather *gather = context;
+    gather->left_out_end_ns = later(gather->left_out_end_ns, row->to_ns);
+    return true;
+}
+
+/* The batches of several processes overlap, and so do their slices. The start that a report states
+ * must not select the slice before its first. */
+static struct window after_left_out_slices(struct gather *gather, struct window covered,
+                                           const struct scope_run *run, const struct ids *catalogs)
+{
+    struct window before = {covered.from_ns, run->window.from_ns};
+    gather->earliest_ns = earlier(gather->earliest_ns, covered.from_ns);
+    gather->left_out_end_ns = covered.from_ns;
+    if (before.from_ns < before.to_ns)
+        ARRAY_EACH (catalog, &catalogs->table)
+            view_slices(gather->view, catalog->key, before, false, note_left_out_slice, gather);
+    return (struct window){gather->left_out_end_ns, covered.to_ns};
+}
+
 /* A slice that the window's start cuts is in it, and one that its end cuts is not. */
 static struct window find_covered(struct gather *gather, const struct scope_run *run,
                                   const struct ids *catalogs)
@@ -165,7 +188,7 @@ static struct window find_covered(struct gather *gather, const struct scope_run 
             view_slices(gather->view, catalog->key, (struct window){asked.to_ns, FOREVER}, false,
                         note_cut_slice, gather);
     asked.to_ns = earlier(asked.to_ns, next_ns);
-    return spanning(asked, gather->extent);
+    return after_left_out_slices(gather, spanning(asked, gather->extent), run, catalogs);
 }
 
 static bool add_thread(void *context, const struct thread_row *row)
@@ -252,7 +275,9 @@ static void describe_conditions(struct gather *gather)
 static void describe_stretch(struct gather *gather)
 {
     struct profile *profile = gather->importer.profile;
-    struct window asked = gather->asked, shown = {profile->from_ns, profile->to_ns};
+    struct window asked = gather->asked,
+                  shown = {later(0, earlier(gather->earliest_ns, profile->from_ns)),
+                           profile->to_ns};
     if (!gather->scope->has_window || asked.from_ns >= asked.to_ns)
         return;
     bool lacks_much =
@@ -312,6 +337,7 @@ struct profile *gather_profile(struct view *view, const struct scope *scope,
                             .origins = origins,
                             .error = error,
                             .covered = nothing,
+                            .earliest_ns = FOREVER,
                             .asked = nothing,
                             .kept = nothing};
     bool is_gathered = profile ? gather_all(&gather) : error_no_memory(error);

@@ -22,9 +22,8 @@
 
 /* Takes the glob twice. */
 #define NO_SUCH_FUNCTION                                                                           \
-    "no function that was recorded here matches \"%s\". A pattern must match a whole name, so "    \
-    "try "                                                                                         \
-    "'*%s*'; an inlined function needs --inline"
+    "no function that was recorded here matches \"%s\". A pattern must match a whole name, "       \
+    "so try '*%s*'; an inlined function needs --inline"
 
 struct answer {
     const char *name; /* the request's command */
@@ -32,7 +31,7 @@ struct answer {
     json_t *(*build)(const struct profile *profile, const json_t *request, struct error *error);
 };
 
-/* Knows flat, graph, threads, annotate, timeline and profile. NULL for any other. */
+/* NULL for a command that is not answered from one profile. */
 const struct answer *answer_find(const char *name);
 
 json_t *answer_flat(const struct profile *profile, const json_t *request, struct error *error);

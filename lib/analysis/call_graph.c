@@ -107,15 +107,9 @@ static void walk_free(struct walk *walk)
     free(walk->self);
 }
 
-static uint32_t innermost_function(const struct profile *profile, uint32_t location)
-{
-    uint32_t count;
-    return profile_shown_frames(profile, location, &count)->function;
-}
-
 static uint32_t leaf_function(const struct profile *profile, uint32_t stack)
 {
-    return innermost_function(profile, profile->stacks.items[stack].key.location);
+    return profile_inner_frame(profile, profile->stacks.items[stack].key.location)->function;
 }
 
 static void add_self_times(struct walk *walk)
@@ -165,7 +159,8 @@ static uint32_t order_stacks(struct walk *walk)
 }
 
 /* The subtree's time if `latest_end` does not cover its place, and else 0. */
-static uint64_t claim(uint32_t *latest_end, uint32_t place, const struct subtree *subtree)
+static uint64_t time_not_yet_given(uint32_t *latest_end, uint32_t place,
+                                   const struct subtree *subtree)
 {
     /* Without a branch, which could not be predicted. */
     uint32_t end = place + subtree->size;
@@ -188,7 +183,8 @@ static bool add_edge_times(struct walk *walk, uint32_t place)
         uint32_t id = TABLE_ID(&walk->graph->edges, edge);
         if (!edge || (id == walk->edge_ends.count && !ARRAY_PUSH(&walk->edge_ends, 0)))
             return false;
-        edge->total += claim(&walk->edge_ends.items[id], place, &walk->subtrees[stack]);
+        edge->total +=
+            time_not_yet_given(&walk->edge_ends.items[id], place, &walk->subtrees[stack]);
         edge->self += count ? 0 : walk->self[stack];
     }
     return true;
@@ -207,7 +203,8 @@ static bool add_total_times(struct walk *walk)
         while (count--) {
             uint32_t function = frames[count].function;
             struct call_row *row = &walk->graph->rows.items[function];
-            row->total += claim(&walk->function_ends[function], place, &walk->subtrees[stack]);
+            row->total +=
+                time_not_yet_given(&walk->function_ends[function], place, &walk->subtrees[stack]);
             row->used = true;
         }
         if (walk->self && !add_edge_times(walk, place))
@@ -221,7 +218,7 @@ static bool add_calls(struct call_graph *graph, const struct profile *profile, b
     ARRAY_EACH (arc, &profile->arcs) {
         if (!arc->count)
             continue;
-        struct call_edge_key key = {innermost_function(profile, arc->key.caller),
+        struct call_edge_key key = {profile_inner_frame(profile, arc->key.caller)->function,
                                     profile_outer_frame(profile, arc->key.callee)->function};
         struct call_row *callee = &graph->rows.items[key.callee];
         /* Whether a call is recursive does not depend on how inlined frames are shown. */

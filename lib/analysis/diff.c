@@ -52,8 +52,9 @@ struct name_use {
 struct comparison {
     struct side sides[DIFF_SIDES];
     bool per_second;
-    const char *only;  /* a glob, or NULL */
-    size_t candidates; /* for a clear rise */
+    bool refused_rates; /* they were asked for, of a level */
+    const char *only;   /* a glob, or NULL */
+    size_t candidates;  /* for a clear rise */
     struct pool texts;
     TABLE(struct name_use) names;
     TABLE(struct change) changes;
@@ -290,10 +291,16 @@ static json_t *change_json(const struct comparison *comparison, const struct cha
     /* clang-format on */
 }
 
-static json_t *side_json(const struct side *side, struct error *error)
+static json_t *side_json(const struct comparison *comparison, const struct side *side,
+                         struct error *error)
 {
     const char *loss = profile_note_of_loss(side->profile);
     json_t *summary = answer_summary(side->profile);
+    if (comparison->refused_rates)
+        json_array_append_new(
+            json_object_get(summary, "notes"),
+            json_sprintf("The %s does not add up over time, so these are not figures per second.",
+                         profile_metric(side->profile)->title));
     summary = json_answer_with(summary, "loss", loss ? text_to_json(loss) : json_null(), error);
     summary = json_answer_with(summary, "has_counts", json_boolean(side->has_counts), error);
     return json_answer_with(summary, "calls_divisor", json_real(side->calls_divisor), error);
@@ -307,8 +314,8 @@ static json_t *comparison_json(const struct comparison *comparison, struct error
         json_list_add(&functions, change_json(comparison, change));
     /* clang-format off */
     json_t *answer = json_pack("{so so sb sb sb}",
-        "base", side_json(base, error),
-        "new", side_json(new, error),
+        "base", side_json(comparison, base, error),
+        "new", side_json(comparison, new, error),
         "per_second", comparison->per_second,
         "total_within_noise", is_noise(comparison->sides, base->graph.total, new->graph.total),
         "total_rose_clearly", is_clear_rise(comparison, base->graph.total, new->graph.total));
@@ -320,8 +327,13 @@ static json_t *comparison_json(const struct comparison *comparison, struct error
 
 static bool read_request(struct comparison *comparison, const json_t *request, struct error *error)
 {
-    return field_read_flag(request, "per_second", &comparison->per_second, error) &&
-           field_read_text(request, "functions", &comparison->only, error);
+    bool wants_rates = false;
+    if (!field_read_flag(request, "per_second", &wants_rates, error))
+        return false;
+    bool is_level = profile_metric(comparison->sides[DIFF_NEW].profile)->merge == MERGE_LEVEL;
+    comparison->per_second = wants_rates && !is_level;
+    comparison->refused_rates = wants_rates && is_level;
+    return field_read_text(request, "functions", &comparison->only, error);
 }
 
 json_t *answer_diff(const struct profile *base, const struct profile *new, const json_t *request,

@@ -21,11 +21,12 @@ static bool copy_keys(json_t *to, const json_t *from, const char *const *keys)
 static bool copy_window(json_t *to, const json_t *request, enum diff_side side)
 {
     static const char *const window[] = {"from", "to", "last", "for", "count", NULL};
+    static const char *const counted[] = {"functions", "module", NULL};
     if (side == DIFF_BASE &&
         (field_is_given(request, "base_from") || field_is_given(request, "base_to")))
         return copy_key(to, "from", request, "base_from") && copy_key(to, "to", request, "base_to");
     return copy_keys(to, request, window) &&
-           (!field_is_true(request, "count") || copy_key(to, "functions", request, "functions"));
+           (!field_is_true(request, "count") || copy_keys(to, request, counted));
 }
 
 json_t *diff_side_request(const json_t *request, enum diff_side side, struct error *error)

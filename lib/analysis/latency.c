@@ -117,6 +117,9 @@ static const char *note_for(const struct profile *profile, const struct distribu
     if (field_is_given(request, "focus") || field_is_given(request, "ignore"))
         return "Durations are kept by function, not by stack, so --focus and --ignore look only at "
                "the timed function's name.";
+    if (field_is_given(request, "state"))
+        return "Durations are of whole calls, so --state does not narrow them. Give it to flat, "
+               "with --inside GLOB.";
     if (all->functions.count || profile_has_note(profile, NOTHING_TIMED_NOTE))
         return NULL;
     if (field_is_given(request, "time"))

@@ -49,7 +49,7 @@ static json_t *module_json(const struct profile *profile, const struct module_us
 static int compare_uses(const void *left, const void *right)
 {
     const struct module_use *a = left, *b = right;
-    return a->self != b->self ? COMPARE(b->self, a->self) : COMPARE(a->module, b->module);
+    return a->self != b->self ? amounts_order(b->self, a->self) : COMPARE(a->module, b->module);
 }
 
 static void measure_uses(const struct profile *profile, struct module_use *uses)

@@ -77,7 +77,7 @@ static bool from_seconds(const json_t *value, int64_t *ns)
     if (!json_is_number(value) || seconds < 0 || seconds > MAX_SECONDS)
         return false;
     int64_t whole = (int64_t)seconds;
-    *ns = whole * SECOND + (int64_t)((seconds - (double)whole) * 1e9);
+    *ns = whole * SECOND + (int64_t)((seconds - (double)whole) * 1e9 + 0.5);
     return true;
 }
 

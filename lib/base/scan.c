@@ -76,6 +76,11 @@ bool scan_word(const char **cursor, const char *choices)
     return false;
 }
 
+bool switch_says(const char *value, bool state)
+{
+    return value && scan_word(&value, state ? "1 on yes true" : "0 off no false") && !*value;
+}
+
 bool scan_digits(const char **cursor, int least, int most, int *value)
 {
     int count = 0;

@@ -26,6 +26,10 @@ bool scan_char(const char **cursor, char wanted);
 /* A whole word in any letter case. `choices` holds lower-case words with one space between. */
 bool scan_word(const char **cursor, const char *choices);
 
+/* Whether a variable's value, which may be NULL, says `state`: 1, on, yes or true, or their
+ * opposites. */
+bool switch_says(const char *value, bool state);
+
 /* From `least` to `most` digits, and `most` is 9 or less. */
 bool scan_digits(const char **cursor, int least, int most, int *value);
 

@@ -51,6 +51,11 @@ struct hash_index {
 /* For a local TABLE: frees it when it leaves scope. */
 #define AUTO_TABLE __attribute__((cleanup(table_free)))
 
+/* Moves a table into a new local one and leaves it empty, so that its items can be added back. */
+#define TAKE_TABLE(local, table)                                                                   \
+    AUTO_TABLE __typeof__(table)(local) = (table);                                                 \
+    memset(&(table), 0, sizeof(table))
+
 void *table_find(const void *table, size_t item_size, const void *key, size_t key_size);
 void *table_intern(void *table, size_t item_size, const void *key, size_t key_size);
 void table_remove(void *table, size_t item_size, const void *key, size_t key_size);

@@ -285,6 +285,11 @@ struct short_text time_format_local(int64_t ns)
     return result;
 }
 
+bool time_is_same_local_day(int64_t a_ns, int64_t b_ns)
+{
+    return !strncmp(time_format_local(a_ns).text, time_format_local(b_ns).text, LOCAL_DATE_LENGTH);
+}
+
 struct short_text time_format_zoned(int64_t ns)
 {
     long offset = local_fields(ns / BILLION).tm_gmtoff;

@@ -16,8 +16,12 @@ struct short_text time_format_rfc3339(int64_t ns);
 /* In the local zone and to the second, for people: 2026-03-01 14:05:00. */
 struct short_text time_format_local(int64_t ns);
 
-/* The same with its offset, for a sentence that may be read in another zone, as the daemon's are:
- * 2026-03-01 14:05:00+01:00. */
+enum { LOCAL_DATE_LENGTH = sizeof "2026-03-01 " - 1 };
+
+bool time_is_same_local_day(int64_t a_ns, int64_t b_ns);
+
+/* As time_format_local, with its offset, for a sentence that may be read in another zone, as the
+ * daemon's are: 2026-03-01 14:05:00+01:00. */
 struct short_text time_format_zoned(int64_t ns);
 
 /* Appends a sentence, with each time of that form moved to the local zone. */

@@ -106,16 +106,9 @@ static bool add_cost(struct writer *writer, struct cost_key key, uint64_t amount
     return true;
 }
 
-static const struct profile_frame *innermost_frame(const struct profile *profile, uint32_t location)
-{
-    if (!profile->show_inlined)
-        return profile_outer_frame(profile, location);
-    return &profile->frames.items[profile->locations.items[location].first_frame];
-}
-
 static bool add_arc(struct writer *writer, const struct profile_arc *arc)
 {
-    const struct profile_frame *caller = innermost_frame(writer->profile, arc->key.caller);
+    const struct profile_frame *caller = profile_inner_frame(writer->profile, arc->key.caller);
     const struct profile_frame *callee = profile_outer_frame(writer->profile, arc->key.callee);
     struct call_key call = {caller->function, callee->function};
     struct counted_call *counted = TABLE_INTERN(&writer->counted_calls, &call);
@@ -146,8 +139,8 @@ static bool gather_frames(struct writer *writer, uint32_t stack)
     for (; stack != NO_ID; stack = profile->stacks.items[stack].key.parent) {
         uint32_t location = profile->stacks.items[stack].key.location;
         const struct profile_frame *outer = profile_outer_frame(profile, location);
-        for (const struct profile_frame *frame = innermost_frame(profile, location); frame <= outer;
-             frame++)
+        for (const struct profile_frame *frame = profile_inner_frame(profile, location);
+             frame <= outer; frame++)
             if (!ARRAY_PUSH(&writer->frames, frame))
                 return false;
     }

@@ -20,7 +20,7 @@ struct link {
     size_t path_start; /* the size of its parent's path */
 };
 
-struct folder {
+struct writer {
     const struct profile *profile;
     struct buffer *out;
     uint64_t amount_so_far;
@@ -78,18 +78,18 @@ static void add_frame(struct buffer *path, const char *name)
 
 /* Rounding the running total keeps every subtree within one period of its true time. The heap
  * has no periods, and is given in bytes or objects. */
-static void add_line(struct folder *folder, const struct buffer *path, uint64_t amount)
+static void add_line(struct writer *writer, const struct buffer *path, uint64_t amount)
 {
-    uint64_t rate = folder->profile->rate_hz;
-    folder->amount_so_far += amount;
-    uint64_t periods = folder->amount_so_far;
-    if (profile_unit(folder->profile)->is_time)
+    uint64_t rate = writer->profile->rate_hz;
+    writer->amount_so_far += amount;
+    uint64_t periods = writer->amount_so_far;
+    if (profile_unit(writer->profile)->is_time)
         periods = periods / BILLION * rate + (periods % BILLION * rate + BILLION / 2) / BILLION;
-    if (periods == folder->periods_so_far)
+    if (periods == writer->periods_so_far)
         return;
-    buffer_append(folder->out, buffer_text(path), path->size);
-    buffer_printf(folder->out, " %" PRIu64 "\n", periods - folder->periods_so_far);
-    folder->periods_so_far = periods;
+    buffer_append(writer->out, buffer_text(path), path->size);
+    buffer_printf(writer->out, " %" PRIu64 "\n", periods - writer->periods_so_far);
+    writer->periods_so_far = periods;
 }
 
 bool folded_write(struct buffer *out, const struct profile *profile)
@@ -101,13 +101,13 @@ bool folded_write(struct buffer *out, const struct profile *profile)
     if (!links)
         return false;
 
-    struct folder folder = {.profile = profile, .out = out};
+    struct writer writer = {.profile = profile, .out = out};
     AUTO_BUFFER struct buffer path = {0};
     for (uint32_t id = links[tree.nodes.count].first_child; id != NO_ID && !path.failed;) {
         const struct call_node *node = &tree.nodes.items[id];
         links[id].path_start = path.size;
         add_frame(&path, profile_function_name(profile, node->key.function));
-        add_line(&folder, &path, node->self);
+        add_line(&writer, &path, node->self);
 
         uint32_t next = links[id].first_child;
         for (; next == NO_ID && id != NO_ID; id = tree.nodes.items[id].key.parent) {

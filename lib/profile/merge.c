@@ -33,6 +33,17 @@ static uint32_t thread_of(const struct addition *a, uint32_t thread)
     return thread == NO_ID ? NO_ID : a->first_thread + thread;
 }
 
+/* A heap that was sampled may be empty. */
+static uint32_t recorded_metrics(const struct profile *profile)
+{
+    uint32_t recorded = 0;
+    for (uint32_t id = 0; id < METRIC_COUNT; id++)
+        recorded |= (uint32_t)(metrics[id].is_of_heap && profile->heap.interval) << id;
+    ARRAY_EACH (sample, &profile->samples)
+        recorded |= 1U << sample->key.metric;
+    return recorded;
+}
+
 static void add_summary(struct addition *a)
 {
     struct profile *sum = a->sum;
@@ -47,6 +58,9 @@ static void add_summary(struct addition *a)
     sum->lost_samples = amounts_merged(MERGE_SUM, sum->lost_samples, from->lost_samples);
     sum->lost_calls = amounts_merged(MERGE_SUM, sum->lost_calls, from->lost_calls);
     profile_heap_merge(&sum->heap, &from->heap);
+    uint32_t recorded = recorded_metrics(from);
+    a->merger->metrics_in_some |= recorded;
+    a->merger->metrics_not_in_all |= ~recorded;
     ARRAY_EACH (note, &from->notes)
         profile_note(sum, "%s", profile_text(from, *note));
 }
@@ -113,6 +127,7 @@ static void add_modules(struct addition *a)
         module.path = a->paths[id] =
             shared_path(a->sum, earlier_modules, string_of(a, module.path));
         module.build_id = string_of(a, module.build_id);
+        module.shared_debug_id = string_of(a, module.shared_debug_id);
         struct profile_module *added = module_like(a->sum, module);
         a->sum->failed |= !added;
         if (!added)
@@ -310,6 +325,21 @@ static void finish_counted(struct merger *merger)
                                   "files, so their calls are too low, and have no time per call.");
 }
 
+static void note_partial_metrics(struct merger *merger)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    uint32_t partial = merger->metrics_in_some & merger->metrics_not_in_all;
+    for (uint32_t id = 0; id < METRIC_COUNT; id++)
+        if (partial >> id & 1 && metrics[id].how_to_record && !metric_is_variant(&metrics[id]))
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", metrics[id].name);
+    merger->sum->failed |= names.failed;
+    if (names.size)
+        profile_note(merger->sum,
+                     "Only some of the merged files have --metric %s, so those figures lack the "
+                     "other files' share.",
+                     names.data);
+}
+
 static int64_t widest_point(const void *merger, int64_t from_ns)
 {
     (void)from_ns;
@@ -320,8 +350,7 @@ static int64_t widest_point(const void *merger, int64_t from_ns)
 static void finish_points(struct merger *merger)
 {
     struct profile *sum = merger->sum;
-    AUTO_TABLE __typeof__(sum->moments) moments = sum->moments;
-    memset(&sum->moments, 0, sizeof sum->moments);
+    TAKE_TABLE(moments, sum->moments);
     if (merger->lacks_points)
         return;
     profile_plan_points(sum, SAVED_POINTS, widest_point, merger);
@@ -336,6 +365,7 @@ bool merger_finish(struct merger *merger)
 {
     finish_name(merger);
     finish_counted(merger);
+    note_partial_metrics(merger);
     finish_points(merger);
     return !merger->sum->failed;
 }

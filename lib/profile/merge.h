@@ -16,8 +16,9 @@ struct merger {
     struct profile *sum;
     uint32_t sources; /* how many the sum's threads are from */
     struct pool names;
-    ARRAY(struct counted_time) counted; /* by the sum's function id */
-    ARRAY(bool) has_lines;              /* by its location id: is in its block_lines */
+    uint32_t metrics_in_some, metrics_not_in_all; /* a bit for each */
+    ARRAY(struct counted_time) counted;           /* by the sum's function id */
+    ARRAY(bool) has_lines;                        /* by its location id: is in its block_lines */
 
     /* Until the end, a moment's point is its position here. */
     TABLE(struct point_end { int64_t key; }) point_ends;

@@ -324,6 +324,14 @@ static inline const struct profile_frame *profile_shown_frames(const struct prof
     return profile_outer_frame(profile, location) + 1 - *count;
 }
 
+/* The first of those. */
+static inline const struct profile_frame *profile_inner_frame(const struct profile *profile,
+                                                              uint32_t location)
+{
+    uint32_t count;
+    return profile_shown_frames(profile, location, &count);
+}
+
 static inline const char *profile_function_name(const struct profile *profile, uint32_t function)
 {
     return profile_text(profile, profile->functions.items[function].key.name);

@@ -13,17 +13,16 @@ static uint32_t own_stack(const struct profile *profile, uint32_t stack)
 
 void timed_moments_replace(struct profile *profile)
 {
-    AUTO_TABLE __typeof__(profile->moments) moments = profile->moments;
-    memset(&profile->moments, 0, sizeof profile->moments);
+    TAKE_TABLE(moments, profile->moments);
     ARRAY_EACH (moment, &moments) {
         struct moment_key key = moment->key;
-        uint32_t metric = key.sample.metric;
-        if (!metrics[metric].is_of_timed_calls || !TABLE_FIND(&profile->samples, &key.sample))
+        const struct metric *metric = &metrics[key.sample.metric];
+        if (!metric->is_of_timed_calls || !TABLE_FIND(&profile->samples, &key.sample))
             continue;
         profile_add_moment(profile, key, moment->amount);
-        if (metric != METRIC_CPU_IN_CALLS && metric != METRIC_WALL_IN_CALLS)
+        if (!metric->copy_of)
             continue;
-        key.sample.metric = metric == METRIC_CPU_IN_CALLS ? METRIC_CPU : METRIC_WALL;
+        key.sample.metric = metric_id_of(metric->copy_of);
         key.sample.stack = own_stack(profile, key.sample.stack);
         if (TABLE_FIND(&profile->samples, &key.sample))
             profile_add_moment(profile, key, moment->amount);

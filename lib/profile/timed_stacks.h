@@ -29,7 +29,7 @@ static inline struct timed_stack timed_stack_read(const struct profile *profile,
     return timed;
 }
 
-/* Once a profile has only what happened in some timed calls: makes its moments of CPU and wall time
+/* Once a profile has only what happened in some timed calls: makes its samples' moments
  * anew, from those of the copies that it has kept. */
 void timed_moments_replace(struct profile *profile);
 

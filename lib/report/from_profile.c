@@ -128,8 +128,8 @@ static bool skip_static_frames(const struct report *report, struct profile *prof
 static void drop_unwanted_leaves(const struct report *report, struct profile *profile)
 {
     ARRAY_EACH (sample, &profile->samples) {
-        uint32_t count, leaf = profile->stacks.items[sample->key.stack].key.location;
-        uint32_t function = profile_shown_frames(profile, leaf, &count)->function;
+        uint32_t leaf = profile->stacks.items[sample->key.stack].key.location;
+        uint32_t function = profile_inner_frame(profile, leaf)->function;
         if (!report_wants(report, &report->rows.items[function], PART_FLAT))
             sample->amount = sample->count = 0;
     }

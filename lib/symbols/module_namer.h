@@ -35,7 +35,7 @@ void namer_drop_partial_counts(struct module_namer *namer);
 
 /* Notes for a -pg module whose calls go uncounted, and once all are named, for the functions that
  * only some of the profile's choices hold. */
-void namer_note_unheard_hook(struct module_namer *namer);
+void namer_note_bypassed_hook(struct module_namer *namer);
 void note_partly_counted(struct profile *profile);
 
 /* Replaces the plain frames that the module's locations have with those from DWARF. */

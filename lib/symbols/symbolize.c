@@ -164,7 +164,7 @@ static void name_from_table(struct module_namer *namer, unsigned detail)
     if ((detail & SYMBOLIZE_LINES) && (table->facts.flags & MODULE_HAS_DWARF) && !profile->failed)
         namer_add_lines(namer);
     module->lacks_names = namer->lacks_names && !(table->facts.flags & MODULE_IS_VDSO);
-    namer_note_unheard_hook(namer);
+    namer_note_bypassed_hook(namer);
     namer->patched = NULL;
 }
 

@@ -74,8 +74,7 @@ static double chosen_share(struct profile *profile, const struct profile_module 
 }
 
 /* An agent of the first release patches only entries that were built for it, and does not say
- * which.
- */
+ * which. */
 void namer_mark_counted(struct module_namer *namer, uint32_t id, const struct symbol *symbol)
 {
     struct profile *profile = namer->profile;
@@ -94,9 +93,9 @@ void namer_mark_counted(struct module_namer *namer, uint32_t id, const struct sy
     }
 }
 
-/* A function that is on a stack has called its hook, so one that we never heard of went elsewhere.
- */
-void namer_note_unheard_hook(struct module_namer *namer)
+/* A -pg function that is on a stack has called mcount. If the agent saw no call from its module,
+ * that was another mcount. */
+void namer_note_bypassed_hook(struct module_namer *namer)
 {
     struct profile *profile = namer->profile;
     const struct profile_module *module = &profile->modules.items[namer->module];

@@ -6,10 +6,11 @@ import pty
 import re
 import struct
 import termios
+import time
 
 import pytest
 
-from harness import about
+from harness import about, wire
 
 
 def row_of(text, name):
@@ -193,3 +194,23 @@ def test_every_command_has_help_that_fits(rig):
 def test_a_full_disk_under_stdout_is_a_failure(busy):
     with open("/dev/full", "w") as full:
         assert "No space" in busy.ctl("flat", "service", stdout=full, status=1).stderr
+
+
+def test_a_programs_text_cannot_start_a_line_of_a_message(rig):
+    rig.start_daemon()
+    with wire.FakeAgent(rig) as agent:
+        agent.send(wire.thread(), wire.sample(), wire.note("one\ngprofctl: two"))
+    assert r"one\x0agprofctl: two" in rig.ctl("export", "--format", "folded").stderr
+
+
+def test_a_reports_own_times_select_it_again_when_processes_overlap(rig):
+    rig.start_daemon()
+    start = int(time.time()) - 100
+    with wire.FakeAgent(rig, started=start - 1) as one, wire.FakeAgent(rig, token=one.token) as other:
+        for second in range(start, start + 4):
+            for agent, end in ((one, second + 0.5), (other, second + 0.75)):
+                agent.send(wire.thread(), wire.sample(), end=end, length=1)
+                agent.sync()
+    first = rig.json("flat", "--from", f"@{start + 2}", "--to", f"@{start + 4}")
+    again = rig.json("flat", "--from", first["from"], "--to", first["to"])
+    assert (first["samples"], again["samples"]) == (4, 4)

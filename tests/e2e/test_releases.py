@@ -99,7 +99,10 @@ def test_an_option_that_the_daemon_would_ignore_is_refused(rig, builds):
     start_daemon(rig, builds["old"])
     start_service(rig, builds["new"]).do("grind 0.05")
     assert "too old" in rig.run(builds["new"].gprofctl, "flat", "--process", "other", status=1).stderr
-    assert "too old" not in rig.run(builds["new"].gprofctl, "flat").stdout
+    for switch in ("--heap", "--kernel"):
+        refusal = rig.run(builds["new"].gprofctl, "set", "--rate", 50, switch, "on", status=1)
+        assert "too old" in refusal.stderr
+    assert "grind" in rig.run(builds["new"].gprofctl, "graph", "--tree").stdout
 
 
 def test_generated_code_is_unknown_to_a_released_daemon(rig, builds):

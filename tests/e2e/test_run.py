@@ -1,6 +1,7 @@
 """gprofctl run: the program is itself, gets the agent, and runs whatever else goes wrong."""
 
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -58,13 +59,16 @@ def test_an_unwritable_output_is_found_before_the_program_runs(rig):
 
 
 def test_the_environment_has_this_runs_settings_alone(rig):
-    stale = {"GPROFD_WALL": "1", "GPROFD_LABELS": "old=1", "GPROFD_SOCKET_DIR": "sock",
+    read = re.findall(rb"GPROFD_[A-Z_]+(?=\0)", rig.install.agent.read_bytes())
+    settings = {name.decode(): "on" for name in read if name != b"GPROFD_DISABLE"}
+    assert "GPROFD_HEAP" in settings
+    stale = {**settings, "GPROFD_LABELS": "old=1", "GPROFD_SOCKET_DIR": "sock",
              "LD_PRELOAD": f"libm.so.6 {rig.install.agent}"}
     found = environment_of(rig, "--name", "web", "--rate", "50", "--label", "a=1", "--label", "b=x=y",
                            env=stale)
     assert found["LD_PRELOAD"] == f"libm.so.6:{rig.install.agent}.0"
     assert found["GPROFD_SOCKET_DIR"] == str(rig.socket_dir)
-    assert (found["GPROFD_RATE"], found.get("GPROFD_WALL")) == ("50", None)
+    assert found["GPROFD_RATE"] == "50" and [name for name in settings if found.get(name) == "on"] == []
     (run,) = rig.json("list")["runs"]
     assert (run["name"], run["labels"]["b"], "old" in run["labels"]) == ("web", "x=y", False)
 

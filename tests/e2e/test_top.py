@@ -96,6 +96,10 @@ def test_source_and_metric(rig, service, top):
     service.do("nap 0.3")
     top.press("m")
     top.expect(r"wall time of(.*\n)+.* nap ")
+    top.press("m")
+    top.expect("the heap was not sampled")
+    top.press("m", "m", "m")
+    top.expect(r"% CPU(.*\n)+.* ping ")
 
 
 def test_threads(top):

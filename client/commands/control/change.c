@@ -15,6 +15,17 @@ bool change_run(struct invocation *invocation, struct error *error)
     return true;
 }
 
+bool change_read_switch(struct invocation *invocation, bool *on, struct error *error)
+{
+    const char *state = invocation->operands[0];
+    *on = !strcasecmp(state, "on");
+    if (!*on && strcasecmp(state, "off") != 0)
+        return error_set(error, ERROR_USAGE, "%s takes on or off first, not \"%s\"",
+                         invocation->command->name, state);
+    invocation->target = invocation->operands[1];
+    return request_set(invocation, "on", json_boolean(*on), error);
+}
+
 const struct command pause_command = {
     .name = "pause",
     .usage = "[TARGET] [--json]",

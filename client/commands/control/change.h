@@ -7,4 +7,7 @@
 /* Sends the request that has the command's name, and prints the answer's notes. */
 bool change_run(struct invocation *invocation, struct error *error);
 
+/* For a command whose operands are "on|off [TARGET]": sets the target, and "on" in the request. */
+bool change_read_switch(struct invocation *invocation, bool *on, struct error *error);
+
 #endif

@@ -1,6 +1,4 @@
 /* gprofctl count: switches exact counting in a live run. */
-#include <strings.h>
-
 #include "client/base/output.h"
 #include "client/commands/control/change.h"
 #include "client/connection/query.h"
@@ -21,17 +19,14 @@ static void say_what_is_counted(const json_t *answer)
 
 static bool run_count(struct invocation *invocation, struct error *error)
 {
-    const char *state = invocation->operands[0];
-    bool on = !strcasecmp(state, "on");
-    if (!on && strcasecmp(state, "off") != 0)
-        return error_set(error, ERROR_USAGE, "count takes on or off first, not \"%s\"", state);
+    bool on;
+    if (!change_read_switch(invocation, &on, error))
+        return false;
     if (!on && (option_given(invocation, "functions") || option_given(invocation, "module")))
         return error_set(error, ERROR_USAGE,
                          "count off stops all counting. To count fewer functions, use count on "
                          "with another --functions or --module");
-    invocation->target = invocation->operands[1];
-    if (!request_set(invocation, "on", json_boolean(on), error) ||
-        !request_text(invocation, "module", "module", error) ||
+    if (!request_text(invocation, "module", "module", error) ||
         !request_text(invocation, "functions", "functions", error))
         return false;
     json_auto_t *answer = query_daemon(invocation, "count", error);

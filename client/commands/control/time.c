@@ -1,8 +1,8 @@
 /* gprofctl time: switches the timing of calls in a live run. */
-#include <strings.h>
 #include <unistd.h>
 
 #include "client/base/output.h"
+#include "client/commands/control/change.h"
 #include "client/connection/query.h"
 #include "client/options/selection_options.h"
 #include "client/render/page.h"
@@ -31,12 +31,8 @@ static bool say_what_is_timed(const struct invocation *invocation, const json_t 
 
 static bool run_time(struct invocation *invocation, struct error *error)
 {
-    const char *state = invocation->operands[0];
-    bool on = !strcasecmp(state, "on");
-    if (!on && strcasecmp(state, "off") != 0)
-        return error_set(error, ERROR_USAGE, "time takes on or off first, not \"%s\"", state);
-    invocation->target = invocation->operands[1];
-    if (!request_set(invocation, "on", json_boolean(on), error) ||
+    bool on;
+    if (!change_read_switch(invocation, &on, error) ||
         !request_texts(invocation, "functions", "functions", error) ||
         !request_text(invocation, "module", "module", error))
         return false;

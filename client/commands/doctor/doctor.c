@@ -1,14 +1,12 @@
 /* gprofctl doctor: what a profile will hold, or why there is none. */
 #include "client/commands/doctor/doctor.h"
 
-#include <time.h>
-
 #include "client/base/installed.h"
 #include "client/base/kernel_access.h"
 #include "client/connection/connection.h"
 #include "common/kernel_frames.h"
 #include "lib/base/cleanup.h"
-#include "lib/base/scan.h"
+#include "lib/base/clock.h"
 #include "wire.h"
 
 enum { ANSWER_TIMEOUT_MS = 5000 };
@@ -55,19 +53,15 @@ static void examine_daemon(struct page *page, struct setup *setup)
                  setup->sockets.path);
 }
 
-/* A CPU timer fires at most once a tick, and the coarse clock advances by one tick. */
 static void examine_rate(struct page *page)
 {
-    struct timespec tick;
-    if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) != 0 || tick.tv_sec || !tick.tv_nsec)
-        return;
-    long hz = (long)((BILLION + tick.tv_nsec / 2) / tick.tv_nsec);
+    int hz = kernel_tick_hz();
     if (hz >= WIRE_MAX_RATE)
         page_say(page, "Rate:     ", "%d Hz by default, and up to %d Hz with --rate.",
                  WIRE_DEFAULT_RATE, WIRE_MAX_RATE);
-    else
+    else if (hz)
         page_say(page, "Rate:     ",
-                 "%d Hz by default, and up to %ld Hz with --rate: that is this kernel's tick.",
+                 "%d Hz by default, and up to %d Hz with --rate: that is this kernel's tick.",
                  WIRE_DEFAULT_RATE, hz);
 }
 

@@ -101,8 +101,8 @@ static bool apply(struct gprof_options *options, const struct given_option *give
     const struct command_option *option = given->option;
     if (option->letter && strchr("cdkOrRTvxy", option->letter))
         return refuse(option, error);
-    if (option->name && (!strcmp(option->name, "demangle") || !strcmp(option->name, "no-demangle")))
-        options->report.mangled = option->name[0] == 'n';
+    if (option_is(option, "demangle") || option_is(option, "no-demangle"))
+        options->report.mangled = option_is(option, "no-demangle");
     if (option->letter == 'I' && !ARRAY_PUSH(&options->report.source_paths, given->value))
         return error_no_memory(error);
     return apply_selectors(options, given) || error_no_memory(error);

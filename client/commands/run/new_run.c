@@ -14,8 +14,6 @@
 #include "lib/analysis/json_values.h"
 #include "lib/base/cleanup.h"
 
-enum { MAX_NAME_SIZE = 255 };
-
 /* Options that are each one variable. */
 static const struct {
     const char *option;
@@ -26,19 +24,11 @@ static const struct {
     {"paused", "GPROFD_PAUSED=1"}, {"no-children", "GPROFD_CHILDREN=0"},
 };
 
-/* Whether a TARGET with this text would mean something other than the name. */
-static bool is_usable_name(const char *name)
-{
-    const char *tilde = strrchr(name, '~'), *number = tilde ? tilde + 1 : name;
-    return number[strspn(number, "0123456789")] && name[0] != '@' && !target_is_file(name) &&
-           strlen(name) <= MAX_NAME_SIZE;
-}
-
 static bool read_labels(struct new_run *run, const struct invocation *invocation,
                         struct error *error)
 {
     ARRAY_EACH (given, &invocation->options) {
-        if (strcmp(given->option->name, "label") != 0)
+        if (!option_is(given->option, "label"))
             continue;
         const char *label = given->value;
         if (label[0] == '=' || !strchr(label, '=') || strchr(label, ','))
@@ -58,7 +48,7 @@ bool new_run_read_options(struct new_run *run, const struct invocation *invocati
     run->invocation = invocation;
     run->name = option_value(invocation, "name");
     run->rate_hz = WIRE_DEFAULT_RATE;
-    if (run->name && !is_usable_name(run->name))
+    if (run->name && !target_is_name(run->name))
         return error_set(
             error, ERROR_USAGE,
             "--name \"%s\" could not be a TARGET. A name has 1 to %d bytes and no /, is "
@@ -123,7 +113,7 @@ void new_run_announce(const struct new_run *run)
 {
     if (!isatty(STDERR_FILENO))
         return;
-    if (is_usable_name(run->name))
+    if (target_is_name(run->name))
         output_message("began run @%lld. See it with: gprofctl flat %s", run->id, run->name);
     else
         output_message("began run @%lld. See it with: gprofctl flat @%lld", run->id, run->id);

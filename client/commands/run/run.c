@@ -35,16 +35,10 @@ static bool begin_run(struct launch *launch, bool waits, struct error *error)
     return true;
 }
 
-static bool is_disabled(void)
-{
-    const char *setting = getenv("GPROFD_DISABLE");
-    return setting && (!strcmp(setting, "1") || scan_word(&setting, "on yes true"));
-}
-
 static bool prepare_profiling(struct launch *launch, const struct program *program, bool waits,
                               struct error *error)
 {
-    if (is_disabled())
+    if (switch_says(getenv("GPROFD_DISABLE"), true))
         return error_set(error, ERROR_FAILED, "GPROFD_DISABLE is set");
     AUTO_BUFFER struct buffer obstacle = {0};
     if (program_obstacle(program, &obstacle)) {

@@ -51,8 +51,7 @@ static bool supply(const struct invocation *invocation, struct error *error)
         return false;
     const json_t *modules = json_object_get(answer, "modules");
     ARRAY_EACH (given, &invocation->options)
-        if (given->option->name && !strcmp(given->option->name, "add") &&
-            !supply_file(modules, given->value, error))
+        if (option_is(given->option, "add") && !supply_file(modules, given->value, error))
             return false;
     return true;
 }

@@ -78,7 +78,7 @@ static void switch_metric(struct browser *browser)
     size_t id = metric_id_of(view->metric ? view->metric : field_metric(view->answer));
     do
         id = (id + 1) % METRIC_COUNT;
-    while (metrics[id].subject != SUBJECT_STACK || metric_is_variant(&metrics[id]));
+    while (!metric_makes_profile(&metrics[id]) || metric_is_variant(&metrics[id]));
     view->metric = &metrics[id];
     view_set_answer(view, NULL, NULL);
     browser->stale = true;

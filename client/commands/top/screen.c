@@ -6,11 +6,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <time.h>
 
 #include "client/commands/top/fetch.h"
 #include "client/commands/top/keys.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 
 enum { ESCAPE_DELAY_MS = 50, LONGEST_WAIT_MS = 500, OVERDUE_MS = 5000 };
@@ -73,9 +73,7 @@ static void screen_close(void)
 
 static int64_t now_ms(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return monotonic_ns() / MILLISECOND;
 }
 
 static void draw_line(int y, const char *text, attr_t style)
@@ -135,7 +133,7 @@ static void draw(struct session *session)
 
 static int64_t due_ms(const struct session *session)
 {
-    return session->asked_ms + session->pace.interval_ns / 1000000;
+    return session->asked_ms + session->pace.interval_ns / MILLISECOND;
 }
 
 static bool ask_if_due(struct session *session, struct error *error)

@@ -1,6 +1,5 @@
 /* gprofctl top: what a program is doing now, refreshed in place or printed frame after frame. */
 #include <limits.h>
-#include <time.h>
 
 #include "client/base/output.h"
 #include "client/commands/top/screen.h"
@@ -8,20 +7,19 @@
 #include "client/options/selection_options.h"
 #include "client/render/report_fields.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
 #include "lib/base/quantity.h"
 
 enum { WINDOW_SECONDS = 5, PLAIN_ROWS = 20, PLAIN_WIDTH = 100 };
-
-static const int64_t second_ns = 1000000000;
 
 static bool read_pace(const struct invocation *invocation, struct top_pace *pace,
                       struct error *error)
 {
     const char *interval = option_value(invocation, "interval");
-    *pace = (struct top_pace){.interval_ns = second_ns};
+    *pace = (struct top_pace){.interval_ns = SECOND};
     if (interval && !duration_parse(interval, &pace->interval_ns, error))
         return false;
-    if (pace->interval_ns < second_ns / 10)
+    if (pace->interval_ns < SECOND / 10)
         return error_set(error, ERROR_USAGE, "--interval %s is too short; the least is 100ms",
                          interval);
     return option_integer(invocation, "frames", 1, INT_MAX, &pace->frames, error);
@@ -65,8 +63,7 @@ static bool print_frames(const struct invocation *invocation, struct view *view,
     while (print_frame(view, error)) {
         if (target_is_file(invocation->target) || (pace.frames && !--pace.frames))
             return true;
-        nanosleep(&(struct timespec){pace.interval_ns / second_ns, pace.interval_ns % second_ns},
-                  NULL);
+        nanosleep(&(struct timespec){pace.interval_ns / SECOND, pace.interval_ns % SECOND}, NULL);
         if (!ask(invocation, view, error))
             break;
     }
@@ -97,7 +94,7 @@ static bool run(struct invocation *invocation, struct error *error)
     if (!name || setenv("GPROFD_AUTOSTART", "0", true))
         return error_no_memory(error);
     struct invocation pinned = *invocation;
-    if (!pinned.target && *name && !target_is_file(name) && name[strspn(name, "@0123456789")])
+    if (!pinned.target && target_is_name(name))
         pinned.target = name;
     return screen_open() ? screen_run(&pinned, &view, pace, error)
                          : print_frames(&pinned, &view, pace, error);

@@ -28,14 +28,16 @@ bool select_state(struct profile *profile, const char *wanted)
     double total = 0, stateless = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
-        kept[i] = !metrics[sample->key.metric].includes_waiting;
+        const struct metric *metric = &metrics[sample->key.metric];
+        kept[i] = !(metric->copy_of ? metric->copy_of : metric)->includes_waiting;
         if (kept[i])
             continue;
         const char *state =
             profile_text(profile, profile_label_value(profile, sample->key.labels, STATE_LABEL));
         kept[i] = !strcmp(state, wanted);
-        total += (double)sample->amount;
-        stateless += is_state(state) ? 0 : (double)sample->amount;
+        double amount = sample->key.metric == profile->metric ? (double)sample->amount : 0;
+        total += amount;
+        stateless += is_state(state) ? 0 : amount;
     }
     if (stateless > total * NOTED_STATELESS_SHARE)
         profile_note(

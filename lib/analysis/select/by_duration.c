@@ -16,10 +16,12 @@ struct cpu_share {
 
 struct duration_filter {
     struct profile *profile;
+    const struct selection_calls *calls;
     uint64_t least_ns, limit_ns;
-    const bool *functions; /* by id */
+    uint64_t least_step, limit_step; /* the same, as roughly as samples know them */
+    const bool *functions;           /* by id */
     struct cpu_share *threads;
-    bool has_timed_calls, has_wanted_calls, has_wanted_samples;
+    bool has_timed_calls, has_wanted_function, has_wanted_calls, has_wanted_samples;
 };
 
 static bool is_wanted(const struct duration_filter *filter, uint32_t function, uint64_t ns)
@@ -30,13 +32,12 @@ static bool is_wanted(const struct duration_filter *filter, uint32_t function, u
 /* The sample's own stack, or NO_ID if none of the calls around it is wanted. */
 static uint32_t stack_if_wanted(const struct duration_filter *filter, uint32_t stack)
 {
-    uint64_t least_step = duration_step(filter->least_ns);
     bool found = false;
     for (struct timed_stack call;
          stack != NO_ID && (call = timed_stack_read(filter->profile, stack)).has_number;
          stack = call.rest)
-        found |= filter->functions[call.function] && call.number >= least_step &&
-                 call.number * NS_PER_US < filter->limit_ns;
+        found |= filter->functions[call.function] && call.number >= filter->least_step &&
+                 call.number < filter->limit_step;
     return found ? stack : NO_ID;
 }
 
@@ -45,9 +46,9 @@ static void keep(struct profile *profile, const struct profile_sample *sample)
     profile_add_sample(profile, sample->key, sample->amount, sample->count);
 }
 
-static void take_copy(struct duration_filter *filter, const struct profile_sample *copy,
-                      enum metric_id metric)
+static void take_copy(struct duration_filter *filter, const struct profile_sample *copy)
 {
+    enum metric_id metric = metric_id_of(metrics[copy->key.metric].copy_of);
     struct profile_sample sample = *copy;
     sample.key.metric = metric;
     sample.key.stack = stack_if_wanted(filter, copy->key.stack);
@@ -64,8 +65,10 @@ static void take_calls(struct duration_filter *filter, const struct profile_samp
 {
     bool is_bucket = row->key.metric == METRIC_LATENCY;
     uint64_t ns = is_bucket && row->count ? row->amount / row->count : row->amount;
+    uint32_t function = timed_stack_read(filter->profile, row->key.stack).function;
     filter->has_timed_calls = true;
-    if (is_wanted(filter, timed_stack_read(filter->profile, row->key.stack).function, ns)) {
+    filter->has_wanted_function |= filter->functions[function];
+    if (is_wanted(filter, function, ns)) {
         filter->has_wanted_calls = true;
         keep(filter->profile, row);
     }
@@ -74,8 +77,8 @@ static void take_calls(struct duration_filter *filter, const struct profile_samp
 static void take(struct duration_filter *filter, const struct profile_sample *sample)
 {
     enum metric_id metric = sample->key.metric;
-    if (metric == METRIC_CPU_IN_CALLS || metric == METRIC_WALL_IN_CALLS)
-        take_copy(filter, sample, metric == METRIC_CPU_IN_CALLS ? METRIC_CPU : METRIC_WALL);
+    if (metrics[metric].copy_of)
+        take_copy(filter, sample);
     else if (metric == METRIC_LATENCY || metric == METRIC_SLOWEST)
         take_calls(filter, sample);
     else if (metric == METRIC_RUNNING)
@@ -93,28 +96,49 @@ static void scale_threads(const struct duration_filter *filter)
     }
 }
 
-static void explain(const struct duration_filter *filter)
+static bool has_copies(const struct metric *metric)
+{
+    for (size_t id = 0; id < METRIC_COUNT; id++)
+        if (metrics[id].copy_of == metric)
+            return true;
+    return false;
+}
+
+static void explain_no_samples(const struct duration_filter *filter)
 {
     struct profile *profile = filter->profile;
-    uint64_t step_ns = duration_step(filter->least_ns) * NS_PER_US;
-    if (profile->metric != METRIC_CPU && profile->metric != METRIC_WALL)
-        profile_note(profile, "Only CPU and wall time can be selected by the duration of a call.");
-    else if (!filter->has_timed_calls && !filter->has_wanted_samples)
+    const struct selection_calls *calls = filter->calls;
+    const struct metric *metric = profile_metric(profile);
+    if (!has_copies(metric))
+        profile_note(profile, "--metric %s cannot be selected by the duration of a call.",
+                     metric->name);
+    else if (!filter->has_timed_calls)
         profile_note(profile, NOTHING_TIMED_NOTE);
-    else if (!filter->has_wanted_calls && !filter->has_wanted_samples)
-        profile_note(profile, "No timed call took that long. `gprofctl latency` shows how long "
-                              "they took.");
-    else if (!filter->has_wanted_samples)
-        profile_note(profile, "No %s was sampled inside those calls. %s",
-                     profile_metric(profile)->title,
-                     profile->metric == METRIC_CPU
-                         ? "They may have been waiting: try --metric wall."
-                         : "Wall time is sampled about every 50 ms, while it is switched on.");
-    else if (step_ns != filter->least_ns)
+    else if (!filter->has_wanted_function)
+        profile_note(
+            profile,
+            "No timed function matches --inside \"%.200s\". `gprofctl latency` lists them.",
+            calls->inside);
+    else if (!filter->has_wanted_calls)
+        profile_note(profile, "No timed call %s. `gprofctl latency` shows how long they took.",
+                     !calls->faster_than_ns  ? "took that long"
+                     : calls->slower_than_ns ? "was within those limits"
+                                             : "was that short");
+    else
+        profile_note(profile, "No %s was sampled inside those calls. %s", metric->title,
+                     metric->includes_waiting
+                         ? "It is sampled about every 50 ms, while it is switched on."
+                         : "They may have been waiting: try --metric wall.");
+}
+
+static void note_rounding(struct profile *profile, int64_t limit_ns, const char *form)
+{
+    int64_t rounded_ns = (int64_t)duration_step((uint64_t)limit_ns) * NS_PER_US;
+    if (rounded_ns != limit_ns)
         profile_note(profile,
                      "Samples know their call's duration only roughly, so this selects those of "
-                     "calls from %s up.",
-                     duration_format((int64_t)step_ns).text);
+                     "calls %s %s.",
+                     form, duration_format(rounded_ns).text);
 }
 
 bool select_durations(struct profile *profile, const struct selection_calls *calls)
@@ -126,18 +150,24 @@ bool select_durations(struct profile *profile, const struct selection_calls *cal
     for (uint32_t id = 0; id < profile->functions.count; id++)
         functions[id] =
             !calls->inside || name_matches(calls->inside, profile_function_name(profile, id));
-    struct duration_filter filter = {
-        .profile = profile,
-        .least_ns = (uint64_t)calls->slower_than_ns,
-        .limit_ns = calls->faster_than_ns ? (uint64_t)calls->faster_than_ns : UINT64_MAX,
-        .functions = functions,
-        .threads = threads};
+    uint64_t limit_ns = calls->faster_than_ns ? (uint64_t)calls->faster_than_ns : UINT64_MAX;
+    struct duration_filter filter = {.profile = profile,
+                                     .calls = calls,
+                                     .least_ns = (uint64_t)calls->slower_than_ns,
+                                     .limit_ns = limit_ns,
+                                     .least_step = duration_step((uint64_t)calls->slower_than_ns),
+                                     .limit_step = duration_step(limit_ns),
+                                     .functions = functions,
+                                     .threads = threads};
 
     TAKE_TABLE(samples, profile->samples);
     ARRAY_EACH (sample, &samples)
         take(&filter, sample);
     scale_threads(&filter);
-    explain(&filter);
+    if (!filter.has_wanted_samples)
+        explain_no_samples(&filter);
+    note_rounding(profile, calls->slower_than_ns, "of at least");
+    note_rounding(profile, calls->faster_than_ns, "of under");
     timed_moments_replace(profile);
     if (profile->arcs.count || profile->blocks.count)
         profile_note(profile, "Calls are not shown: they are counted without regard to the timed "

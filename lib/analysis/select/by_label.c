@@ -6,8 +6,6 @@
 #include "lib/analysis/select/row_filter.h"
 #include "lib/base/cleanup.h"
 
-enum { HAS_WANTED_SAMPLES = 1 << 0, HAS_OTHER_SAMPLES = 1 << 1 };
-
 static bool set_has(const struct profile *profile, uint32_t set, const char *wanted)
 {
     size_t count, key_size = strcspn(wanted, "=");

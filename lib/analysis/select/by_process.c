@@ -7,7 +7,6 @@
 #include "lib/analysis/select/titles.h"
 #include "lib/base/cleanup.h"
 
-enum { HAS_WANTED_SAMPLES = 1 << 0, HAS_OTHER_SAMPLES = 1 << 1 };
 enum verdict { UNTRIED, MATCHES, DIFFERS };
 
 struct process_filter {

@@ -5,6 +5,9 @@
 
 #include "lib/analysis/select/selection.h"
 
+/* What a filter has seen of one thread. */
+enum { HAS_WANTED_SAMPLES = 1 << 0, HAS_OTHER_SAMPLES = 1 << 1 };
+
 bool select_thread(struct profile *profile, const char *wanted);
 bool select_process(struct profile *profile, const char *glob);
 bool select_state(struct profile *profile, const char *wanted);

@@ -12,7 +12,7 @@
 #define PRECISION_NOTE "Heap figures are estimates"
 #define STOPPED_NOTE "Heap sampling was switched off "
 #define ENDED_NOTE "The heap is what was still allocated "
-#define LACKING_NOTE "The heap is too low, "
+#define LACKING_NOTE "The heap may be wrong, "
 #define RESIDENT_NOTE "Resident memory grew by "
 
 /* Less than this is what any program's start, or the agent's own tables, may take. */

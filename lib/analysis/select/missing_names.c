@@ -2,6 +2,7 @@
 #include "lib/analysis/select/gaps.h"
 #include "lib/base/buffer.h"
 #include "lib/base/cleanup.h"
+#include "lib/profile/amounts.h"
 #include "lib/symbols/tables/symbol_table.h"
 
 #define NOTED_SHARE 0.01
@@ -24,7 +25,7 @@ struct stripped {
     double amount, calls; /* in the whole profile */
 };
 
-struct passage {
+struct path {
     uint64_t files; /* those that a stack passes through without a name */
     uint32_t depth;
 };
@@ -57,20 +58,20 @@ static void add_to_files(struct stripped *stripped, uint64_t files, uint64_t amo
 
 static bool measure(struct stripped *stripped, const struct profile *profile)
 {
-    AUTO_FREE struct passage *passages = calloc(profile->stacks.count + 1, sizeof *passages);
-    if (!passages)
+    AUTO_FREE struct path *paths = calloc(profile->stacks.count + 1, sizeof *paths);
+    if (!paths)
         return false;
     for (size_t id = 0; id < profile->stacks.count; id++) {
         struct stack_key at = profile->stacks.items[id].key;
-        passages[id] = at.parent == NO_ID ? (struct passage){0} : passages[at.parent];
-        if (++passages[id].depth > START_UP_FRAMES)
-            passages[id].files |= nameless_in(stripped, profile, at.location);
+        paths[id] = at.parent == NO_ID ? (struct path){0} : paths[at.parent];
+        if (++paths[id].depth > START_UP_FRAMES)
+            paths[id].files |= nameless_in(stripped, profile, at.location);
     }
     ARRAY_EACH (sample, &profile->samples) {
         uint32_t stack = sample->key.stack, leaf = profile->stacks.items[stack].key.location;
         if (sample->key.metric == profile->metric)
-            add_to_files(stripped, passages[stack].files | nameless_in(stripped, profile, leaf),
-                         sample->amount, 0);
+            add_to_files(stripped, paths[stack].files | nameless_in(stripped, profile, leaf),
+                         amount_size(sample->amount), 0);
     }
     ARRAY_EACH (arc, &profile->arcs)
         add_to_files(stripped, nameless_in(stripped, profile, arc->key.callee), 0, arc->count);

@@ -4,11 +4,6 @@
 
 #include "lib/profile/profile.h"
 
-/* Moves a table out of the profile into a local one, so that its rows can be added back. */
-#define TAKE_TABLE(local, table)                                                                   \
-    AUTO_TABLE __typeof__(table)(local) = (table);                                                 \
-    memset(&(table), 0, sizeof(table))
-
 /* What to keep, by id. NULL keeps all. A row must pass every test that applies to it. */
 struct row_filter {
     const bool *threads; /* with it, rows that have no thread go, unless the next is set */

@@ -31,8 +31,7 @@ bool select_short_names(struct profile *profile)
     AUTO_FREE uint32_t *new_ids = calloc(profile->functions.count + 1, sizeof *new_ids);
     if (!new_ids)
         return false;
-    AUTO_TABLE __typeof__(profile->functions) full = profile->functions;
-    memset(&profile->functions, 0, sizeof profile->functions);
+    TAKE_TABLE(full, profile->functions);
 
     AUTO_BUFFER struct buffer name = {0};
     for (size_t id = 0; id < full.count; id++) {

@@ -8,7 +8,7 @@
 
 #define MORE_NAMES NAME_ALTERNATIVE "others"
 
-struct twins {
+struct folded_names {
     struct pool seen;
     struct buffer linker_name;
     struct buffer name;
@@ -16,48 +16,48 @@ struct twins {
     bool is_full;
 };
 
-static void twins_free(struct twins *twins)
+static void folded_names_free(struct folded_names *names)
 {
-    pool_free(&twins->seen);
-    buffer_free(&twins->linker_name);
-    buffer_free(&twins->name);
-    buffer_free(&twins->joined);
+    pool_free(&names->seen);
+    buffer_free(&names->linker_name);
+    buffer_free(&names->name);
+    buffer_free(&names->joined);
 }
 
 /* Constructors have several symbols that demangle alike, and _name is an alias of name. */
-static bool add_twin(struct twins *twins, const struct candidate *candidate)
+static bool add_name(struct folded_names *names, const struct candidate *candidate)
 {
     size_t length = name_length_without_clone(candidate->name);
-    buffer_truncate(&twins->linker_name, 0);
-    buffer_truncate(&twins->name, 0);
-    buffer_append(&twins->linker_name, candidate->name,
+    buffer_truncate(&names->linker_name, 0);
+    buffer_truncate(&names->name, 0);
+    buffer_append(&names->linker_name, candidate->name,
                   length < candidate->name_length ? length : candidate->name_length);
-    name_demangle(&twins->name, buffer_text(&twins->linker_name));
+    name_demangle(&names->name, buffer_text(&names->linker_name));
 
-    const char *name = buffer_text(&twins->name), *stem = name + strspn(name, "_");
-    size_t known = twins->seen.entries.count;
-    uint32_t id = pool_intern(&twins->seen, stem, strlen(stem));
+    const char *name = buffer_text(&names->name), *stem = name + strspn(name, "_");
+    size_t known = names->seen.entries.count;
+    uint32_t id = pool_intern(&names->seen, stem, strlen(stem));
     if (id == known) {
-        twins->is_full = known && twins->joined.size + twins->name.size > NAME_MAX_SIZE;
-        if (twins->is_full)
-            buffer_add(&twins->joined, MORE_NAMES);
+        names->is_full = known && names->joined.size + names->name.size > NAME_MAX_SIZE;
+        if (names->is_full)
+            buffer_add(&names->joined, MORE_NAMES);
         else
-            buffer_printf(&twins->joined, "%s%s", known ? NAME_ALTERNATIVE : "", name);
+            buffer_printf(&names->joined, "%s%s", known ? NAME_ALTERNATIVE : "", name);
     }
-    return id != NO_ID && !twins->linker_name.failed && !twins->name.failed &&
-           !twins->joined.failed;
+    return id != NO_ID && !names->linker_name.failed && !names->name.failed &&
+           !names->joined.failed;
 }
 
 static bool name_group(struct symbol_table *table, const struct candidate *best,
                        const struct candidate *end)
 {
-    CLEANUP(twins_free) struct twins twins = {0};
-    for (const struct candidate *other = best; other < end && !twins.is_full; other++)
-        if (other->may_be_folded && other->size == best->size && !add_twin(&twins, other))
+    CLEANUP(folded_names_free) struct folded_names names = {0};
+    for (const struct candidate *other = best; other < end && !names.is_full; other++)
+        if (other->may_be_folded && other->size == best->size && !add_name(&names, other))
             return false;
-    if (twins.seen.entries.count > 1) {
+    if (names.seen.entries.count > 1) {
         struct symbol *symbol = &table->symbols.items[best->symbol];
-        symbol->name = texts_add(&table->texts, twins.joined.data);
+        symbol->name = texts_add(&table->texts, names.joined.data);
         symbol->function = best->symbol;
         symbol->flags |= SYMBOL_FOLDED;
     }

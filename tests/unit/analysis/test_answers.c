@@ -108,6 +108,39 @@ TEST(rates_use_the_time_for_which_calls_were_counted)
     assert_null(diff(base, new, "{'per_second': true}"));
 }
 
+static struct profile *with_bytes(enum metric_id metric, uint64_t in_program, uint64_t in_library)
+{
+    struct profile *profile = sketch_new();
+    sketch_samples(profile, (struct owner){.metric = metric}, "main", 1);
+    sketch_samples(profile, (struct owner){.metric = metric}, "[libx.so+0x10]@/lib/libx.so", 1);
+    profile->samples.items[0].amount = in_program;
+    profile->samples.items[1].amount = in_library;
+    profile->heap.interval = profile->heap.widest_interval = 1024;
+    profile->metric = metric;
+    return profile;
+}
+
+TEST(a_heap_is_not_divided_by_the_length_of_its_window)
+{
+    AUTO_PROFILE struct profile *heap = with_bytes(METRIC_HEAP, 5000, 0);
+    AUTO_PROFILE struct profile *growth = with_bytes(METRIC_GROWTH, 5000, 0);
+    const char *request = "{'per_second': true, 'functions': 'main'}";
+    expect(diff(heap, heap, request),
+           "{'per_second': false, 'functions': [{'new': {'self_bytes': 5000}}], 'new': {'notes': ["
+           "'The heap in use does not add up over time, so these are not figures per second.']}}");
+    expect(diff(growth, growth, request), "{'functions': [{'new': {'self_bytes': 500}}]}");
+}
+
+TEST(a_small_loss_is_not_taken_for_a_huge_gain)
+{
+    AUTO_PROFILE struct profile *profile = with_bytes(METRIC_GROWTH, 5000, UINT64_MAX);
+    profile->modules.items[1].lacks_names = true;
+    sketch_select(profile, "{'metric': 'growth'}");
+    assert_false(has_note(profile, "lacks symbols"));
+    expect(answer_symbols(profile, NULL, &error),
+           "{'modules': [{'self_bytes': 5000}, {'self_bytes': -1}]}");
+}
+
 TEST(about_one_chance_change_in_twenty_is_not_marked_as_noise)
 {
     uint64_t seed = 3;
@@ -147,6 +180,8 @@ int main(void)
         cmocka_unit_test(threads_and_processes_come_busiest_first),
         cmocka_unit_test(diff_matches_names_across_builds_and_marks_noise),
         cmocka_unit_test(rates_use_the_time_for_which_calls_were_counted),
+        cmocka_unit_test(a_heap_is_not_divided_by_the_length_of_its_window),
+        cmocka_unit_test(a_small_loss_is_not_taken_for_a_huge_gain),
         cmocka_unit_test(about_one_chance_change_in_twenty_is_not_marked_as_noise),
         cmocka_unit_test(base_options_replace_the_window_and_the_labels),
     };

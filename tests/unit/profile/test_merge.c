@@ -101,6 +101,30 @@ TEST(builds_meet_by_name_and_counts_from_one_alone_are_marked)
     assert_null(answer_timeline(sum, NULL, &error));
 }
 
+TEST(a_module_keeps_the_id_of_its_shared_debug_file)
+{
+    AUTO_PROFILE struct profile *a = sketch_new(), *b = sketch_new();
+    sketch_samples(a, NOBODY, "first@/one;second@/one;third@/one", 1);
+    sketch_samples(b, NOBODY, "main@/two", 1);
+    b->modules.items[0].facts = 1;
+    b->modules.items[0].shared_debug_id = profile_string(b, "5eed");
+    AUTO_PROFILE struct profile *sum = merged(a, b);
+    REQUIRE(sum);
+    assert_string_equal(profile_text(sum, sum->modules.items[1].shared_debug_id), "5eed");
+}
+
+TEST(a_metric_that_only_some_files_have_is_noted)
+{
+    AUTO_PROFILE struct profile *plain = sketch_new(), *more = sketch_new();
+    sketch_samples(plain, NOBODY, "main", 1);
+    sketch_samples(more, (struct owner){.metric = METRIC_WALL}, "main", 1);
+    more->heap.interval = 1024;
+    AUTO_PROFILE struct profile *unlike = merged(plain, more), *alike = merged(more, more);
+    REQUIRE(unlike && alike);
+    assert_true(has_note(unlike, "have --metric wall, alloc, heap, growth, so"));
+    assert_int_equal(alike->notes.count, 0);
+}
+
 TEST(every_allocation_may_fail)
 {
     AUTO_PROFILE struct profile *a = with_timeline(sketch_random(3));
@@ -121,6 +145,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_figure_is_the_sum_under_any_selection),
         cmocka_unit_test(builds_meet_by_name_and_counts_from_one_alone_are_marked),
+        cmocka_unit_test(a_module_keeps_the_id_of_its_shared_debug_file),
+        cmocka_unit_test(a_metric_that_only_some_files_have_is_noted),
         cmocka_unit_test(every_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
