@@ -6,7 +6,7 @@ AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(SANITIZER_CFLAGS) \
 	$(LIB_CFLAGS) $(DAEMON_CFLAGS) $(CLIENT_CFLAGS) $(CMOCKA_CFLAGS)
 
 EXTRA_DIST = autogen.sh LICENSE .ci .clang-format .clang-tidy setup.cfg \
-	bench debian docs examples scripts tests/e2e tests/fixtures tests/fuzz tests/programs
+	bench debian docs examples scripts tests/e2e tests/fixtures tests/fuzz tests/programs tests/vm
 
 dist-hook:
 	find "$(distdir)" -name __pycache__ -prune -exec rm -rf {} +

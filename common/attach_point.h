@@ -57,7 +57,8 @@ struct attach_point {
     void (*prepare)(void);
 
     /* Called with the loader locked. Returns 0 or -errno: EBUSY unless the agent is idle, EAGAIN if
-     * its last thread has yet to end, and ECHILD if it can make none. */
+     * its last thread has yet to end, ECHILD if it can make none, and EINPROGRESS if it has done a
+     * part and must be called again. */
     int (*start)(const struct attach_request *request);
 };
 

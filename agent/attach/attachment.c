@@ -3,6 +3,8 @@
 
 #include "agent/settings/settings.h"
 
+enum { LONGEST_BORROWING_NS = 500 * NS_PER_MS, BORROWING_POLL_NS = 500000 };
+
 struct attach_point attach_point = {.version = ATTACH_VERSION};
 struct attachment attachment;
 
@@ -21,6 +23,15 @@ bool attachment_begin(const struct attach_request *request)
                          request->thread_count * sizeof *request->threads) &&
            (!request->file_count || vector_append(&attachment.files, request->files,
                                                   request->file_count * sizeof *request->files));
+}
+
+void attachment_wait_for_borrowed_thread(void)
+{
+    if (!attachment.is_behind)
+        return;
+    for (int64_t now = sys_now(), deadline = now + LONGEST_BORROWING_NS;
+         attach_point.thread_is_borrowed && now < deadline; now = sys_now())
+        sys_wait(&attach_point.thread_is_borrowed, true, now + BORROWING_POLL_NS);
 }
 
 void attachment_forget_request(void)

@@ -25,6 +25,9 @@ extern struct attachment attachment;
 /* Borrowed thread. Keeps what the sender will need of a request. False when out of memory. */
 bool attachment_begin(const struct attach_request *request);
 
+/* Sender, before any other work, which would take the CPU from that thread. */
+void attachment_wait_for_borrowed_thread(void);
+
 void attachment_forget_request(void);
 
 /* When to detach, by sys_now. */

@@ -9,7 +9,7 @@
 #include "agent/unwind/memory.h"
 #include "common/dynamic.h"
 
-enum { MOST_BINDINGS = 128, MOST_MODULES = 1 << 16, NAME_SIZE = 32 };
+enum { MOST_BINDINGS = 128, MOST_MODULES = 1 << 16, NAME_SIZE = 32, MODULES_PER_PART = 8 };
 
 /* These count a call, and go on to the function that the pointer has. */
 void chained_mcount(void);
@@ -27,13 +27,14 @@ static struct {
     size_t page_size;
     size_t count;
     struct binding list[MOST_BINDINGS];
-    _Atomic bool is_made;
+    _Atomic bool is_made; /* in part, at least */
+    size_t modules_left;  /* the oldest so many are still to be bound */
+    bool has_failed;
 } bindings;
 
 /* One walk over the modules. It is too large for a small thread's stack. */
 static struct {
     bool undoes;
-    bool has_failed;
     struct memory tables;
     struct memory slots;
     uintptr_t page; /* the latest that was written, or 0 */
@@ -66,7 +67,7 @@ static void write_word(uintptr_t address, uintptr_t value, int protection)
         close_page();
         bool is_open = sys_is_writable(address);
         if (!is_open && sys_call(SYS_mprotect, page, bindings.page_size, protection | PROT_WRITE)) {
-            walk.has_failed = true;
+            bindings.has_failed = true;
             return;
         }
         walk.page = page;
@@ -129,7 +130,7 @@ static void rebind_symbols(const struct dynamic *library)
     uintptr_t start = library->symbols & -bindings.page_size;
     size_t size = library->symbols + dynamic_symbol_count(library) * sizeof(Elf64_Sym) - start;
     if (sys_call(SYS_mprotect, start, size, protection | PROT_WRITE) < 0) {
-        walk.has_failed = true;
+        bindings.has_failed = true;
         return;
     }
     for (const struct binding *binding = bindings.list; binding < bindings.list + bindings.count;
@@ -149,22 +150,46 @@ static uintptr_t link_field(uintptr_t link, size_t offset)
     return memory_peek(&walk.tables, link + offset, sizeof(uintptr_t));
 }
 
-/* A module is mostly unloaded by an older one, whose dlclose must be the last to bypass us. */
-static void visit_newest_first(void (*visit)(const struct dynamic *module))
+static uintptr_t newest_module(void)
 {
     uintptr_t link = (uintptr_t)bindings.own, next;
     for (int i = 0;
          i < MOST_MODULES && (next = link_field(link, offsetof(struct link_map, l_next))); i++)
         link = next;
-    for (int i = 0; i < MOST_MODULES && link; i++) {
+    return link;
+}
+
+static uintptr_t older_module(uintptr_t link)
+{
+    return link_field(link, offsetof(struct link_map, l_prev));
+}
+
+static size_t count_modules(void)
+{
+    size_t count = 0;
+    for (uintptr_t link = newest_module(); link && count < MOST_MODULES; link = older_module(link))
+        count++;
+    return count;
+}
+
+/* Visits the modules from `first` until before `end`, where the oldest is 0, and newest first. A
+ * module is mostly unloaded by an older one, whose dlclose must be the last to bypass us. */
+static void visit_some(void (*visit)(const struct dynamic *module), size_t first, size_t end)
+{
+    size_t position = count_modules();
+    for (uintptr_t link = newest_module(), older; link && position-- > first; link = older) {
         struct dynamic module;
-        next = link_field(link, offsetof(struct link_map, l_prev));
-        if (link != (uintptr_t)bindings.own &&
+        older = older_module(link);
+        if (position < end && link != (uintptr_t)bindings.own &&
             dynamic_read(&module, &walk.tables, link_field(link, offsetof(struct link_map, l_addr)),
                          link_field(link, offsetof(struct link_map, l_ld))))
             visit(&module);
-        link = next;
     }
+}
+
+static void visit_all(void (*visit)(const struct dynamic *module))
+{
+    visit_some(visit, 0, MOST_MODULES);
 }
 
 static void visit_symbols(const struct dynamic *module)
@@ -220,7 +245,7 @@ static void list_bindings(void)
         dynamic_text(&own, symbol->st_name, binding->name, sizeof binding->name);
         binding->wrapper = own.bias + symbol->st_value;
     }
-    visit_newest_first(visit_originals);
+    visit_all(visit_originals);
 
     size_t kept = 0;
     for (struct binding *binding = bindings.list; binding < bindings.list + bindings.count;
@@ -230,23 +255,28 @@ static void list_bindings(void)
     bindings.count = kept;
 }
 
-static bool rebind(void)
+/* Libraries that are loaded between two parts find the wrappers by libc's symbols. One that is
+ * unloaded only causes another to be visited twice. */
+enum binding_progress binding_continue(const struct link_map *own)
 {
-    visit_newest_first(visit_symbols);
-    visit_newest_first(visit_slots);
-    return !walk.has_failed;
-}
-
-bool binding_make(const struct link_map *own)
-{
+    if (bindings.is_made && !bindings.modules_left)
+        return bindings.has_failed ? BINDING_FORBIDDEN : BINDING_DONE;
     begin_walk(false);
     if (!bindings.own) {
         bindings.own = own;
         bindings.page_size = (size_t)getpagesize();
         list_bindings();
     }
-    bindings.is_made = true;
-    return rebind();
+    if (!bindings.is_made) {
+        bindings.is_made = true;
+        bindings.has_failed = false;
+        bindings.modules_left = count_modules();
+        visit_all(visit_symbols);
+    }
+    size_t end = bindings.modules_left;
+    bindings.modules_left -= LESSER(end, MODULES_PER_PART);
+    visit_some(visit_slots, bindings.modules_left, end);
+    return BINDING_UNFINISHED;
 }
 
 void binding_undo(void)
@@ -254,6 +284,7 @@ void binding_undo(void)
     if (!bindings.is_made)
         return;
     begin_walk(true);
-    rebind();
+    visit_all(visit_symbols);
+    visit_all(visit_slots);
     bindings.is_made = false;
 }

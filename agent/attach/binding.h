@@ -6,11 +6,16 @@
 #define AGENT_ATTACH_BINDING_H
 
 #include <link.h>
-#include <stdbool.h>
 
-/* Host thread, with the loader locked. `own` is the agent's. False if the system kept some of it
- * from being changed. */
-bool binding_make(const struct link_map *own);
+enum binding_progress {
+    BINDING_UNFINISHED,
+    BINDING_DONE,
+    BINDING_FORBIDDEN, /* done, but the system kept some of it from being changed */
+};
+
+/* Host thread, with the loader locked. Binds a few more modules, so that the thread is never kept
+ * for long, or else says that none is left. `own` is the agent's. */
+enum binding_progress binding_continue(const struct link_map *own);
 
 /* Sender, while no library is being unloaded. Does nothing unless it is bound.
  * A pointer that the host has kept stays good, since the agent is never unloaded. */

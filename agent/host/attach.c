@@ -13,11 +13,14 @@
 /* NULL if the agent came with the program, and so has its wrappers in place. */
 static const struct link_map *loaded_late;
 
-static int bind_and_attach(void)
+static int bind_and_attach(const struct attach_request *request)
 {
+    enum binding_progress progress = loaded_late ? binding_continue(loaded_late) : BINDING_DONE;
+    if (progress == BINDING_UNFINISHED)
+        return -EINPROGRESS;
+    attachment.lacks_wrappers = progress == BINDING_FORBIDDEN;
     signal_stack_catch_up();
-    attachment.lacks_wrappers = loaded_late && !binding_make(loaded_late);
-    int result = agent_attach();
+    int result = attachment_begin(request) ? agent_attach() : -ENOMEM;
     if (result < 0)
         binding_undo();
     return result;
@@ -30,7 +33,7 @@ static int start(const struct attach_request *request)
         return -EBUSY;
     int result = agent_prepare_attach(request->environment);
     if (result == 0)
-        result = attachment_begin(request) ? bind_and_attach() : -ENOMEM;
+        result = bind_and_attach(request);
     if (result < 0)
         attachment_end();
     return result;

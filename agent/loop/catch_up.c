@@ -11,15 +11,6 @@
 #include "agent/record/tasks.h"
 #include "agent/sources/cpu/handlers.h"
 
-enum { LONGEST_BORROWING_NS = 500 * NS_PER_MS, BORROWING_POLL_NS = 200000 };
-
-static void wait_for_borrowed_thread(void)
-{
-    for (int64_t now = sys_now(), deadline = now + LONGEST_BORROWING_NS;
-         attach_point.thread_is_borrowed && now < deadline; now = sys_now())
-        sys_wait(&attach_point.thread_is_borrowed, true, now + BORROWING_POLL_NS);
-}
-
 static void take_in_modules(void)
 {
     modules_open_inherited();
@@ -68,7 +59,7 @@ void catch_up_with_host(void)
 {
     if (!attachment.is_behind)
         return;
-    wait_for_borrowed_thread();
+    attachment_wait_for_borrowed_thread();
     handlers_review();
     take_in_modules();
     take_in_threads();

@@ -17,8 +17,11 @@
 
 enum { LONGEST_PAUSE_MICROSECONDS = 100, START_POLL_MICROSECONDS = 500, MOST_DENIALS = 1000 };
 
-/* The longer the search has taken, the longer a thread may wait for a busy lock. */
-enum { LOCK_WAIT_DIVISOR = 200 };
+/* The longer the search has taken, the longer a thread may be kept. */
+enum { ALLOWANCE_DIVISOR = 200 };
+
+/* Between two parts of the loading, the thread gets on with its own work. */
+enum { REST_MICROSECONDS = 1000 };
 
 enum preference {
     WAITS,       /* and afterwards for just the time that was left */
@@ -145,13 +148,14 @@ static bool search_for_moment(void *context, struct error *error)
     int64_t began = monotonic_ns(), surveyed = began;
     if (!survey(search, error))
         return false;
-    for (size_t turn = 0; monotonic_ns() - began < search->timeout_ns && tracer_is_awaited();
-         turn++) {
-        search->loading.lock_wait_ns = MILLISECOND + (monotonic_ns() - began) / LOCK_WAIT_DIVISOR;
+    for (size_t turn = 0; monotonic_ns() - began < search->timeout_ns && tracer_is_awaited();) {
+        search->loading.allowance_ns = MILLISECOND + (monotonic_ns() - began) / ALLOWANCE_DIVISOR;
         enum load_result result = try_next(search, turn, error);
-        if (result != LOAD_LATER)
+        if (result == LOAD_DONE || result == LOAD_FAILED)
             return result == LOAD_DONE;
-        usleep((useconds_t)(monotonic_ns() % LONGEST_PAUSE_MICROSECONDS));
+        turn += result == LOAD_LATER;
+        usleep(result == LOAD_PARTLY ? REST_MICROSECONDS
+                                     : (useconds_t)(monotonic_ns() % LONGEST_PAUSE_MICROSECONDS));
         if (monotonic_ns() - surveyed < REFRESH_NS)
             continue;
         if (!target_refresh(target, error) || !survey(search, error))

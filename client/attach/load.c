@@ -217,7 +217,7 @@ static void plan_unlock(struct plan *plan, struct borrowed_call *lock, uintptr_t
 
 static bool carry_out(struct job *job, struct plan *plan)
 {
-    int64_t ns = realtime_ns() + job->loading->lock_wait_ns;
+    int64_t ns = realtime_ns() + job->loading->allowance_ns;
     struct timespec deadline = {ns / SECOND, ns % SECOND};
     image_store(job->image, job->head + offsetof(struct head, lock_deadline), &deadline,
                 sizeof deadline);
@@ -297,7 +297,7 @@ static enum load_result open_library(struct job *job)
     if (!take_dlerror(job, problem))
         return LOAD_FAILED;
     if (loading->target->point)
-        return LOAD_DONE;
+        return LOAD_PARTLY;
     if (!open->result && !loading->needs_copy) {
         loading->needs_copy = true;
         return LOAD_LATER;
@@ -333,6 +333,8 @@ static enum load_result start_agent(struct job *job)
     int result = (int)start->result;
     if (!start->was_made || result == -EAGAIN)
         return LOAD_LATER;
+    if (result == -EINPROGRESS)
+        return LOAD_PARTLY;
     if (result == -EBUSY)
         target_format_refusal(target, job->error, ERROR_HAS_AGENT, "its agent is running already");
     else if (result == -ECHILD)
@@ -340,6 +342,16 @@ static enum load_result start_agent(struct job *job)
     else if (result)
         fail(job, "start the agent", strerror(-result));
     return result ? LOAD_FAILED : LOAD_DONE;
+}
+
+static enum load_result take_next_steps(struct job *job)
+{
+    int64_t deadline = monotonic_ns() + job->loading->allowance_ns / 4;
+    enum load_result result;
+    do
+        result = job->loading->target->point ? start_agent(job) : open_library(job);
+    while (result == LOAD_PARTLY && monotonic_ns() < deadline);
+    return result;
 }
 
 enum load_result load_agent(struct loading *loading, struct tracee *tracee, struct error *error)
@@ -351,11 +363,9 @@ enum load_result load_agent(struct loading *loading, struct tracee *tracee, stru
     loading->obstacle = "a stack with no room for us";
     if (borrow_begin(&job.borrow, tracee, target->glibc.stub)) {
         job.borrow.context = &job;
-        job.borrow.lock_wait_ns = loading->lock_wait_ns;
+        job.borrow.lock_wait_ns = loading->allowance_ns;
         loading->obstacle = "the dynamic loader, or fork";
-        result = !set_up(&job) ? LOAD_FAILED : target->point ? LOAD_DONE : open_library(&job);
-        if (result == LOAD_DONE)
-            result = start_agent(&job);
+        result = set_up(&job) ? take_next_steps(&job) : LOAD_FAILED;
     } else if (job.borrow.is_astray && tracee->tid) {
         result = LOAD_FAILED;
         target_refuse_tracing(target, ETIMEDOUT, error);

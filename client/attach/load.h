@@ -20,11 +20,16 @@ struct loading {
     bool needs_copy; /* the process cannot load the installed file */
     bool may_copy;   /* its limit on the size of files would not kill it for that */
     bool has_own_malloc;
-    int64_t lock_wait_ns; /* for each of libc's locks */
+    int64_t allowance_ns; /* for each of libc's locks; no step begins after a quarter of it */
     const char *obstacle; /* after LOAD_LATER: where the thread was */
 };
 
-enum load_result { LOAD_DONE, LOAD_LATER, LOAD_FAILED };
+enum load_result {
+    LOAD_DONE,
+    LOAD_PARTLY, /* the thread has been kept long enough, and the rest is for another time */
+    LOAD_LATER,
+    LOAD_FAILED,
+};
 
 /* Releases the thread, and sets the target's `point`. Only LOAD_FAILED sets the error. */
 enum load_result load_agent(struct loading *loading, struct tracee *tracee, struct error *error);

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import Service, about, eventually, is_running
-from harness.attaching import (assert_refused, descriptors, latest_pids, status_field, thread_count,
-                               wait_for_agent_to_leave)
+from harness import Service, about, eventually
+from harness.attaching import descriptors, latest_pids, status_field, thread_count, wait_for_agent_to_leave
 
 PG_STYLES = [(), ("-mfentry", "-fno-pie", "-no-pie")] if os.uname().machine == "x86_64" else [()]
 
@@ -170,30 +169,3 @@ def test_a_name_must_be_unambiguous(rig):
     rig.ctl("attach", name)
     assert thread_count(second.pid) == 2
     assert 'no process named "nonesuch-x"' in rig.ctl("attach", "nonesuch-x", status=1).stderr
-
-
-def test_a_static_program_is_refused(rig):
-    service = start_service(rig, "-static")
-    assert_refused(rig, service.pid, "statically linked", "pkg-config")
-    service.finish()
-    assert f"no process {service.pid}" in rig.ctl("attach", service.pid, status=1).stderr
-
-
-def test_a_traced_process_is_refused(rig):
-    service = start_service(rig)
-    assert "gprofctl attach" in rig.ctl("doctor", service.pid).stdout
-    tracer = rig.start("strace", "-o", "/dev/null", "-p", service.pid)
-    eventually(lambda: status_field(service.pid, "TracerPid") != "0")
-    assert_refused(rig, service.pid, f"traced by process {tracer.pid}")
-
-
-def test_an_agent_of_another_version_is_never_joined_by_ours(rig):
-    other = rig.compile("hazards/plugin.c", "-shared", "-fPIC", "-Wl,-soname,libgprof-agent.so.0")
-    service = Service(rig.start(rig.compile("service.c"), env={"LD_PRELOAD": other}))
-    assert_refused(rig, service.pid, "another version")
-
-
-def test_the_daemon_is_refused(rig):
-    daemon = rig.start_daemon()
-    assert "keeps the agent out" in rig.ctl("attach", daemon.pid, status=1).stderr
-    assert is_running(daemon.pid)

@@ -132,11 +132,18 @@ static void compute_under_lock(void)
     usleep(100);
 }
 
+/* Set anew each time, so that even a slow machine gets back to what the handler interrupted. */
+static bool set_alarm(void)
+{
+    return setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 400}}, NULL) == 0;
+}
+
 static void compute_in_handler(int number)
 {
     (void)number;
     for (int i = 0; i < 100; i++)
         compute_briefly();
+    set_alarm(); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is a bare system call */
 }
 
 /* The handler's own code is harmless, but what it has interrupted is not. */
@@ -145,7 +152,7 @@ static void allocate_under_signals(void)
     static bool is_armed;
     if (!is_armed) {
         signal(SIGALRM, compute_in_handler);
-        is_armed = !setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+        is_armed = set_alarm();
     }
     allocate();
 }

@@ -158,9 +158,13 @@ static void read_in_handler(int number)
 
 static void above_a_handler(void)
 {
+    sigset_t alarm_only, none;
+    sigemptyset(&none);
+    sigemptyset(&alarm_only);
+    sigaddset(&alarm_only, SIGALRM);
     signal(SIGALRM, read_in_handler);
-    ualarm(1000, 0);
-    pause();
+    REQUIRE(sigprocmask(SIG_BLOCK, &alarm_only, NULL) == 0 && raise(SIGALRM) == 0);
+    sigsuspend(&none);
 }
 
 SCENES(SCENE(in_read), SCENE(in_poll), SCENE(in_epoll_wait), SCENE(in_timed_read),
