@@ -56,18 +56,26 @@ static void describe_omissions(const struct snapshot_summary *summary, bool exec
             "before them; --all-modules and gprofctl report do not");
 }
 
-/* gprof would take names from whatever is at the path now, and never notice. */
-static void warn_if_replaced(const char *path, const char *build_id)
+/* gprof takes names from whatever is at the path now, and never notices another build. */
+static void say_how_to_read(const char *path, const char *build_id, const char *gmon_path)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     AUTO_ELF Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
     char present[BUILD_ID_TEXT_SIZE] = "";
     if (elf)
         elf_file_build_id(elf, present);
-    if (!elf || (*build_id && strcmp(present, build_id) != 0))
+    bool is_replaced = !elf || (*build_id && strcmp(present, build_id) != 0);
+    if (!is_replaced && !section_find(&(struct section){0}, elf, ".symtab")) {
+        output_message("%s is stripped, so stock gprof will refuse it. Give gprof its unstripped "
+                       "build, or use --all-modules, which needs none",
+                       path);
+        return;
+    }
+    if (is_replaced)
         output_message("the build that ran is not at %s now. Give gprof a copy of it, or use "
                        "--all-modules, which needs none",
                        path);
+    output_message("read it with: gprof -b %s %s", path, gmon_path);
 }
 
 static bool write_module(const struct profile *profile, const char *wanted, const char *path,
@@ -86,8 +94,8 @@ static bool write_module(const struct profile *profile, const char *wanted, cons
     const struct profile_module *module = &profile->modules.items[id];
     describe_contents(path, profile_text(profile, module->path), &summary);
     describe_omissions(&summary, module->executable);
-    warn_if_replaced(profile_text(profile, module->path), profile_text(profile, module->build_id));
-    output_message("read it with: gprof -b %s %s", profile_text(profile, module->path), path);
+    say_how_to_read(profile_text(profile, module->path), profile_text(profile, module->build_id),
+                    path);
     return true;
 }
 

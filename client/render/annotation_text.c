@@ -74,7 +74,7 @@ static void lay_out(struct annotation *a)
         buffer_printf(&a->missing_names, " and %zu more", a->missing - MAX_NAMED_FILES);
     if (a->missing)
         page_say(page, "",
-                 "No source was found for %s, with %s of self time. If it has moved, name its "
+                 "No source was found for %s, with %s in its own lines. If it has moved, name its "
                  "folder with --source-dir.",
                  buffer_text(&a->missing_names), amount_phrase(a->unit, a->missing_amount).text);
     else if (!json_array_size(files))

@@ -91,6 +91,13 @@ def test_a_rebuilt_program_is_pointed_out(rig):
     assert "the build that ran" in rig.ctl("snapshot").stderr
 
 
+def test_a_stripped_program_gets_a_command_that_works(rig):
+    rig.profile(rig.compile("gprof/office.c", "-pg", "-s", "-rdynamic"), 0)
+    message = rig.ctl("snapshot").stderr
+    assert "is stripped" in message and "read it with" not in message
+    assert "Flat profile" in snapshot(rig, "--all-modules")[0]
+
+
 def test_a_failure_leaves_the_old_file(rig):
     (rig.dir / "gmon.out").write_text("old")
     rig.ctl("snapshot", "nobody", status=1)

@@ -5,6 +5,7 @@
 #include "client/commands/doctor/setup_advice.h"
 #include "client/connection/live_runs.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/scan.h"
 #include "lib/symbols/program.h"
 #include "wire.h"
 
@@ -17,17 +18,6 @@ struct examination {
     const struct setup *setup;
     const struct process_facts *process;
 };
-
-/* As the agent reads a switch. */
-static bool switch_is(const struct process_facts *process, const char *name, bool state)
-{
-    static const char *const words[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
-    const char *value = process_variable(process, name);
-    for (size_t i = state; value && i < LENGTH_OF(words); i += 2)
-        if (!strcasecmp(value, words[i]))
-            return true;
-    return false;
-}
 
 /* Each explain_ function is true if it found the cause. */
 static bool explain_unprofilable(const struct examination *e)
@@ -102,9 +92,9 @@ static bool explain_inert_agent(const struct examination *e)
     const char *run = process_variable(process, WIRE_RUN_VARIABLE);
     if (process->has_sender)
         return false;
-    if (switch_is(process, "GPROFD_DISABLE", true))
+    if (switch_says(process_variable(process, "GPROFD_DISABLE"), true))
         page_say(e->page, CAUSE, "It has the agent, but GPROFD_DISABLE is set. Start it without.");
-    else if (run && switch_is(process, "GPROFD_CHILDREN", false))
+    else if (run && switch_says(process_variable(process, "GPROFD_CHILDREN"), false))
         page_say(e->page, CAUSE,
                  "It has the agent, but its run was begun with --no-children (GPROFD_CHILDREN=0).");
     else if (run && !strcmp(run, "off"))
