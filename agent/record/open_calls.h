@@ -58,7 +58,7 @@ static inline uintptr_t call_return_word(uint64_t state)
 
 static inline struct open_call *open_calls_near(uint64_t place)
 {
-    return &open_calls[place * UINT64_C(0x9e3779b97f4a7c15) >> (64 - OPEN_CALL_BITS)];
+    return &open_calls[top_bits_of_hash(place, OPEN_CALL_BITS)];
 }
 
 /* The newest call at that place, or NULL. */

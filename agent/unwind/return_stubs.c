@@ -7,8 +7,9 @@ enum { CODE_SIZE = RETURN_STUB_COUNT * RETURN_STUB_SIZE, MOST_PROBES = 64 };
 
 _Static_assert(sizeof(struct return_site) == RETURN_STUB_SIZE &&
                    offsetof(struct return_site, caller) == RETURN_SITE_CALLER &&
-                   offsetof(struct return_stubs, distance) == 0,
-               "the stubs' unwind rule knows these");
+                   offsetof(struct return_stubs, distance) == 0 &&
+                   offsetof(struct return_stubs, sites) == RETURN_STUBS_SITES,
+               "the assembly knows these");
 
 struct return_stubs return_stubs;
 
@@ -20,13 +21,15 @@ bool return_stubs_open(uintptr_t code)
     if (!sites)
         return false;
     return_stubs.distance = (intptr_t)((uintptr_t)sites - code);
+    return_stubs.sites = sites;
     return_stubs.code = code;
     return_stubs.code_size = CODE_SIZE;
     return true;
 }
 
-uintptr_t return_stub_bind(uint64_t key, size_t first)
+uintptr_t return_stub_for(uint64_t key)
 {
+    size_t first = top_bits_of_hash(key, RETURN_STUB_BITS);
     for (size_t i = first; i < first + MOST_PROBES; i++) {
         uintptr_t stub = return_stubs.code + i % RETURN_STUB_COUNT * RETURN_STUB_SIZE;
         struct return_site *site = return_site_of(stub);

@@ -6,9 +6,16 @@
 #ifndef AGENT_UNWIND_RETURN_STUBS_H
 #define AGENT_UNWIND_RETURN_STUBS_H
 
-#define RETURN_STUB_COUNT 8192
+#define RETURN_STUB_BITS 13
+#define RETURN_STUB_COUNT (1 << RETURN_STUB_BITS)
 #define RETURN_STUB_SIZE 16
-#define RETURN_SITE_CALLER 8 /* the offset of that member, for the stubs' unwind rule */
+
+/* Offsets of members, for the assembly. */
+#define RETURN_SITE_CALLER 8
+#define RETURN_STUBS_SITES 8
+
+/* Each table of timed calls is indexed by the top bits of this product. */
+#define RETURN_HASH_FACTOR 0x9e3779b97f4a7c15
 
 #ifndef __ASSEMBLER__
 #include "agent/base/sys.h"
@@ -22,6 +29,7 @@ struct return_site {
 
 struct return_stubs {
     intptr_t distance; /* from a stub to its site; the unwind rule reads it here */
+    struct return_site *sites;
     uintptr_t code;
     _Atomic size_t code_size; /* 0 until timing is first used */
 };
@@ -31,8 +39,13 @@ extern struct return_stubs return_stubs;
 /* Sender. False when out of memory. */
 bool return_stubs_open(uintptr_t code);
 
-/* The rest of return_stub_for. */
-uintptr_t return_stub_bind(uint64_t key, size_t first);
+/* Hook. The stub for a site's key, bound if need be, or 0 if there is no room. */
+uintptr_t return_stub_for(uint64_t key);
+
+static inline size_t top_bits_of_hash(uint64_t key, unsigned bits)
+{
+    return key * RETURN_HASH_FACTOR >> (64 - bits);
+}
 
 static inline bool is_return_stub(uintptr_t address)
 {
@@ -45,15 +58,6 @@ static inline struct return_site *return_site_of(uintptr_t stub)
 {
     return (struct return_site *)((stub & -(uintptr_t)RETURN_STUB_SIZE) +
                                   (uintptr_t)return_stubs.distance);
-}
-
-/* Hook. The stub for a site's key, bound if need be, or 0 if there is no room. */
-static inline uintptr_t return_stub_for(uint64_t key)
-{
-    size_t first = key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - __builtin_ctz(RETURN_STUB_COUNT));
-    uintptr_t stub = return_stubs.code + first * RETURN_STUB_SIZE;
-    const struct return_site *site = return_site_of(stub);
-    return site->key == key && site->caller ? stub : return_stub_bind(key, first);
 }
 
 static inline uint32_t return_stub_function(uintptr_t stub)

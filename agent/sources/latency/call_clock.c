@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "agent/base/text.h"
+#include "agent/sources/latency/hook_layout.h"
 
 #define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/available_clocksource"
 
@@ -67,8 +68,9 @@ void call_clock_start(void)
             continue;
         scale = scale_between(base, read_both());
     }
-    call_clock.uses_counter = scale != 0;
-    call_clock.scale = scale ? scale : UINT64_C(1) << CALL_CLOCK_SHIFT;
+    /* Refining may raise the scale a little. */
+    call_clock.uses_counter = scale && scale < UINT64_MAX / CLOCK_QUICK_TICKS / 2;
+    call_clock.scale = call_clock.uses_counter ? scale : UINT64_C(1) << CALL_CLOCK_SHIFT;
 }
 
 void call_clock_refine(void)

@@ -12,6 +12,16 @@ static unsigned table_in(uint64_t cursor)
     return cursor >> FIELD_BITS & 1;
 }
 
+static uint64_t cell_key(uint32_t function, unsigned set, unsigned bucket)
+{
+    return ((uint64_t)(function + 1) << FIELD_BITS | set) << FIELD_BITS | bucket;
+}
+
+static uint32_t row_of(uint64_t key)
+{
+    return ((key >> 2 * FIELD_BITS) * 61 + (key >> FIELD_BITS & FIELD_MASK) * 683) % CELL_ROWS;
+}
+
 /* A function's buckets are neighbours in the index. */
 static uint16_t first_probe(uint64_t key)
 {
@@ -33,6 +43,7 @@ __attribute__((noinline)) static struct cell *add_cell(struct cell_table *table,
         if (position >= MOST_CELLS)
             return NULL;
     } while (!atomic_compare_exchange_weak(&table->cell_count, &position, position + 1));
+    table->cells[position].row = row_of(key);
     table->cells[position].key = key;
     atomic_compare_exchange_strong(&table->index[probe], &(uint16_t){0}, (uint16_t)(position + 1));
     return &table->cells[position];
@@ -146,7 +157,8 @@ struct cell *histograms_find(struct histograms *histograms, const struct labels 
     struct cell *cell = cell_for(histograms, labels, function, bucket);
     if (!cell)
         return cell_in_other_table(histograms, labels, function, bucket);
-    struct cell *_Atomic *recent = recent_cell(histograms, cell->key);
+    struct cell *_Atomic *recent =
+        &histograms->recent[top_bits_of_hash(cell->key, RECENT_CELL_BITS)];
     RELAXED_STORE(recent, cell);
     atomic_signal_fence(memory_order_seq_cst);
     if (table_in(histograms->cursor) != table)
@@ -163,7 +175,7 @@ static void collect_cell(const struct cell_table *table, struct cell *cell, cell
     unsigned id = key >> FIELD_BITS & FIELD_MASK;
     struct collected_cell collected = {
         .function = (uint32_t)(key >> 2 * FIELD_BITS) - 1,
-        .row = cell_row(key),
+        .row = cell->row,
         .bucket = key & FIELD_MASK,
         .lost_labels = id == LABEL_SET_OVERFLOW,
         .calls = calls - cell->collected_calls,

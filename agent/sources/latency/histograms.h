@@ -12,7 +12,9 @@ enum {
     CELL_INDEX_SIZE = 1 << 16,
     MOST_LABEL_SETS_TIMED = 256,
     LABEL_SET_INDEX_SIZE = 2 * MOST_LABEL_SETS_TIMED,
-    RECENT_CELLS = 256,
+    RECENT_CELL_BITS = 9,
+    CELL_ROW_BITS = 12,
+    CELL_ROWS = 1 << CELL_ROW_BITS,
     LABEL_ARENA_WORDS = 1 << 13,
 };
 
@@ -25,6 +27,7 @@ struct cell {
     _Atomic uint64_t calls;
     _Atomic uint64_t total_ns;
     _Atomic uint64_t longest_ns; /* since the sender last took it */
+    uint32_t row;                /* differs, mostly, between functions and between sets of labels */
     uint64_t collected_calls;    /* the sender's, like the next */
     uint64_t collected_ns;
 };
@@ -51,46 +54,16 @@ struct cell_table {
 /* When one table is full the thread turns to the other, so memory never grows past these. */
 struct histograms {
     _Atomic uint64_t cursor; /* the labels' count of changes, a table and a label set */
-    struct cell *_Atomic recent[RECENT_CELLS]; /* in the cursor's table; spares the index */
+    struct cell *_Atomic recent[1 << RECENT_CELL_BITS]; /* in the cursor's table, for timing.S */
     struct cell_table tables[2];
 };
 
 /* A cursor and a cell's key are made of fields of this width. */
 enum { FIELD_BITS = 16, FIELD_MASK = (1 << FIELD_BITS) - 1, CHANGES_SHIFT = 2 * FIELD_BITS };
 
-static inline uint64_t cell_key(uint32_t function, unsigned set, unsigned bucket)
-{
-    return ((uint64_t)(function + 1) << FIELD_BITS | set) << FIELD_BITS | bucket;
-}
-
-/* Differs, mostly, between functions and between sets of labels. */
-static inline unsigned cell_row(uint64_t key)
-{
-    return (unsigned)(key >> 2 * FIELD_BITS) * 61 +
-           (unsigned)(key >> FIELD_BITS & FIELD_MASK) * 683;
-}
-
-static inline struct cell *_Atomic *recent_cell(struct histograms *histograms, uint64_t key)
-{
-    return &histograms->recent[(cell_row(key) + key) % RECENT_CELLS];
-}
-
-/* Hook: the rest of histograms_cell. */
+/* Hook. `bucket` may be an enum call_loss. NULL if there is no room. */
 struct cell *histograms_find(struct histograms *histograms, const struct labels *labels,
                              uint32_t function, unsigned bucket) __attribute__((nonnull));
-
-/* Hook. `bucket` may be an enum call_loss. NULL if there is no room. */
-static inline struct cell *histograms_cell(struct histograms *histograms,
-                                           const struct labels *labels, uint32_t function,
-                                           unsigned bucket)
-{
-    uint64_t cursor = RELAXED_LOAD(&histograms->cursor);
-    uint64_t key = cell_key(function, cursor & FIELD_MASK, bucket);
-    struct cell *cell = RELAXED_LOAD(recent_cell(histograms, key));
-    return cursor >> CHANGES_SHIFT == labels->changes && cell && RELAXED_LOAD(&cell->key) == key
-               ? cell
-               : histograms_find(histograms, labels, function, bucket);
-}
 
 static inline void cell_add(struct cell *cell, uint64_t ns)
 {

@@ -2,6 +2,7 @@
 #include "agent/record/enclosing_calls.h"
 #include "agent/record/record.h"
 #include "agent/sources/latency/call_clock.h"
+#include "agent/sources/latency/hook_layout.h"
 #include "agent/sources/latency/timed_thread.h"
 #include "common/durations.h"
 
@@ -9,13 +10,44 @@
  * enough not to feel it have theirs taken. */
 enum { CHEAP_STACKS = 256, LONG_CALL_NS = 200000 };
 
+#define LIES_AT(type, member, offset)                                                              \
+    _Static_assert(offsetof(struct type, member) == (offset), "timing.S knows this")
+
+LIES_AT(open_call, state, OPEN_STATE);
+LIES_AT(open_call, started, OPEN_STARTED);
+LIES_AT(open_call, thread, OPEN_THREAD);
+LIES_AT(open_call, ticket, OPEN_TICKET);
+LIES_AT(open_call, function, OPEN_FUNCTION);
+LIES_AT(timed_thread, thread, TIMED_THREAD);
+LIES_AT(timed_thread, outermost_call, TIMED_OUTERMOST);
+LIES_AT(timed_thread, label_changes, TIMED_LABEL_CHANGES);
+LIES_AT(timed_thread, serial, TIMED_SERIAL);
+LIES_AT(timed_thread, longest[0].ns[SLOWEST_EACH_ROUND - 1], TIMED_LEAST_OF_LONGEST);
+LIES_AT(timed_thread, histograms.cursor, TIMED_CURSOR);
+LIES_AT(timed_thread, histograms.recent, TIMED_RECENT);
+LIES_AT(cell, key, CELL_KEY);
+LIES_AT(cell, calls, CELL_CALLS);
+LIES_AT(cell, total_ns, CELL_TOTAL);
+LIES_AT(cell, longest_ns, CELL_LONGEST);
+LIES_AT(cell, row, CELL_ROW);
+LIES_AT(timed_function, hook.next, FUNCTION_NEXT);
+LIES_AT(call_clock, scale, CLOCK_SCALE);
+_Static_assert(sizeof(struct open_call) == 1 << OPEN_SIZE_BITS &&
+                   OPEN_CALL_BITS == OPEN_HASH_BITS && RECENT_CELL_BITS == TIMED_RECENT_BITS &&
+                   BUCKET_BITS == 5 && sizeof(struct longest_calls) == 24 &&
+                   sizeof(struct timed_function) == FUNCTION_SIZE,
+               "timing.S knows these");
+
 #define SELDOM __attribute__((noinline, cold))
 
 void timing_call_on_stack(void (*function)(void *), void *argument, void *stack);
 
 _Atomic bool timing_is_on;
 _Atomic uint64_t timed_calls_lost;
-static THREAD_LOCAL struct timed_thread *mine;
+
+/* timing.S reads these. It needs timing to be on, and by the CPU's counter. */
+_Atomic bool timing_is_quick;
+THREAD_LOCAL struct timed_thread *own_timed_thread;
 
 struct timed_part {
     struct timed_thread *_Atomic timed;
@@ -28,9 +60,15 @@ struct timed_thread *timed_thread_of(const struct thread *thread)
     return part_of(thread)->timed;
 }
 
+void timing_switch(bool is_on)
+{
+    timing_is_on = is_on;
+    timing_is_quick = is_on && call_clock.uses_counter;
+}
+
 void timed_thread_forget(void)
 {
-    mine = NULL;
+    own_timed_thread = NULL;
 }
 
 SELDOM static struct timed_thread *make_mine(void)
@@ -42,18 +80,25 @@ SELDOM static struct timed_thread *make_mine(void)
     struct timed_thread *timed = timed_thread_of(thread);
     if (timed || (timed = sys_map(sizeof *timed))) {
         timed->thread = thread;
-        timed->thread_storage = (uintptr_t)&mine;
-        part_of(thread)->timed = mine = timed;
+        timed->outermost_call = &thread->outermost_call;
+        timed->label_changes = &thread->labels.changes;
+        timed->thread_storage = (uintptr_t)&own_timed_thread;
+        part_of(thread)->timed = own_timed_thread = timed;
     }
     sys_signal_mask(signals);
     return timed;
+}
+
+static struct timed_thread *mine(void)
+{
+    return own_timed_thread ? own_timed_thread : make_mine();
 }
 
 static inline struct cell *count(struct timed_thread *timed, uint32_t function, unsigned bucket,
                                  uint64_t ns)
 {
     struct cell *cell =
-        timed ? histograms_cell(&timed->histograms, &timed->thread->labels, function, bucket)
+        timed ? histograms_find(&timed->histograms, &timed->thread->labels, function, bucket)
               : NULL;
     if (cell)
         cell_add(cell, ns);
@@ -82,7 +127,7 @@ SELDOM static bool take_over(struct timed_thread *timed, struct open_call *call,
 
 static inline struct open_call *claim(struct timed_thread *timed, uint64_t place)
 {
-    uint64_t state = (uint64_t)++timed->serial << RETURN_ADDRESS_BITS | place;
+    uint64_t state = (timed->serial += CALL_PLACE_MASK + 1) | place;
     struct open_call *call = open_calls_near(place);
     for (const struct open_call *end = call + OPEN_CALL_PROBES; call < end; call++) {
         uint64_t old = RELAXED_LOAD(&call->state);
@@ -109,7 +154,7 @@ __attribute__((flatten)) bool timing_enter(uintptr_t words[2])
     if (!atomic_load_explicit(&timing_is_on, memory_order_acquire))
         return false;
 
-    struct timed_thread *timed = mine ? mine : make_mine();
+    struct timed_thread *timed = mine();
     uint64_t place = timed ? call_place((uintptr_t)&words[1], return_address) : 0;
     uintptr_t stub =
         place ? return_stub_for((uint64_t)function << RETURN_ADDRESS_BITS | return_address) : 0;
@@ -182,11 +227,11 @@ SELDOM static void take_stack(struct timed_thread *timed, uint32_t function, uns
 }
 
 /* A call that is not listed was counted by whoever took it off, or began before a fork. */
-__attribute__((flatten)) void timing_leave(uintptr_t words[2])
+__attribute__((flatten)) void timing_leave(struct timed_return *frame)
 {
-    uint64_t now = call_clock_now();
-    uintptr_t *return_word = &words[1];
-    uintptr_t stub = return_stubs.code + (uintptr_t)(uint16_t)words[0] * RETURN_STUB_SIZE;
+    uint64_t now = frame->now ? frame->now : call_clock_now();
+    uintptr_t *return_word = &frame->return_word;
+    uintptr_t stub = return_stubs.code + (uintptr_t)frame->stub_number * RETURN_STUB_SIZE;
     uintptr_t return_address = return_stub_next(stub);
     uint32_t function = return_stub_function(stub);
     uint64_t place = call_place((uintptr_t)return_word, return_address);
@@ -205,13 +250,12 @@ __attribute__((flatten)) void timing_leave(uintptr_t words[2])
     if (!started)
         return;
 
-    struct timed_thread *timed = mine ? mine : make_mine();
+    struct timed_thread *timed = mine();
     if (!RELAXED_LOAD(&timing_is_on)) {
         count_loss(timed, function, CALL_OUTLASTED_TIMING);
         return;
     }
     const struct cell *cell = count(timed, function, duration_bucket(ns), ns);
-    unsigned row = cell ? cell_row(RELAXED_LOAD(&cell->key)) % LONGEST_ROWS : 0;
-    if (cell && ns > RELAXED_LOAD(&timed->longest[row].ns[SLOWEST_EACH_ROUND - 1]))
-        take_stack(timed, function, row, started, ns, return_word);
+    if (cell && ns > RELAXED_LOAD(&timed->longest[cell->row].ns[SLOWEST_EACH_ROUND - 1]))
+        take_stack(timed, function, cell->row, started, ns, return_word);
 }

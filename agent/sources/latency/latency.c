@@ -22,14 +22,15 @@ static bool start(int64_t process_ns)
     held_samples_forget();
     running_calls_start();
     batch_watch_enclosed(held_samples_add);
-    timing_is_on = needs_harvest = timed_functions_any();
+    needs_harvest = timed_functions_any();
+    timing_switch(needs_harvest);
     return true;
 }
 
 /* The open calls are the parent's to report. */
 static void after_fork(void)
 {
-    timing_is_on = false;
+    timing_switch(false);
     timed_thread_forget();
     if (open_calls && sys_call(SYS_madvise, open_calls, OPEN_CALLS_SIZE, MADV_DONTNEED) < 0)
         bytes_zero(open_calls, OPEN_CALLS_SIZE);
@@ -40,8 +41,8 @@ static void take_sample(struct thread *thread, const struct batch_sample *sample
 {
     if (sample->metric != METRIC_SLOWEST)
         return;
-    uint32_t function = sample->detail % LONGEST_ROWS;
-    size_t row = (sample->detail >> DETAIL_FIELD_BITS) % LONGEST_ROWS;
+    uint32_t function = sample->detail % CELL_ROWS;
+    size_t row = (sample->detail >> DETAIL_FIELD_BITS) % CELL_ROWS;
     const struct longest_calls *longest = &timed_thread_of(thread)->longest[row];
     if ((uint64_t)sample->amount < longest->ns[SLOWEST_EACH_ROUND - 1])
         return;
@@ -58,7 +59,7 @@ static void report_cell(void *context, const struct collected_cell *cell)
     static const _Alignas(uint64_t) char lost_labels[24] = LABEL_OVERFLOW "\0" LABEL_OVERFLOW;
     struct timed_thread *timed = context;
     for (size_t i = 0; i < SLOWEST_EACH_ROUND; i++)
-        RELAXED_STORE(&timed->longest[cell->row % LONGEST_ROWS].ns[i], 0);
+        RELAXED_STORE(&timed->longest[cell->row].ns[i], 0);
     if (settings[SETTING_PAUSED])
         return;
     struct batch_sample sample = {.metric = METRIC_LATENCY,
@@ -108,7 +109,7 @@ static void harvest(enum harvest_kind kind)
 
 static void follow_choice(void)
 {
-    timing_is_on = timed_functions_any();
+    timing_switch(timed_functions_any());
     needs_harvest |= timing_is_on;
 }
 
@@ -132,7 +133,8 @@ static void tick(void)
 
 static void stop(void)
 {
-    timing_is_on = needs_harvest = watches_modules = false;
+    timing_switch(false);
+    needs_harvest = watches_modules = false;
     timed_functions_choose(NULL, 0);
     held_samples_free();
     running_calls_free();

@@ -7,19 +7,21 @@
 #include "agent/sources/latency/histograms.h"
 #include "agent/sources/latency/timed_functions.h"
 
-enum { SLOWEST_EACH_ROUND = 3, DETAIL_FIELD_BITS = 12, LONGEST_ROWS = 1 << DETAIL_FIELD_BITS };
+enum { SLOWEST_EACH_ROUND = 3, DETAIL_FIELD_BITS = CELL_ROW_BITS };
 
-/* The longest calls of a cell_row since the last harvest, the longest first. */
+/* The longest calls of a row of cells since the last harvest, the longest first. */
 struct longest_calls {
     _Atomic uint64_t ns[SLOWEST_EACH_ROUND];
 };
 
 struct timed_thread {
     struct thread *thread;
+    struct open_call *_Atomic *outermost_call; /* the thread's, like the next */
+    const volatile uint32_t *label_changes;
+    uint64_t serial;               /* of its latest call, above the bits of a place */
     uintptr_t thread_storage;      /* an address in it, which lies just above a thread's stack */
-    uint16_t serial;               /* of its latest call */
     _Atomic uint32_t stacks_taken; /* since the last harvest */
-    struct longest_calls longest[LONGEST_ROWS];
+    struct longest_calls longest[CELL_ROWS];
     struct histograms histograms;
 };
 
@@ -33,6 +35,9 @@ enum call_mark {
 /* While false, the hook only passes calls on. */
 extern _Atomic bool timing_is_on;
 
+/* Sender. */
+void timing_switch(bool is_on);
+
 /* Calls that found no memory even to be counted in, since the sender last took this figure. */
 extern _Atomic uint64_t timed_calls_lost;
 
@@ -45,7 +50,7 @@ void timed_thread_forget(void);
 /* A METRIC_SLOWEST record's detail has the middle bits of the call's start, its row and its
  * function. */
 enum { START_BITS_DROPPED = 18, START_SHIFT = 2 * DETAIL_FIELD_BITS };
-_Static_assert((int)MOST_TIMED_EVER <= (int)LONGEST_ROWS, "a function fits its field");
+_Static_assert((int)MOST_TIMED_EVER <= (int)CELL_ROWS, "a function fits its field");
 
 static inline uint64_t slowest_detail(uint64_t started, unsigned row, uint32_t function)
 {
@@ -58,9 +63,17 @@ static inline uint64_t slowest_started(uint64_t detail, uint64_t now)
     return now - (age >> START_SHIFT << START_BITS_DROPPED);
 }
 
-/* From timing.S, with two words of the stack: the hook's tag or the stub's number, and then the
- * return address. The first is true if it has made that a stub, through which the call goes on. */
+/* From timing.S, with two words of the stack: the hook's tag, and then the return address. True if
+ * it has made that a stub, through which the call goes on. */
 bool timing_enter(uintptr_t words[2]);
-void timing_leave(uintptr_t words[2]);
+
+/* On the stack, as a timed call returns. */
+struct timed_return {
+    uint64_t now; /* or 0 if the clock has not been read */
+    uint16_t stub_number;
+    uintptr_t return_word;
+};
+
+void timing_leave(struct timed_return *frame);
 
 #endif

@@ -1,8 +1,12 @@
 /* The way into a timed call, and the way out. Runs in the hook.
  *
  * The function finds the stack as its caller left it, so arguments there stay in place, and no
- * register changes but the flags. Calls and returns stay paired, so both are predicted. The C side
- * is built without vector registers, and needs no stack alignment. */
+ * register changes but the flags. Calls and returns stay paired, so both are predicted.
+ *
+ * A call that finds all that it needs at the first try is dealt with here, as hook.c would. Any
+ * other goes there with nothing changed. That side is built without vector registers, and needs no
+ * stack alignment. */
+#include "agent/sources/latency/hook_layout.h"
 #include "agent/unwind/return_stubs.h"
 #include "asm.h"
 
@@ -28,25 +32,152 @@
     .cfi_adjust_cfa_offset -(\bytes)
 .endm
 
+/* In the red zone, below the words that the stubs and hook.c use. */
+.macro keep registers:vararg
+    .set slot, -32
+    .irp register, \registers
+    mov %\register, slot(%rsp)
+    .set slot, slot - 8
+    .endr
+.endm
+
+.macro take_back registers:vararg
+    .set slot, -32
+    .irp register, \registers
+    mov slot(%rsp), %\register
+    .set slot, slot - 8
+    .endr
+.endm
+
+.macro hash value, bits, result
+    mov \value, \result
+    imul hash_factor(%rip), \result
+    shr $(64 - \bits), \result
+.endm
+
+/* As open_calls_near. */
+.macro find_call place, result
+    hash \place, OPEN_HASH_BITS, \result
+    shl $OPEN_SIZE_BITS, \result
+    add open_calls(%rip), \result
+.endm
+
+.macro find_mine result, otherwise
+    mov own_timed_thread@gottpoff(%rip), \result
+    mov %fs:(\result), \result
+    test \result, \result
+    jz \otherwise
+.endm
+
+    .section .rodata
+    .p2align 3
+hash_factor:
+    .quad RETURN_HASH_FACTOR
+one_serial:
+    .quad 1 << 48
+not_of_a_word: /* the bits that the address of a return word lacks */
+    .quad 0xffff000000000007
+
     .text
 
-/* A patch_hook's code. timing_enter puts the original's address in the tag's place. */
+#define TAG -8(%rsp)
+#define RETURN_WORD (%rsp)
+
+/* A patch_hook's code. The original's address takes the tag's place. */
     .p2align 6
 INTERNAL(timing_entry)
+    cmpb $0, timing_is_quick(%rip)
+    je .Lenter_slowly
+    keep rax, rcx, rdx, rsi
+    find_mine %rsi, .Lenter_declined
+    test %rsp, not_of_a_word(%rip)
+    jnz .Lenter_declined
+
+    /* The stub must be bound already, and to a caller that is no stub. */
+    mov TAG, %rcx
+    shl $48, %rcx
+    mov RETURN_WORD, %rax
+    or %rax, %rcx
+    hash %rcx, RETURN_STUB_BITS, %rdx
+    shl $4, %edx
+    add return_stubs + RETURN_STUBS_SITES(%rip), %rdx
+    cmp (%rdx), %rcx
+    jne .Lenter_declined
+    cmp RETURN_SITE_CALLER(%rdx), %rax
+    jne .Lenter_declined
+    sub return_stubs(%rip), %rdx
+    mov %rdx, RETURN_WORD
+    mov %rax, -16(%rsp)
+
+    mov TIMED_SERIAL(%rsi), %rdx
+    add one_serial(%rip), %rdx
+    mov %rdx, TIMED_SERIAL(%rsi)
+    or %rsp, %rdx
+    find_call %rsp, %rcx
+    xor %eax, %eax
+    lock cmpxchg %rdx, OPEN_STATE(%rcx)
+    jne .Lentry_is_taken
+
+    mov TAG, %rax
+    imul $FUNCTION_SIZE, %eax, %edx
+    add timed_functions(%rip), %rdx
+    mov FUNCTION_NEXT(%rdx), %rdx
+    mov %rdx, TAG
+    shl $32, %rax
+    mov %rax, OPEN_TICKET(%rcx) /* with the function, and no marks */
+    mov TIMED_THREAD(%rsi), %rdx
+    mov %rdx, OPEN_THREAD(%rcx)
+    mov TIMED_OUTERMOST(%rsi), %rsi
+    mov (%rsi), %rax
+    cmp %rax, %rcx
+    jne .Lnote_outermost
+.Lstart_clock:
+    rdtsc
+    shl $32, %rdx
+    or %rdx, %rax
+    mov %rax, OPEN_STARTED(%rcx)
+    take_back rax, rcx, rdx, rsi
+.Lgo_to_stub:
+    .cfi_remember_state
+    move_stack 8
+    jmp *-8(%rsp) /* whose call writes the same word again */
+    .cfi_restore_state
+
+.Lnote_outermost:
+    test %rax, %rax
+    jz 1f
+    cmp %rdx, OPEN_THREAD(%rax)
+    jne 1f
+    mov OPEN_STATE(%rax), %rax
+    shl $16, %rax
+    shr $16, %rax
+    cmp %rsp, %rax
+    jae .Lstart_clock
+1:  mov %rcx, (%rsi)
+    jmp .Lstart_clock
+
+.Lentry_is_taken:
+    mov -16(%rsp), %rax
+    mov %rax, RETURN_WORD
+.Lenter_declined:
+    take_back rax, rcx, rdx, rsi
+.Lenter_slowly:
     move_stack -8
     save_scratch
     lea SCRATCH_SIZE(%rsp), %rdi
     call timing_enter
     test %al, %al
     restore_scratch
-    jz 1f
-    .cfi_remember_state
-    move_stack 16
-    jmp *-8(%rsp) /* to the stub, whose call writes the same word again */
-    .cfi_restore_state
-1:  move_stack 8
-    jmp *-8(%rsp)
+    move_stack 8
+    jnz .Lgo_to_stub
+    jmp *TAG
 END(timing_entry)
+
+/* A struct timed_return. */
+#undef RETURN_WORD
+#define COUNTER -24(%rsp)
+#define STUB_NUMBER -16(%rsp)
+#define RETURN_WORD -8(%rsp)
 
 /* Comes from a stub, which has put its number where the tag was. */
     .p2align 6
@@ -56,12 +187,96 @@ END(timing_entry)
 timing_exit:
     .cfi_startproc
     .cfi_def_cfa_offset 0
-    move_stack -16
+    cmpb $0, timing_is_quick(%rip)
+    je .Lleave_unread
+    keep rax, rcx, rdx, rsi, rdi, r8, r9
+    rdtsc
+    shl $32, %rdx
+    or %rax, %rdx
+    mov %rdx, COUNTER
+
+    /* The call, in %rsi, must be this stub's, with no sample waiting for it. */
+    lea RETURN_WORD, %rcx
+    find_call %rcx, %rsi
+    xor OPEN_STATE(%rsi), %rcx
+    shl $16, %rcx
+    jnz .Lleave_declined
+    movzwl STUB_NUMBER, %edi
+    shl $4, %edi
+    add return_stubs + RETURN_STUBS_SITES(%rip), %rdi
+    mov RETURN_SITE_CALLER(%rdi), %r9
+    movzwl OPEN_FUNCTION(%rsi), %eax
+    mov %rax, %rcx
+    shl $48, %rcx
+    or %r9, %rcx
+    cmp (%rdi), %rcx
+    jne .Lleave_declined
+    cmpl $0, OPEN_TICKET(%rsi)
+    jne .Lleave_declined
+
+    /* Its nanoseconds, in %rdx. */
+    sub OPEN_STARTED(%rsi), %rdx
+    cmp $CLOCK_QUICK_TICKS, %rdx
+    jae .Lleave_declined
+    imul call_clock + CLOCK_SCALE(%rip), %rdx
+    shr $32, %rdx
+
+    /* As cell_key, in %rax. The labels must be those of the cursor. */
+    find_mine %rdi, .Lleave_declined
+    mov TIMED_CURSOR(%rdi), %r8
+    inc %eax
+    shl $16, %eax
+    mov %r8w, %ax
+    shl $16, %rax
+    shr $32, %r8
+    mov TIMED_LABEL_CHANGES(%rdi), %rcx
+    cmp (%rcx), %r8d
+    jne .Lleave_declined
+    mov %edx, %ecx
+    or $32, %ecx
+    bsr %ecx, %ecx
+    sub $5, %ecx
+    mov %edx, %r8d
+    shr %cl, %r8d
+    shl $5, %ecx
+    add %rcx, %rax
+    add %r8, %rax
+
+    /* The cell, in %rcx, must be a recent one, and the call must set no record. */
+    hash %rax, TIMED_RECENT_BITS, %rcx
+    mov TIMED_RECENT(%rdi, %rcx, 8), %rcx
+    test %rcx, %rcx
+    jz .Lleave_declined
+    cmp CELL_KEY(%rcx), %rax
+    jne .Lleave_declined
+    cmp CELL_LONGEST(%rcx), %rdx
+    ja .Lleave_declined
+    imul $24, CELL_ROW(%rcx), %eax
+    cmp TIMED_LEAST_OF_LONGEST(%rdi, %rax), %rdx
+    ja .Lleave_declined
+
+    movq $0, OPEN_STARTED(%rsi)
+    movq $0, OPEN_STATE(%rsi)
+    mov %r9, RETURN_WORD
+    add %rdx, CELL_TOTAL(%rcx)
+    incq CELL_CALLS(%rcx)
+    take_back rax, rcx, rdx, rsi, rdi, r8, r9
+    .cfi_remember_state
+    move_stack -8
+    ret
+    .cfi_restore_state
+
+.Lleave_unread:
+    movq $0, COUNTER
+    jmp 1f
+.Lleave_declined:
+    take_back rax, rcx, rdx, rsi, rdi, r8, r9
+1:  move_stack -24
     save_scratch
     lea SCRATCH_SIZE(%rsp), %rdi
     call timing_leave
     restore_scratch
-    move_stack 8
+    move_stack 16
     ret
 END(timing_exit)
 
