@@ -36,6 +36,10 @@ struct patch_hook {
 
     _Atomic uintptr_t next; /* set before `code` can be entered, and changed by later commits */
     enum obstacle obstacle; /* OBSTACLE_NONE while it is in place, as of the last commit */
+
+    /* NULL, or how `code` begins. Where the stub has room for a copy and is near enough, that runs
+     * instead, which saves most calls two jumps. Its `exit` is entered as `code` is. */
+    const struct stub_guard *guard;
 };
 
 /* Returns, and sets, the obstacle that is known so far; then the hook is not added. It replaces the

@@ -96,6 +96,27 @@ uint32_t routes_after(struct patch_target *target, uint32_t function, enum patch
     return find_or_write(target, function, &route);
 }
 
+/* 0 unless the function's only hook has a guard that can be copied. */
+static uint32_t write_guarded(struct patch_target *target, uint32_t function)
+{
+    const struct function_state *state = &target->functions[function];
+    const struct patch_hook *hook = NULL;
+    for (unsigned layer = 0; layer < PATCH_LAYERS; layer++) {
+        if (hook && state->hooks[layer])
+            return 0;
+        hook = hook ? hook : state->hooks[layer];
+    }
+    if (!hook || !hook->guard || !add_original(target, function))
+        return 0;
+    struct stub_route exit = {.hook = (uintptr_t)hook->guard->exit, .tag = hook->tag};
+    struct stub_route route = {.is_first = true,
+                               .counts = state->wants_count,
+                               .guard = hook->guard,
+                               .guard_exit =
+                                   address_of(target, find_or_write(target, function, &exit))};
+    return route.guard_exit ? find_or_write(target, function, &route) : 0;
+}
+
 uint32_t routes_first(struct patch_target *target, uint32_t function)
 {
     const struct function_state *state = &target->functions[function];
@@ -105,7 +126,8 @@ uint32_t routes_first(struct patch_target *target, uint32_t function)
     struct stub_route route = route_from(state, 0);
     route.is_first = true;
     route.counts = state->wants_count;
-    uint32_t stub = find_or_write(target, function, &route);
+    uint32_t stub = write_guarded(target, function);
+    stub = stub ? stub : find_or_write(target, function, &route);
     return stub || !add_original(target, function) ? stub : find_or_write(target, function, &route);
 }
 

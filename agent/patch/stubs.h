@@ -13,12 +13,23 @@ struct stub_function {
     uintptr_t original;  /* a stub with only those instructions, or 0 while writing that one */
 };
 
+/* Instructions that tell whether a call needs its hook. They use no tag and leave the stack pointer
+ * alone. Their one jump, a conditional one, goes to `exit`; to fall through is to run the original.
+ */
+struct stub_guard {
+    const uint8_t *start;
+    const uint8_t *end;
+    void (*exit)(void);
+};
+
 /* What a stub does before the original. */
 struct stub_route {
     bool is_first; /* the function's own jump leads here */
     bool counts;
     uintptr_t hook; /* goes there instead of to the original */
     int32_t tag;
+    const struct stub_guard *guard; /* is copied, if there is no hook */
+    uintptr_t guard_exit;           /* where the copy's jump goes */
 };
 
 /* A call site's count. */

@@ -132,8 +132,8 @@ static void emit_moved_instruction(struct emitter *out, const struct moving *cod
     }
 }
 
-/* Only the last instruction can change its size. */
-static void emit_moved(struct emitter *out, const struct moving *code)
+/* True if the last one falls through. */
+static bool emit_copies(struct emitter *out, const struct moving *code)
 {
     struct x86_instruction instruction = {0};
     for (size_t at = 0; at < code->size && !out->failed; at += instruction.size) {
@@ -141,7 +141,13 @@ static void emit_moved(struct emitter *out, const struct moving *code)
         if (!out->failed)
             emit_moved_instruction(out, code, at, &instruction);
     }
-    if (x86_falls_through(&instruction))
+    return x86_falls_through(&instruction);
+}
+
+/* Only the last instruction can change its size. */
+static void emit_moved(struct emitter *out, const struct moving *code)
+{
+    if (emit_copies(out, code))
         emit_jump(out, code->address + code->size);
 }
 
@@ -184,6 +190,10 @@ uintptr_t stub_write_route(struct stub *stub, uintptr_t address, uintptr_t heade
     }
     if (route->counts)
         emit_call_through(&out, header + HEADER_COUNT_HOOK);
+    const struct stub_guard *guard = route->guard;
+    if (guard)
+        emit_copies(&out, &(struct moving){(uintptr_t)guard->start, guard->start,
+                                           (size_t)(guard->end - guard->start), route->guard_exit});
     if (route->hook)
         emit_hook(&out, route);
     else

@@ -48,7 +48,11 @@ static void add_entry(const struct module *module, const struct allocator_name *
     bytes_zero(entry, sizeof *entry);
     entry->hook.function = symbol->address;
     entry->hook.layer = PATCH_LAYER_HEAP;
-    entry->hook.code = name->form < FORM_LIMIT ? heap_hooks[name->form] : NULL;
+    if (name->form < FORM_LIMIT) {
+        const struct heap_hook *hook = &heap_hooks[name->form];
+        entry->hook.code = hook->code;
+        entry->hook.guard = hook->guard.start ? &hook->guard : NULL;
+    }
     entry->hook.tag = (int32_t)((char *)&entry->hook.next - (char *)heap_entries);
     entry->form = name->form;
     entry->name = name->name;
@@ -120,7 +124,7 @@ static bool is_new(const struct module *module)
 
 int allocators_hook(void)
 {
-    if (!heap_hooks[FORM_SIZE])
+    if (!heap_hooks[FORM_SIZE].code)
         return -ENOTSUP;
     MODULES_EACH (module)
         if (is_new(module))

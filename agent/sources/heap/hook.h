@@ -35,8 +35,12 @@ enum { MOST_HEAP_ENTRIES = 256, CALL_ARGUMENTS = 3, CALL_REGISTER_COUNT = 16 };
 
 extern struct heap_entry heap_entries[MOST_HEAP_ENTRIES];
 
-/* By form. NULL on a CPU that has none. */
-extern void (*const heap_hooks[FORM_LIMIT])(void);
+struct heap_hook {
+    void (*code)(void);      /* NULL on a CPU that has none */
+    struct stub_guard guard; /* or zeros */
+};
+
+extern const struct heap_hook heap_hooks[FORM_LIMIT];
 
 /* The registers of the first arguments and of the result, by their DWARF numbers. */
 extern const uint8_t heap_argument_registers[CALL_ARGUMENTS], heap_result_register;

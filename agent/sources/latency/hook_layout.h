@@ -30,7 +30,7 @@
 
 /* struct timed_function */
 #define FUNCTION_NEXT 32
-#define FUNCTION_SIZE 72
+#define FUNCTION_SIZE 80
 
 #define CLOCK_SCALE 8
 #define CLOCK_QUICK_TICKS 0x40000000 /* fewer than these, times the scale, fit a word */

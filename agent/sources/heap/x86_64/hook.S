@@ -1,8 +1,11 @@
 /* The hooks at an allocator's entries. Runs in the hook.
  *
  * A block that is not sampled costs a subtraction, and its free a look at one byte. Then the hook
- * jumps to the function, and leaves no frame. It changes no register that the function would not,
- * since a program with its own allocator may rely on that. */
+ * jumps to the function, and leaves no frame. The commonest hooks begin with a guard, which the
+ * patcher copies into the function's own stub.
+ *
+ * A hook changes no register that the function would not, since a program with its own allocator
+ * may rely on that. */
 #include "agent/base/hook_section.h"
 #include "agent/sources/heap/hook_layout.h"
 #include "asm.h"
@@ -13,7 +16,7 @@
 
 /* Clears the zero flag if the block in %rdi may be a sampled one. */
 .macro test_filter
-    movabs $FILTER_FACTOR, %rax
+    mov filter_factor(%rip), %rax
     imul %rdi, %rax
     shr $(64 - FILTER_BITS), %rax
     add blocks_filter(%rip), %rax
@@ -25,46 +28,45 @@
     add TAG, %rax
 .endm
 
-/* Each of these functions has a result, so %rax is free. */
-.macro count_down size, count
-    .ifb \count
+/* Sets the carry flag if the countdown has run out. Each of these functions has a result, so %rax
+ * is free. */
+.macro subtract size
     mov heap_countdown@gottpoff(%rip), %rax
     stc
     sbb \size, %fs:(%rax)
-    jc 1f
+.endm
+
+/* Takes the subtraction back. */
+.macro ran_out size
+    adc \size, %fs:(%rax)
+.endm
+
+.macro allocating_hook name, size
+    .p2align 6
+INTERNAL(\name)
+\name\()_guard:
+    subtract \size
+    jc \name\()_exit
+\name\()_passed:
     load_next
     jmp *(%rax)
-1:  adc \size, %fs:(%rax)
-    .else
+\name\()_exit:
+    ran_out \size
+    jmp heap_hook_slowly
+END(\name)
+.endm
+
+.macro count_down_product size, count
     mov \size, SCRATCH
     imul \count, \size
-    mov heap_countdown@gottpoff(%rip), %rax
-    stc
-    sbb \size, %fs:(%rax)
+    subtract \size
     jc 1f
     mov SCRATCH, \size
     load_next
     jmp *(%rax)
-1:  adc \size, %fs:(%rax)
+1:  ran_out \size
     mov SCRATCH, \size
-    .endif
     jmp heap_hook_slowly
-.endm
-
-.macro allocating_hook name, size, count
-    .p2align 6
-INTERNAL(\name)
-    count_down \size, \count
-END(\name)
-.endm
-
-.macro resizing_hook name, size, count
-    .p2align 6
-INTERNAL(\name)
-    test_filter
-    jnz heap_hook_slowly
-    count_down \size, \count
-END(\name)
 .endm
 
     .section HOOK_SECTION, "ax", @progbits
@@ -72,22 +74,39 @@ END(\name)
     allocating_hook heap_hook_size, %rdi
     allocating_hook heap_hook_second_size, %rsi
     allocating_hook heap_hook_third_size, %rdx
-    allocating_hook heap_hook_product, %rsi, %rdi
-    resizing_hook heap_hook_resize, %rsi
-    resizing_hook heap_hook_resize_product, %rdx, %rsi
+
+    .p2align 6
+INTERNAL(heap_hook_product)
+    count_down_product %rsi, %rdi
+END(heap_hook_product)
+
+    .p2align 6
+INTERNAL(heap_hook_resize)
+    test_filter
+    jnz heap_hook_slowly
+    jmp heap_hook_second_size_guard
+END(heap_hook_resize)
+
+    .p2align 6
+INTERNAL(heap_hook_resize_product)
+    test_filter
+    jnz heap_hook_slowly
+    count_down_product %rdx, %rsi
+END(heap_hook_resize_product)
 
     .p2align 6
 INTERNAL(heap_hook_release)
+heap_hook_release_guard:
     mov %rax, SCRATCH
     test_filter
-    jnz 1f
+    mov SCRATCH, %rax
+    jnz heap_hook_slowly
+heap_hook_release_passed:
     load_next
     mov (%rax), %rax
     mov %rax, TAG
     mov SCRATCH, %rax
     jmp *TAG
-1:  mov SCRATCH, %rax
-    jmp heap_hook_slowly
 END(heap_hook_release)
 
 .macro for_scratch_registers action
@@ -163,10 +182,19 @@ END(heap_call_on_stack)
     .globl heap_hooks
     .hidden heap_hooks
 heap_hooks:
-    .quad heap_hook_size, heap_hook_second_size, heap_hook_third_size, heap_hook_product
-    .quad heap_hook_resize, heap_hook_resize_product, heap_hook_release
+    .irp name, heap_hook_size, heap_hook_second_size, heap_hook_third_size
+    .quad \name, \name\()_guard, \name\()_passed, \name\()_exit
+    .endr
+    .irp name, heap_hook_product, heap_hook_resize, heap_hook_resize_product
+    .quad \name, 0, 0, 0
+    .endr
+    .quad heap_hook_release, heap_hook_release_guard, heap_hook_release_passed, heap_hook_slowly
 
     .section .rodata
+    .p2align 3
+filter_factor:
+    .quad FILTER_FACTOR
+
     .globl heap_argument_registers, heap_result_register
     .hidden heap_argument_registers, heap_result_register
 heap_argument_registers:
