@@ -34,8 +34,8 @@ bool timing_verdict_check(const json_t *verdict, struct error *error);
 /* Fills in what an errno from that process means. Always false. */
 bool timing_explain_failure(int number, uint32_t pid, struct error *error);
 
-/* Keeps on the run what was wrong with the functions that it began with, since nobody waits to
- * hear. A later process that times something puts a failure right. */
+/* No request waits for the outcome of `run --time`, so a failure is kept on the run for reports to
+ * note. It is cleared if a later process times something. */
 void timing_remember_problem(struct stream *stream, const json_t *verdict, int number);
 
 /* Appends a sentence on the functions that were refused, if any were. */

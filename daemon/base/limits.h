@@ -49,7 +49,7 @@ enum {
 
     /* The daemon. */
     MAX_ABSENCES = 256,
-    MAX_SPOOL_FILES = 1 << 17, /* in one look at the folder */
+    MAX_SPOOL_FILES = 1 << 17, /* in one scan of the folder */
     MAX_UNSTORED_SIZE = 64 << 20,
     MAX_ANSWER_ENTRIES = 16 << 20,
     MAX_ANSWER_THREADS = 2 << 20,

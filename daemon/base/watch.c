@@ -22,9 +22,9 @@ static void check_now(void *context)
     struct watch *watch = context;
     timer_stop(&watch->timer);
     watch->first_event_ns = 0;
-    watch->is_blind = false;
+    watch->must_poll = false;
     watch->check(watch->context);
-    if (watch->is_blind)
+    if (watch->must_poll)
         timer_start_within(&watch->timer, LONGEST_DELAY_NS);
 }
 
@@ -53,7 +53,7 @@ void watch_catch_up(struct watch *watch)
     if (!watch->check)
         return;
     take_events(watch->fd, EV_READ, watch);
-    if (watch->first_event_ns || watch->is_blind)
+    if (watch->first_event_ns || watch->must_poll)
         check_now(watch);
 }
 
@@ -62,7 +62,7 @@ static void add_path(struct watch *watch, const char *path, uint32_t events)
     if (inotify_add_watch(watch->fd, path, events | IN_MASK_ADD) >= 0 || errno == ENOENT)
         return;
     /* A parent that may be crossed but not read is common, and seldom moved. */
-    watch->is_blind |= errno != EACCES || (events & ENTRIES);
+    watch->must_poll |= errno != EACCES || (events & ENTRIES);
 }
 
 void watch_add(struct watch *watch, const char *directory)

@@ -10,7 +10,7 @@ struct watch {
     void (*check)(void *context);
     void *context;
     int fd;
-    bool is_blind;          /* some directory could not be watched */
+    bool must_poll;         /* some directory could not be watched */
     int64_t first_event_ns; /* monotonic; 0 if there has been none since the last check */
     struct event readable;
     struct timer timer;

@@ -94,7 +94,7 @@ static int compare_ranks(const void *left, const void *right)
 {
     const struct stream *a = *(const struct stream *const *)left;
     const struct stream *b = *(const struct stream *const *)right;
-    return stream_outranks(b, a) - stream_outranks(a, b);
+    return stream_is_listed_before(b, a) - stream_is_listed_before(a, b);
 }
 
 /* The live ones in order, then the few ended ones that matter most. */

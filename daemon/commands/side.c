@@ -101,11 +101,9 @@ static bool refuse_window(const struct side *side, struct window all, struct err
 
 static void note_absences(const struct scope *scope, struct request *request)
 {
-    struct window covered = {FOREVER, 0};
-    ARRAY_EACH (run, &scope->runs) {
-        covered.from_ns = earlier(covered.from_ns, later(run->life.from_ns, run->window.from_ns));
-        covered.to_ns = later(covered.to_ns, earlier(run->life.to_ns, run->window.to_ns));
-    }
+    struct window covered = NO_WINDOW;
+    ARRAY_EACH (run, &scope->runs)
+        covered = window_spanning(covered, window_overlap(run->life, run->window));
     AUTO_BUFFER struct buffer note = {0};
     absences_describe(request->runs->absences, covered, &note);
     if (note.size)
@@ -120,7 +118,7 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
         (struct scope){.pid = side->target.pid, .now_ns = now_ns, .has_window = side->has_window};
     scope->wants_heap = side->keeps_every_metric || metrics[side->selection.metric].is_of_heap;
     scope->leaves_out_processes = field_is_given(side->message, "process");
-    struct window all = {FOREVER, 0};
+    struct window all = NO_WINDOW;
     const struct user *owner = NULL;
     bool is_shared = false;
     ARRAY_EACH (id, &side->target.runs) {
@@ -128,7 +126,7 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
         if (!run)
             continue;
         struct window life = {run->row.started_ns, run_is_live(run) ? now_ns : run->row.seen_ns};
-        all = (struct window){earlier(all.from_ns, life.from_ns), later(all.to_ns, life.to_ns)};
+        all = window_spanning(all, life);
         if (!scope->name.size)
             buffer_add(&scope->name, run->row.name);
         if (side->has_window &&

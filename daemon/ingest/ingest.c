@@ -265,9 +265,7 @@ static void add_to_totals(const struct ingest *ingest, struct run *run)
     owner->totals.samples += ingest->totals.samples;
     owner->totals.lost_samples += ingest->totals.lost_samples;
     owner->totals.lost_calls += ingest->totals.lost_calls;
-    if (run->name_counter == NO_ID)
-        run->name_counter = user_name_counter(owner, run->row.name);
-    if (run->name_counter != NO_ID)
+    if (run_name_counter(run) != NO_ID)
         owner->cpu_ns.items[run->name_counter] += ingest->cpu_ns;
     run->row.cpu_ns += ingest->cpu_ns;
 }

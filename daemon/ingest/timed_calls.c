@@ -8,9 +8,7 @@ static const struct mapped_module *find_key(struct run *run, const struct module
 {
     uint32_t id = WIRE_ADDRESS_MODULE(address);
     const struct mapped_module *module = TABLE_FIND(&modules->modules, &id);
-    if (run->name_counter == NO_ID)
-        run->name_counter = user_name_counter(run->owner, run->row.name);
-    if (!module || run->name_counter == NO_ID)
+    if (!module || run_name_counter(run) == NO_ID)
         return NULL;
     *key = (struct call_total_key){module->file, WIRE_ADDRESS_OFFSET(address), run->name_counter};
     return module;

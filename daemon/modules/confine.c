@@ -86,7 +86,7 @@ static bool leave_root(void)
     return left || errno == EINVAL || errno == EPERM;
 }
 
-static void volunteer_for_oom_killer(void)
+static void raise_oom_score(void)
 {
     AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     if (fd >= 0)
@@ -99,7 +99,7 @@ bool helper_confine(int seconds, struct error *error)
     file_close_from(HELPER_FIRST_FILE + MODULE_ROLE_COUNT);
     if (!sanitized)
         close(STDERR_FILENO);
-    volunteer_for_oom_killer();
+    raise_oom_score();
     if (!leave_root() || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
         prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0 ||
         !lower_limit(RLIMIT_CPU, (rlim_t)seconds + 1) || !lower_limit(RLIMIT_CORE, 0) ||

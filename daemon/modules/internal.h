@@ -7,6 +7,7 @@
 #include "daemon/modules/locked.h"
 #include "daemon/modules/module_store.h"
 #include "lib/symbols/elf/elf_file.h"
+#include "lib/symbols/tables/line_table.h"
 #include "lib/symbols/tables/symbol_table.h"
 
 /* An owner has one at most, so a file system that hangs holds up nobody else's copies. */
@@ -15,7 +16,8 @@ enum { COPIER_COUNT = 2 };
 /* A parsed table. It is freed when the cache and every query have let go of it. */
 struct shared_table {
     struct symbol_table table;
-    unsigned roles; /* a bit for each file that it was made from */
+    struct line_table inlined; /* empty until it is first needed, and then never changed */
+    unsigned roles;            /* a bit for each file that it was made from */
     size_t users;
 };
 
@@ -103,6 +105,9 @@ void last_failure_set(struct last_failure *failure, const char *reason, int64_t 
 void *copier_run(void *context);
 
 void cache_put(struct module_store *store, struct module *module, struct shared_table *table);
+/* Takes the contents of `inlined`, unless another thread was quicker. */
+void cache_add_inlined(struct module_store *store, const struct module *module,
+                       struct shared_table *table, struct line_table *inlined);
 void cache_drop(struct module_store *store, struct module *module);
 void cache_trim(struct module_store *store);
 void shared_table_release(struct shared_table *table);

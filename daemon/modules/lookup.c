@@ -291,11 +291,39 @@ bool module_store_visit(struct module_store *store, const struct module_key *key
     return table;
 }
 
-bool module_store_list_inlined(struct module_store *store, const struct module_key *key,
-                               struct line_table *inlined, struct error *error)
+static bool has_inlined(const struct visit *visit)
 {
+    LOCKED(&visit->store->lock);
+    return visit->table->inlined.functions.count;
+}
+
+/* It takes a pass over all the DWARF, and each of a run's processes asks for it. */
+static bool load_inlined(struct visit *visit, struct error *error)
+{
+    AUTO_LINE_TABLE struct line_table inlined = {0};
+    if (!read_lines(visit, &(struct line_request){.inlined = true}, &inlined, error))
+        return false;
+    LOCKED(&visit->store->lock);
+    cache_add_inlined(visit->store, visit->module, visit->table, &inlined);
+    return visit->table->inlined.functions.count;
+}
+
+bool module_store_find_inlined(struct module_store *store, const struct module_key *key,
+                               const char *glob, struct buffer *name)
+{
+    struct error error;
     CLEANUP(leave_module) struct visit visit = visit_of(store, NULL);
-    const struct symbol_table *table = enter_module(&visit, key, "", error);
-    return table && (!(table->facts.flags & MODULE_HAS_DWARF) ||
-                     read_lines(&visit, &(struct line_request){.inlined = true}, inlined, error));
+    const struct symbol_table *table = enter_module(&visit, key, "", &error);
+    if (!table || !(table->facts.flags & MODULE_HAS_DWARF) ||
+        !(has_inlined(&visit) || load_inlined(&visit, &error)))
+        return false;
+    const struct line_table *inlined = &visit.table->inlined;
+    ARRAY_EACH (function, &inlined->functions) {
+        const char *text = line_text(inlined, function->name);
+        if (*text && name_matches(glob, text)) {
+            buffer_add(name, text);
+            return true;
+        }
+    }
+    return false;
 }

@@ -219,7 +219,7 @@ uint64_t module_store_size(struct module_store *store)
     return copies_size(store->copies);
 }
 
-bool module_store_is_crowded(struct module_store *store, uid_t owner)
+bool module_store_lacks_room(struct module_store *store, uid_t owner)
 {
     LOCKED(&store->lock);
     uint64_t size = copies_owner_size(store->copies, owner);

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "lib/base/buffer.h"
 #include "lib/symbols/elf/module_files.h"
 #include "lib/symbols/symbolize.h"
 
@@ -57,9 +58,9 @@ typedef void symbol_table_visitor(void *context, const struct symbol_table *tabl
 bool module_store_visit(struct module_store *store, const struct module_key *key,
                         symbol_table_visitor *visitor, void *context, struct error *error);
 
-/* Fills a zeroed table's `functions` with those that were inlined anywhere, if DWARF says. */
-bool module_store_list_inlined(struct module_store *store, const struct module_key *key,
-                               struct line_table *inlined, struct error *error);
+/* Appends the name of a function that matches the glob and was inlined, if the DWARF has one. */
+bool module_store_find_inlined(struct module_store *store, const struct module_key *key,
+                               const char *glob, struct buffer *name);
 
 struct address_range {
     uint64_t start;
@@ -85,7 +86,7 @@ bool module_store_was_deleted(struct module_store *store, const struct module_ke
 uint64_t module_store_size(struct module_store *store);
 
 /* Whether files that could fit an owner's quota are waiting for room in it. */
-bool module_store_is_crowded(struct module_store *store, uid_t owner);
+bool module_store_lacks_room(struct module_store *store, uid_t owner);
 
 /* Take a mark, list the keys still in use, then sweep: every other module goes, except those
  * offered since the mark. Sweeping blocks. */

@@ -8,7 +8,9 @@ enum { IDLE_CACHE_SIZE = 32 << 20, BUSY_CACHE_SIZE = 320 << 20, IDLE_SECONDS = 1
 
 static size_t size_of(const struct shared_table *shared)
 {
-    return shared->table.symbols.count * sizeof(struct symbol) + shared->table.texts.size;
+    return shared->table.symbols.count * sizeof(struct symbol) + shared->table.texts.size +
+           shared->inlined.functions.count * sizeof(struct source_function) +
+           shared->inlined.texts.size;
 }
 
 void shared_table_release(struct shared_table *table)
@@ -16,6 +18,7 @@ void shared_table_release(struct shared_table *table)
     if (!table || --table->users)
         return;
     symbol_table_free(&table->table);
+    line_table_free(&table->inlined);
     free(table);
 }
 
@@ -53,5 +56,18 @@ void cache_put(struct module_store *store, struct module *module, struct shared_
     module->used_ns = monotonic_ns();
     table->users++;
     store->cached_size += size_of(table);
+    cache_trim(store);
+}
+
+void cache_add_inlined(struct module_store *store, const struct module *module,
+                       struct shared_table *table, struct line_table *inlined)
+{
+    if (table->inlined.functions.count)
+        return;
+    size_t size = size_of(table);
+    table->inlined = *inlined;
+    *inlined = (struct line_table){0};
+    if (module->cached == table)
+        store->cached_size += size_of(table) - size;
     cache_trim(store);
 }

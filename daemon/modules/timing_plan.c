@@ -4,7 +4,6 @@
 #include "lib/symbols/names/choice.h"
 #include "lib/symbols/names/names.h"
 #include "lib/symbols/names/timing_rules.h"
-#include "lib/symbols/tables/line_table.h"
 #include "lib/symbols/tables/symbol_table.h"
 
 enum { MOST_NEAR_NAMES = 5, MOST_PLANNED = 8 * WIRE_MAX_TIMED };
@@ -146,21 +145,16 @@ static void visit_modules(struct search *search, struct module_store *store, boo
 static bool add_inlined(struct buffer *advice, const struct search *search,
                         struct module_store *store)
 {
+    AUTO_BUFFER struct buffer name = {0};
     ARRAY_EACH (module, &search->plan->modules) {
-        AUTO_LINE_TABLE struct line_table inlined = {0};
-        struct error ignored;
-        if (!is_in_scope(search, module, true) ||
-            !module_store_list_inlined(store, &module->key, &inlined, &ignored))
-            continue;
-        ARRAY_EACH (function, &inlined.functions) {
-            const char *name = line_text(&inlined, function->name);
-            if (!*name || !name_matches(search->rule->functions, name))
-                continue;
+        if (is_in_scope(search, module, true) &&
+            module_store_find_inlined(store, &module->key, search->rule->functions, &name)) {
             buffer_printf(advice,
                           "%.200s was inlined wherever it is used, so it has no calls to time. "
                           "Time a function that calls it, or rebuild it with "
                           "__attribute__((noinline))",
-                          name);
+                          buffer_text(&name));
+            advice->failed |= name.failed;
             return true;
         }
     }

@@ -43,18 +43,6 @@ struct gather {
     struct slice sum;
 };
 
-static const struct window nothing = {FOREVER, INT64_MIN};
-
-static struct window spanning(struct window a, struct window b)
-{
-    return (struct window){earlier(a.from_ns, b.from_ns), later(a.to_ns, b.to_ns)};
-}
-
-static struct window overlap(struct window a, struct window b)
-{
-    return (struct window){later(a.from_ns, b.from_ns), earlier(a.to_ns, b.to_ns)};
-}
-
 static bool load_catalog(struct gather *gather)
 {
     bool was_loaded = gather->is_loaded;
@@ -130,7 +118,7 @@ static bool add_catalog(struct gather *gather, const struct scope_run *run, bool
 static bool note_extent(void *context, const struct slice_row *row)
 {
     struct gather *gather = context;
-    gather->extent = spanning(gather->extent, (struct window){row->from_ns, row->to_ns});
+    gather->extent = window_spanning(gather->extent, (struct window){row->from_ns, row->to_ns});
     return true;
 }
 
@@ -168,27 +156,28 @@ static struct window find_covered(struct gather *gather, const struct scope_run 
                                   const struct ids *catalogs)
 {
     int64_t trimmed_ns = view_trimmed_ns(gather->view, run->id), next_ns = FOREVER;
-    struct window kept = overlap(run->life, (struct window){trimmed_ns, gather->scope->now_ns});
-    gather->kept = spanning(gather->kept, kept);
+    struct window kept =
+        window_overlap(run->life, (struct window){trimmed_ns, gather->scope->now_ns});
+    gather->kept = window_spanning(gather->kept, kept);
     if (trimmed_ns > run->window.from_ns)
         profile_note(gather->importer.profile,
                      HISTORY_DELETED_NOTE "%s has been deleted, for --retention or --max-disk.",
                      time_format_zoned(trimmed_ns).text);
-    gather->extent = nothing;
+    gather->extent = NO_WINDOW;
     ARRAY_EACH (catalog, &catalogs->table) {
         view_slices(gather->view, catalog->key, run->window, false, note_extent, gather);
         if (run->window.to_ns != FOREVER)
             next_ns =
                 earlier(next_ns, view_next_slice_ns(gather->view, catalog->key, run->window.to_ns));
     }
-    struct window asked = overlap(run->window, kept);
-    gather->asked = spanning(gather->asked, asked);
+    struct window asked = window_overlap(run->window, kept);
+    gather->asked = window_spanning(gather->asked, asked);
     if (next_ns < asked.to_ns)
         ARRAY_EACH (catalog, &catalogs->table)
             view_slices(gather->view, catalog->key, (struct window){asked.to_ns, FOREVER}, false,
                         note_cut_slice, gather);
     asked.to_ns = earlier(asked.to_ns, next_ns);
-    return after_left_out_slices(gather, spanning(asked, gather->extent), run, catalogs);
+    return after_left_out_slices(gather, window_spanning(asked, gather->extent), run, catalogs);
 }
 
 static bool add_thread(void *context, const struct thread_row *row)
@@ -219,7 +208,7 @@ static bool add_run(struct gather *gather, const struct scope_run *run)
     if (!view_catalogs(gather->view, run->id, &catalogs))
         return error_no_memory(gather->error);
     struct window covered = find_covered(gather, run, &catalogs);
-    gather->covered = spanning(gather->covered, covered);
+    gather->covered = window_spanning(gather->covered, covered);
 
     /* A thread may have ended just before the part of a batch in which anything was recorded. */
     struct window wider = {later(covered.from_ns, 0) - MINUTE, covered.to_ns};
@@ -241,8 +230,8 @@ static void add_wall_times(struct gather *gather)
 {
     struct importer *importer = &gather->importer;
     ARRAY_EACH (thread, &importer->threads) {
-        struct window life =
-            overlap((struct window){thread->row.started_ns, thread->row.ended_ns}, gather->covered);
+        struct window life = window_overlap(
+            (struct window){thread->row.started_ns, thread->row.ended_ns}, gather->covered);
         uint32_t id = life.to_ns > life.from_ns ? importer_use_thread(importer, thread) : NO_ID;
         if (id != NO_ID)
             importer->profile->threads.items[id].wall_ns =
@@ -336,10 +325,10 @@ struct profile *gather_profile(struct view *view, const struct scope *scope,
                             .importer = {.profile = profile, .pid = scope->pid},
                             .origins = origins,
                             .error = error,
-                            .covered = nothing,
+                            .covered = NO_WINDOW,
                             .earliest_ns = FOREVER,
-                            .asked = nothing,
-                            .kept = nothing};
+                            .asked = NO_WINDOW,
+                            .kept = NO_WINDOW};
     bool is_gathered = profile ? gather_all(&gather) : error_no_memory(error);
     importer_free(&gather.importer);
     slice_free(&gather.sum);

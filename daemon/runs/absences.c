@@ -193,7 +193,7 @@ static void describe_span(struct window span, size_t count, bool was_killed, str
 void absences_describe(struct absences *absences, struct window window, struct buffer *note)
 {
     absences_note_activity(absences);
-    struct window span = {FOREVER, 0};
+    struct window span = NO_WINDOW;
     size_t count = 0;
     bool was_killed = false;
     for (const struct absence *each = absences->list; each < absences->list + absences->count;
@@ -208,8 +208,7 @@ void absences_describe(struct absences *absences, struct window window, struct b
                           time_format_zoned(each->window.to_ns).text);
             continue;
         }
-        span = (struct window){earlier(span.from_ns, each->window.from_ns),
-                               later(span.to_ns, each->window.to_ns)};
+        span = window_spanning(span, each->window);
         was_killed |= each->kind == ABSENCE_KILLED;
         count++;
     }

@@ -192,6 +192,13 @@ bool run_is_paused(const struct run *run, uint32_t pid)
     return is_paused;
 }
 
+uint32_t run_name_counter(struct run *run)
+{
+    if (run->name_counter == NO_ID)
+        run->name_counter = user_name_counter(run->owner, run->row.name);
+    return run->name_counter;
+}
+
 void run_changed(struct run *run)
 {
     absences_note_activity(run->runs->absences);

@@ -33,7 +33,7 @@ struct run {
     struct runs *runs;
     struct user *owner;
     size_t charged_size;   /* in the owner's runs_size, apart from its streams */
-    uint32_t name_counter; /* in the owner's cpu_ns, or NO_ID */
+    uint32_t name_counter; /* NO_ID until run_name_counter finds it */
 
     struct stream_list streams;
     size_t live_streams;
@@ -116,6 +116,9 @@ bool run_set_labels(struct run *run, struct buffer *labels);
 /* Leaves a setting for the streams that join later, and returns its generation, or 0 when out of
  * memory. A NULL `text` keeps the one that it has. */
 uint32_t run_set(struct run *run, enum setting_id id, uint32_t value, const char *text);
+
+/* The position of its name in its owner's `cpu_ns`, or NO_ID when out of memory. */
+uint32_t run_name_counter(struct run *run);
 
 /* Call after changing the row or the recording. */
 void run_changed(struct run *run);

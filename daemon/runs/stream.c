@@ -212,7 +212,7 @@ void stream_disconnect(struct stream *stream)
     end_if_gone(stream);
 }
 
-bool stream_outranks(const struct stream *a, const struct stream *b)
+bool stream_is_listed_before(const struct stream *a, const struct stream *b)
 {
     return a->row.first != b->row.first ? a->row.first : a->row.cpu_ns > b->row.cpu_ns;
 }
@@ -237,7 +237,7 @@ static struct stream *keep_for_listing(struct stream *stream)
         return ARRAY_PUSH(&run->listed_ended, stream) ? NULL : stream;
     struct stream **least = &stream;
     ARRAY_EACH (kept, &run->listed_ended)
-        if (stream_outranks(*least, *kept))
+        if (stream_is_listed_before(*least, *kept))
             least = kept;
     struct stream *dropped = *least;
     *least = stream;

@@ -78,7 +78,7 @@ void stream_changed(struct stream *stream);
 void streams_review(void *context);
 
 /* Whether `a` has the better claim to be listed after it has ended. */
-bool stream_outranks(const struct stream *a, const struct stream *b);
+bool stream_is_listed_before(const struct stream *a, const struct stream *b);
 
 bool streams_restore(struct runs *runs, const struct parcel *loaded);
 void stream_free(struct stream *stream);

@@ -104,8 +104,9 @@ void listeners_drain(struct listeners *listeners)
 {
     accept_some(&listeners->sockets[AGENT_SOCKET], SOCKET_BACKLOG);
     accept_some(&listeners->sockets[ABSTRACT_SOCKET], SOCKET_BACKLOG);
-    ARRAY_EACH (lent, &listeners->lent)
-        accept_some(*lent, SOCKET_BACKLOG);
+    /* By position, since a connection may lend another socket and so move the list. */
+    for (size_t i = 0; i < listeners->lent.count; i++)
+        accept_some(listeners->lent.items[i], SOCKET_BACKLOG);
 }
 
 void listener_start(struct listener *listener, struct listeners *listeners, enum socket_role role,

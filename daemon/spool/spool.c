@@ -18,8 +18,8 @@
 
 enum { PRIVATE_MODE = 0700, SHARED_MODE = 01733 };
 
-/* One look at the folder. */
-struct look {
+/* One pass over the folder. */
+struct scan {
     struct spool *spool;
     int folder;
     bool has_left_files;
@@ -93,7 +93,7 @@ static int open_folder(struct spool *spool)
 }
 
 /* Made afresh, since anyone may have put something under that name. */
-static void say_alive(struct spool *spool, int folder)
+static void touch_alive_file(struct spool *spool, int folder)
 {
     if (spool->touched_ns && monotonic_ns() - spool->touched_ns < TOUCH_PERIOD_NS)
         return;
@@ -134,17 +134,17 @@ static void wait_for_storing(struct spool *spool)
         archive_wait(spool->archive, &spool->waiter, false);
 }
 
-static bool is_overdue(const struct look *look, const struct stat *status)
+static bool is_overdue(const struct scan *scan, const struct stat *status)
 {
     int64_t since_ns =
-        later(status->st_ctim.tv_sec * SECOND, look->spool->archive->loop->started_ns);
+        later(status->st_ctim.tv_sec * SECOND, scan->spool->archive->loop->started_ns);
     return realtime_ns() - since_ns > TIMEOUT_NS;
 }
 
 /* Agents keep to this bound themselves. The margin is for those that write as it is renewed. */
-static bool charge(struct look *look, const struct stat *status, struct error *error)
+static bool charge(struct scan *scan, const struct stat *status, struct error *error)
 {
-    struct user_share *share = TABLE_INTERN(&look->shares, &status->st_uid);
+    struct user_share *share = TABLE_INTERN(&scan->shares, &status->st_uid);
     if (!share)
         return error_no_memory(error);
     if (status->st_size <= SPOOL_MAX_USER_SIZE)
@@ -157,52 +157,52 @@ static bool charge(struct look *look, const struct stat *status, struct error *e
 
 /* Renaming comes before reading, so that a newer file of the stream is never removed unread, and a
  * file that could not be removed is never read. The inode keeps two files of one stream apart. */
-static bool mark_as_taken(struct look *look, const char *name, const struct stat *status,
+static bool mark_as_taken(struct scan *scan, const char *name, const struct stat *status,
                           char taken[NAME_MAX + 1])
 {
     snprintf(taken, NAME_MAX + 1, "%.*s.%llu" SPOOL_TAKEN_SUFFIX,
              (int)earlier((int64_t)strcspn(name, "."), NAME_MAX / 2), name,
              (unsigned long long)status->st_ino);
-    return renameat(look->folder, name, look->folder, taken) == 0;
+    return renameat(scan->folder, name, scan->folder, taken) == 0;
 }
 
-static bool read_file(struct look *look, const char *name, const struct stat *status,
+static bool read_file(struct scan *scan, const char *name, const struct stat *status,
                       struct error *error)
 {
-    struct agents *agents = look->spool->agents;
+    struct agents *agents = scan->spool->agents;
     char taken[NAME_MAX + 1];
-    if (!charge(look, status, error) || !replay_check(agents, look->folder, name, error))
+    if (!charge(scan, status, error) || !replay_check(agents, scan->folder, name, error))
         return false;
-    if (!mark_as_taken(look, name, status, taken))
+    if (!mark_as_taken(scan, name, status, taken))
         return error_set(error, ERROR_FAILED, "it cannot be renamed: %s", strerror(errno));
-    if (!replay_file(agents, look->folder, taken, error))
+    if (!replay_file(agents, scan->folder, taken, error))
         log_peer("lost the rest of what a process of user %u left in the spool: %s",
                  (unsigned)status->st_uid, error->message);
-    add_name(&look->spool->taken, taken);
+    add_name(&scan->spool->taken, taken);
     return true;
 }
 
-static void visit(struct look *look, const char *name)
+static void visit(struct scan *scan, const char *name)
 {
     struct stat status;
     struct error error;
-    if (fstatat(look->folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+    if (fstatat(scan->folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return;
     if (!ends_with(name, SPOOL_READY_SUFFIX) && !ends_with(name, SPOOL_TAKEN_SUFFIX))
         error_format(&error, ERROR_FAILED, "it was never finished");
-    else if (read_file(look, name, &status, &error))
+    else if (read_file(scan, name, &status, &error))
         return;
-    if ((!strcmp(error.code, ERROR_BAD_FILE) || is_overdue(look, &status)) &&
-        unlinkat(look->folder, name, S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0) == 0)
+    if ((!strcmp(error.code, ERROR_BAD_FILE) || is_overdue(scan, &status)) &&
+        unlinkat(scan->folder, name, S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0) == 0)
         log_peer("removed a file of user %u from the spool: %s", (unsigned)status.st_uid,
                  error.message);
     else
-        look->has_left_files = true;
+        scan->has_left_files = true;
 }
 
-static void list_files(const struct look *look, struct spool_names *names)
+static void list_files(const struct scan *scan, struct spool_names *names)
 {
-    AUTO_CLOSE int fd = fcntl(look->folder, F_DUPFD_CLOEXEC, 0);
+    AUTO_CLOSE int fd = fcntl(scan->folder, F_DUPFD_CLOEXEC, 0);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     if (!listing)
         return;
@@ -212,8 +212,8 @@ static void list_files(const struct look *look, struct spool_names *names)
         if (!strcmp(name, ".") || !strcmp(name, "..") || !strcmp(name, SPOOL_ALIVE_NAME))
             continue;
         if (ends_with(name, SPOOL_USAGE_SUFFIX))
-            unlinkat(look->folder, name, 0);
-        else if (!look->spool->has_looked || !ends_with(name, SPOOL_TAKEN_SUFFIX))
+            unlinkat(scan->folder, name, 0);
+        else if (!scan->spool->has_scanned || !ends_with(name, SPOOL_TAKEN_SUFFIX))
             add_name(names, name);
     }
     closedir(listing);
@@ -224,27 +224,27 @@ static int compare_names(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static void look_at_folder(void *context)
+static void scan_folder(void *context)
 {
     struct spool *spool = context;
     AUTO_CLOSE int folder = open_folder(spool);
     timer_start(&spool->timer, folder < 0 ? TIMEOUT_NS : TOUCH_PERIOD_NS);
     if (folder < 0)
         return;
-    say_alive(spool, folder);
-    struct look look = {.spool = spool, .folder = folder};
+    touch_alive_file(spool, folder);
+    struct scan scan = {.spool = spool, .folder = folder};
     CLEANUP(free_names) struct spool_names names = {0};
-    list_files(&look, &names);
+    list_files(&scan, &names);
     /* So that a run's processes are met in order, and with their descriptors if they have any. */
     if (names.list.count)
         agents_catch_up(spool->agents);
     ARRAY_SORT(&names.list, compare_names);
     ARRAY_EACH (name, &names.list)
-        visit(&look, *name);
-    table_free(&look.shares);
-    spool->has_looked = true;
+        visit(&scan, *name);
+    table_free(&scan.shares);
+    spool->has_scanned = true;
     wait_for_storing(spool);
-    if (look.has_left_files)
+    if (scan.has_left_files)
         timer_start_within(&spool->timer, RETRY_NS);
 }
 
@@ -257,8 +257,8 @@ void spool_open(struct spool *spool, struct agents *agents, struct archive *arch
 {
     *spool = (struct spool){
         .archive = archive, .agents = agents, .waiter = {.done = on_stored, .context = spool}};
-    timer_init(&spool->timer, archive->loop->base, look_at_folder, spool);
-    watch_start(&spool->watch, archive->loop->base, look_at_folder, spool);
+    timer_init(&spool->timer, archive->loop->base, scan_folder, spool);
+    watch_start(&spool->watch, archive->loop->base, scan_folder, spool);
 }
 
 void spool_close(struct spool *spool, bool is_stored)

@@ -16,8 +16,8 @@ struct spool {
     struct archive *archive; /* NULL unless it is open */
     struct agents *agents;
     struct watch watch;
-    struct timer timer; /* for a look that no change of the folder calls for */
-    bool has_looked;
+    struct timer timer; /* for a scan that no change of the folder calls for */
+    bool has_scanned;
     int64_t touched_ns; /* when it last said that the daemon is alive */
     bool is_unusable;   /* and that has been logged */
 

@@ -101,6 +101,20 @@ static inline bool window_holds(struct window window, int64_t ns)
     return ns > window.from_ns && ns <= window.to_ns;
 }
 
+/* Spanning it with another gives that other. */
+#define NO_WINDOW ((struct window){FOREVER, INT64_MIN})
+
+static inline struct window window_spanning(struct window a, struct window b)
+{
+    return (struct window){earlier(a.from_ns, b.from_ns), later(a.to_ns, b.to_ns)};
+}
+
+/* It ends before it begins if they are apart. */
+static inline struct window window_overlap(struct window a, struct window b)
+{
+    return (struct window){later(a.from_ns, b.from_ns), earlier(a.to_ns, b.to_ns)};
+}
+
 /* The step of this width that holds a time. */
 static inline struct window step_around(int64_t ns, int64_t width_ns)
 {

@@ -222,7 +222,7 @@ static void make_room_for_modules(const struct piece *piece)
     if (!piece->upkeep->may_sweep)
         return;
     for (int64_t owner = ANY_OWNER; (owner = next_owner(db, owner)) != ANY_OWNER;) {
-        while (module_store_is_crowded(piece->upkeep->modules, (uid_t)owner) && has_time(piece)) {
+        while (module_store_lacks_room(piece->upkeep->modules, (uid_t)owner) && has_time(piece)) {
             struct old_slice slice = oldest_closed_slice(db, owner);
             if (!slice.id || (evict(piece, slice) && !commit_deletions(piece)))
                 break;

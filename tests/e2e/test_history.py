@@ -139,7 +139,7 @@ def test_a_new_build_takes_the_place_of_its_owner_s_oldest(rig):
         (rig.dir / "service").unlink()
         (rig.dir / "service").write_bytes(program + bytes([build]) * 7_000_000)
         (rig.dir / "service").chmod(0o755)
-        service = rig.start_service("--name", f"build{build}")
+        service = rig.start_service("--name", f"build{build}", "--heap")
         service.do("ping 5")
         service.finish()
     eventually(lambda: any(copy.endswith(b"\2" * 100) for copy in rig.module_copies()), "the newest copy")

@@ -140,6 +140,19 @@ def test_time_on_adds_and_a_stretch_takes_nothing_away(rig):
     assert calls(rig) == {"handle": 10, "usleep": 1, "usual_work": 8}
 
 
+def test_advice_on_inlined_functions_parses_a_module_once(rig):
+    def faults_of_helpers():
+        with open(f"/proc/{rig.daemon_pid()}/stat") as stat:
+            return int(stat.read().rpartition(")")[2].split()[8])
+
+    Requests(rig)
+    after = []
+    for _ in range(2):
+        assert "was inlined" in rig.ctl("time", "on", "--functions", "always_inlined", status=1).stderr
+        after.append(faults_of_helpers())
+    assert after[0] == after[1] > 0
+
+
 def test_what_cannot_be_timed_is_named_with_the_reason(rig):
     Requests(rig)
     for glob, words in [("setjmp", "returns twice"), ("vfork", "returns twice"),

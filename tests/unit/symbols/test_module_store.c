@@ -251,8 +251,8 @@ static void past_the_quota_names_last_until_a_restart(void **state)
     struct module_key second = offer(world, ALICE, fresh_file(world, 1));
     struct module_key others = offer(world, BOB, fresh_file(world, 2));
     wait_for_note(world, second, "--max-disk");
-    assert_true(module_store_is_crowded(world->store, ALICE));
-    assert_false(module_store_is_crowded(world->store, BOB));
+    assert_true(module_store_lacks_room(world->store, ALICE));
+    assert_false(module_store_lacks_room(world->store, BOB));
     assert_string_equal(look_up(world, second), "look_up");
     reopen(world);
     assert_string_equal(look_up(world, first), "look_up");
