@@ -343,10 +343,12 @@ struct wire_idle {
 
 enum wire_operation {
     WIRE_OP_FLUSH = 1,
-    WIRE_OP_PAUSE = 2,  /* value: 1 pauses, 0 resumes */
-    WIRE_OP_RATE = 3,   /* value: Hz */
-    WIRE_OP_WALL = 4,   /* value: on or off */
-    WIRE_OP_COUNT = 5,  /* value: on or off, for the modules built for it or else the program */
+    WIRE_OP_PAUSE = 2, /* value: 1 pauses, 0 resumes */
+    WIRE_OP_RATE = 3,  /* value: Hz */
+    WIRE_OP_WALL = 4,  /* value: on or off */
+    /* value: on or off, for the modules built for it or else the program. Off with any tail says
+     * that chosen functions match nothing yet, so the agent still looks out for new modules. */
+    WIRE_OP_COUNT = 5,
     WIRE_OP_DETACH = 6, /* the agent closes the connection after its answer */
     /* Counts only the functions in the tail. Each pair of addresses is the first byte of some
      * code and the byte after its last. The pairs are sorted, and do not overlap. */

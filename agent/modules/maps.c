@@ -21,7 +21,7 @@ static void unescape(char *path)
 }
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH. `mapping` holds the previous file's line. */
-static bool parse(char *line, struct mapping *mapping)
+static bool parse_file(char *line, struct mapping *mapping)
 {
     const char *permissions = text_next_word(line), *offset = text_next_word(permissions);
     const char *inode = text_next_word(text_next_word(offset)), *range = line;
@@ -50,7 +50,18 @@ static bool parse(char *line, struct mapping *mapping)
     return true;
 }
 
-static bool visit_file(const char *name, void (*visit)(const struct mapping *))
+static bool parse_private(char *line, struct mapping *mapping)
+{
+    const char *permissions = text_next_word(line), *range = line;
+    mapping->start = text_number(&range, 16);
+    range++;
+    mapping->end = text_number(&range, 16);
+    return text_after(permissions, "rw-p") || text_after(permissions, "rwxp");
+}
+
+typedef bool line_parser(char *line, struct mapping *mapping);
+
+static bool visit_file(const char *name, line_parser *parse, void (*visit)(const struct mapping *))
 {
     static char text[2 * PATH_MAX];
     struct mapping mapping = {0};
@@ -79,5 +90,11 @@ static bool visit_file(const char *name, void (*visit)(const struct mapping *))
 bool maps_visit(void (*visit)(const struct mapping *))
 {
     /* The first is empty once the main thread has left, but is the only one that qemu emulates. */
-    return visit_file("/proc/self/maps", visit) || visit_file("/proc/thread-self/maps", visit);
+    return visit_file("/proc/self/maps", parse_file, visit) ||
+           visit_file("/proc/thread-self/maps", parse_file, visit);
+}
+
+bool maps_visit_private(void (*visit)(const struct mapping *))
+{
+    return visit_file("/proc/thread-self/maps", parse_private, visit);
 }

@@ -1,4 +1,4 @@
-/* The process's file mappings, as the kernel lists them. Only the sender reads them. */
+/* The process's mappings, as the kernel lists them. Only the sender reads them. */
 #ifndef AGENT_MODULES_MAPS_H
 #define AGENT_MODULES_MAPS_H
 
@@ -17,7 +17,11 @@ struct mapping {
 
 #define VDSO_PATH "[vdso]"
 
-/* Visits them in order, the vDSO included. False if the list cannot be read, as after chroot. */
+/* Visits those of files in order, the vDSO included. False if the list cannot be read, as after
+ * chroot. */
 bool maps_visit(void (*visit)(const struct mapping *));
+
+/* The same for all memory that is private and writable. Only `start` and `end` are set. */
+bool maps_visit_private(void (*visit)(const struct mapping *));
 
 #endif

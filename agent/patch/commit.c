@@ -22,11 +22,12 @@ static void write_everything(struct patch_target *target, enum patch_moment mome
 {
     bool counts = false;
     target->may_be_debugged = moment_may_be_debugged();
-    target->awaits_debugger = false;
+    target->awaits_debugger = target->is_patched = false;
     if (target->counting_hooks)
         stub_write_hooks(target->region.start, target->counting_hooks);
     for (uint32_t i = 0; i < target->survey.function_count; i++) {
         entry_write_stubs(target, i, moment);
+        target->is_patched |= target->functions[i].first != 0;
         counts |= target->functions[i].first && target->functions[i].wants_count;
     }
     if (counts && target->slot_group == NO_SLOT_GROUP && target->survey.site_count)

@@ -4,8 +4,10 @@
 
 #include "agent/patch/target.h"
 
-/* As patch_commit and patch_clear_idle_relays. */
+/* As patch_commit. */
 int commit_target(struct patch_target *target, enum patch_moment moment);
+
+/* No thread may be at one, unless its address is among the target's saved places. */
 void commit_clear_idle_relays(struct patch_target *target);
 
 /* Closes whatever a commit had open. */

@@ -215,7 +215,7 @@ void entry_clear_idle_relay(struct patch_target *target, uint32_t function)
 {
     const struct relay *relay = &target->survey.functions[function].relay;
     if (!relay->offset || !target->functions[function].newest_stub ||
-        !choice_is(head_of(target, function), false))
+        !choice_is(head_of(target, function), false) || target_keeps_relay(target, relay->offset))
         return;
     if (relay->donor_size)
         choice_set(donor_of(target, function), false);

@@ -7,18 +7,11 @@
 #include "agent/patch/slots.h"
 #include "agent/unwind/loader.h"
 
-/* A target is whole before it is listed, so that a fork at any moment inherits a good list. */
-static struct patch_target *_Atomic first;
-
-static int64_t last_commit_ns;
-
-#define TARGETS_EACH(item) for (struct patch_target * (item) = first; (item); (item) = (item)->next)
-
 static struct patch_target *known_target(const struct module *module)
 {
-    TARGETS_EACH(target)
-    if (target->module == module)
-        return target;
+    TARGETS_EACH (target)
+        if (target->module == module)
+            return target;
     return NULL;
 }
 
@@ -32,8 +25,8 @@ static enum obstacle find_target(const struct module *module, struct patch_targe
             modules_open_inherited();
         if (!(target = target_open(module, 0)))
             return OBSTACLE_NO_MEMORY;
-        target->next = first;
-        first = target;
+        target->next = targets;
+        targets = target;
     }
     *found = target;
     return target->obstacle;
@@ -81,8 +74,7 @@ enum obstacle patch_add_hook(struct patch_hook *hook)
 
 void patch_remove_hook(struct patch_hook *hook)
 {
-    TARGETS_EACH(target)
-    {
+    TARGETS_EACH (target) {
         const struct surveyed_function *plan = plan_at(target, hook->function);
         if (plan && state_of(target, plan)->hooks[hook->layer] == hook) {
             state_of(target, plan)->hooks[hook->layer] = NULL;
@@ -121,8 +113,7 @@ static bool is_still_loaded(const struct patch_target *target)
 
 static bool is_anything_wanted(void)
 {
-    TARGETS_EACH(target)
-    {
+    TARGETS_EACH (target) {
         for (uint32_t i = 0; i < target->survey.function_count; i++)
             if (target->functions[i].wants_count || has_hook(&target->functions[i]))
                 return true;
@@ -133,8 +124,7 @@ static bool is_anything_wanted(void)
 static bool is_any_due(void)
 {
     bool any = false;
-    TARGETS_EACH(target)
-    {
+    TARGETS_EACH (target) {
         target->is_due |= target->awaits_debugger && !moment_may_be_debugged();
         any |= target->is_due;
     }
@@ -148,14 +138,13 @@ int patch_commit(void)
     host_unwinder_follow(is_anything_wanted());
     enum patch_moment moment = moment_hold();
     int result = 0;
-    TARGETS_EACH(target)
-    {
+    TARGETS_EACH (target) {
         if (result == 0 && target->is_due && is_still_loaded(target))
             result = commit_target(target, moment);
         target->is_due = false;
     }
     moment_release();
-    last_commit_ns = sys_now();
+    targets_committed_ns = sys_now();
     return result;
 }
 
@@ -202,8 +191,8 @@ static void withdraw(struct patch_target *target)
 
 void patch_withdraw_all(void)
 {
-    TARGETS_EACH(target)
-    withdraw(target);
+    TARGETS_EACH (target)
+        withdraw(target);
 }
 
 void patch_forget(const struct module *module)
@@ -211,11 +200,11 @@ void patch_forget(const struct module *module)
     struct patch_target *target = known_target(module);
     if (!target)
         return;
-    if (target == first)
-        first = target->next;
-    TARGETS_EACH(other)
-    if (other->next == target)
-        other->next = target->next;
+    if (target == targets)
+        targets = target->next;
+    TARGETS_EACH (other)
+        if (other->next == target)
+            other->next = target->next;
     withdraw(target);
     if (target->slot_group != NO_SLOT_GROUP)
         slots_close_group(target->slot_group);
@@ -225,31 +214,6 @@ void patch_forget(const struct module *module)
 void patch_after_fork(void)
 {
     host_unwinder_after_fork();
-    TARGETS_EACH(target)
-    commit_close(target);
-}
-
-/* A thread that was interrupted at a relay and switched away from is on no stack that we know. */
-static bool may_clear(const struct patch_target *target)
-{
-    const struct patch_target *executable = known_target(modules_executable());
-    return target->has_idle_relays && !(executable && executable->may_switch_stacks);
-}
-
-int64_t patch_relays_idle_since(void)
-{
-    TARGETS_EACH(target)
-    if (may_clear(target))
-        return last_commit_ns;
-    return 0;
-}
-
-void patch_clear_idle_relays(void)
-{
-    TARGETS_EACH(target)
-    {
-        if (may_clear(target) && is_still_loaded(target))
-            commit_clear_idle_relays(target);
-        target->has_idle_relays = false;
-    }
+    TARGETS_EACH (target)
+        commit_close(target);
 }

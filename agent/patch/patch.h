@@ -70,7 +70,7 @@ struct counted_function {
 typedef void patch_visitor(const struct counted_function *function, void *context);
 void patch_visit_counted(const struct module *module, patch_visitor *visit, void *context);
 
-/* The rest is for agent/sources/patches/ and relays.c, which look after every user's patches. */
+/* The rest is for agent/sources/patches/, which looks after every user's patches. */
 
 /* Takes every request back. Those hooks get OBSTACLE_LOADING, as they do when their module goes. */
 void patch_withdraw_all(void);
@@ -79,10 +79,5 @@ void patch_forget(const struct module *module);
 /* Host thread, in a forked child, which keeps the patches. A commit that the fork interrupted is
  * finished by the next. */
 void patch_after_fork(void);
-
-/* A function that is no longer diverted leaves its relay in the padding, as a thread may have
- * stopped there. This is the time of the last commit if there are such relays, and else 0. */
-int64_t patch_relays_idle_since(void);
-void patch_clear_idle_relays(void);
 
 #endif

@@ -78,6 +78,7 @@ void site_write_jump(struct patch_target *target, uint32_t index)
 void site_clear_idle_relay(struct patch_target *target, uint32_t index)
 {
     const struct call_site *site = &target->survey.sites[index];
-    if (site->relay && leads_to(target_address(target, site->end), 1, callee_of(target, site)))
+    if (site->relay && leads_to(target_address(target, site->end), 1, callee_of(target, site)) &&
+        target->sites[index].stub && !target_keeps_relay(target, site->relay))
         jump_set(target, relay_of(target, site), 0);
 }

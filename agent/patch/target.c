@@ -8,6 +8,9 @@
 /* Displacements are 32 bits wide, and the stubs need some of that reach. */
 enum { LARGEST_MODULE = 1 << 30 };
 
+struct patch_target *_Atomic targets;
+int64_t targets_committed_ns;
+
 struct reader {
     const struct module *module;
     struct memory memory;
@@ -103,6 +106,7 @@ static enum obstacle fill(struct patch_target *target, uintptr_t only)
 static void empty(struct patch_target *target)
 {
     struct survey *survey = &target->survey;
+    sys_unmap(target->saved_places, target_saved_places_size(target));
     region_close(&target->region);
     text_release(&target->text);
     sys_unmap(target->functions, state_size(survey));

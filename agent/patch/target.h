@@ -34,9 +34,11 @@ struct patch_target {
     enum obstacle obstacle; /* then nothing below is set */
     bool may_switch_stacks; /* it links to swapcontext */
     bool is_due;            /* for a commit */
-    bool has_idle_relays;
-    bool may_be_debugged; /* as of this commit */
-    bool awaits_debugger; /* some jumps are to go once it has */
+    bool is_patched;        /* as of the last commit */
+    bool has_idle_relays;   /* no jump leads to them, but a thread may have stopped at one */
+    uint8_t *saved_places;  /* after a search: a bit for each address in its code that was found */
+    bool may_be_debugged;   /* as of this commit */
+    bool awaits_debugger;   /* some jumps are to go once it has */
     int slot_group;
     const struct stub_hooks *counting_hooks;
 
@@ -49,6 +51,13 @@ struct patch_target {
     struct region region;
 };
 
+/* A target is whole before it is listed, so that a fork at any moment inherits a good list. */
+extern struct patch_target *_Atomic targets;
+extern int64_t targets_committed_ns;
+
+#define TARGETS_EACH(item)                                                                         \
+    for (struct patch_target * (item) = targets; (item); (item) = (item)->next)
+
 /* Surveys a loaded module, or with `only` just the function there. NULL when out of memory. */
 struct patch_target *target_open(const struct module *module, uintptr_t only);
 void target_close(struct patch_target *target);
@@ -56,6 +65,19 @@ void target_close(struct patch_target *target);
 static inline uintptr_t target_address(const struct patch_target *target, uint32_t offset)
 {
     return target->survey.address + offset;
+}
+
+static inline size_t target_saved_places_size(const struct patch_target *target)
+{
+    return target->survey.code_size / 8 + 1;
+}
+
+/* Whether an idle relay must stay, which is then noted. */
+static inline bool target_keeps_relay(struct patch_target *target, uint32_t offset)
+{
+    bool is_saved = target->saved_places && target->saved_places[offset / 8] >> offset % 8 & 1;
+    target->has_idle_relays |= is_saved;
+    return is_saved;
 }
 
 static inline bool has_hook(const struct function_state *state)

@@ -38,8 +38,8 @@ static void commit(struct thread *thread, struct record *record, const struct un
     record->depth = (uint16_t)stack->depth;
     record->whole = stack->whole;
     enclosing_calls_find(&record->enclosing, thread, stack);
-    if (stack->whole && !stack->at_relay)
-        thread->is_clear_of_relays = true;
+    if (!stack->at_relay)
+        thread_note_sighting(thread, stack->whole ? SIGHTING_WHOLE : SIGHTING_TOP);
 
     /* Once for each harvest, which spares the sender a visit to /proc. */
     if (thread->ring.written == thread->ring.read)

@@ -37,6 +37,23 @@ void tasks_read_name(struct thread *thread)
     }
 }
 
+/* The state follows the name, which may hold any character. */
+static const char *state_in(const char *line, long length)
+{
+    while (length > 0 && line[length] != ')')
+        length--;
+    return length > 0 ? text_next_word(line + length) : "";
+}
+
+bool tasks_is_asleep(int tid)
+{
+    char line[64] = {0};
+    int fd = tasks_open(tid, "stat");
+    char state = *state_in(line, fd < 0 ? fd : sys_call(SYS_read, fd, line, sizeof line - 1));
+    sys_close(fd);
+    return state == 'S' || state == 'Z';
+}
+
 void tasks_adopt(int tid)
 {
     struct thread *thread = sys_clock(thread_clock(tid)) >= 0 ? thread_claim() : NULL;
@@ -90,11 +107,9 @@ bool tasks_only_caller_remains(int *status)
 {
     enum { STATE_FIELD = 3, THREADS_FIELD = 20, EXIT_CODE_FIELD = 52 };
     static char line[1024];
-    long end = sys_read_file(AT_FDCWD, "/proc/self/stat", line, sizeof line);
-    while (end > 0 && line[end] != ')')
-        end--;
-    const char *field = text_next_word(line + GREATER(end, 0));
-    if (end <= 0 || *field != 'Z')
+    const char *field =
+        state_in(line, sys_read_file(AT_FDCWD, "/proc/self/stat", line, sizeof line));
+    if (*field != 'Z')
         return false;
 
     /* The main thread is counted until the whole process has ended. */

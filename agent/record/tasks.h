@@ -9,6 +9,9 @@ int tasks_open(int tid, const char *file);
 
 void tasks_read_name(struct thread *thread);
 
+/* Whether it waits in a system call, or has ended. This can be read even after a change of user. */
+bool tasks_is_asleep(int tid);
+
 /* Makes a record for a thread that has none, unless it has ended. */
 void tasks_adopt(int tid);
 

@@ -17,6 +17,9 @@ enum thread_state {
     THREAD_ENDING, /* past its key destructors, and perhaps gone */
 };
 
+/* How much of a thread has been seen to be away from the patcher's relays. */
+enum sighting { SIGHTING_NONE, SIGHTING_TOP, SIGHTING_WHOLE };
+
 /* The kernel splits CPU time into user and system time only by whole ticks. */
 struct thread_times {
     int64_t cpu_ns;         /* exact */
@@ -59,9 +62,9 @@ struct thread {
     void *(*routine)(void *);
     void *argument;
     char name[WIRE_THREAD_NAME_SIZE];
-    _Atomic bool name_is_fresh;      /* it has just read it, and waits for the sender */
-    volatile bool is_recording;      /* it is writing to its ring */
-    _Atomic bool is_clear_of_relays; /* see agent/patch/relays.c */
+    _Atomic bool name_is_fresh; /* it has just read it, and waits for the sender */
+    volatile bool is_recording; /* it is writing to its ring */
+    _Atomic uint8_t sighting;   /* see agent/patch/relays.c */
     _Atomic uint64_t lost_samples;
     struct open_call *_Atomic outermost_call; /* of those that are timed; it may have ended */
     _Atomic uintptr_t seen_sp;                /* at a walk since the last harvest, while timing */
@@ -83,6 +86,13 @@ HAS_PARTS(thread);
         if ((item)->state >= THREAD_RUNNING)
 
 struct thread *threads_first(void);
+
+/* Safe everywhere. Of two at once the lesser may win, which only costs another look. */
+static inline void thread_note_sighting(struct thread *thread, enum sighting sighting)
+{
+    if (sighting > thread->sighting)
+        thread->sighting = sighting;
+}
 
 /* Signal handler. The record at that address, or NULL if there is none. */
 struct thread *thread_record_at(const void *address);

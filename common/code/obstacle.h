@@ -32,4 +32,9 @@ enum obstacle {
 /* Completes "It is not patched, since ...". Any number may be given. */
 const char *obstacle_text(unsigned obstacle);
 
+/* The same for a commit that fails with EACCES or EPERM. */
+#define WRITING_FORBIDDEN_TEXT                                                                     \
+    "the system forbids writing to code (as with MemoryDenyWriteExecute, SELinux or a seccomp "    \
+    "filter)"
+
 #endif

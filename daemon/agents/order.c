@@ -128,10 +128,11 @@ static void on_matched(void *context, int error, struct bytes ranges, bool has_n
     ticket->matches_nothing = *ticket->choice && !ranges.size;
     if (error)
         finish_ticket(ticket, error, 0);
+    else if (ticket->matches_nothing)
+        ticket->request = send_control(stream->agent, WIRE_OP_COUNT, 0, (struct bytes){"", 1});
     else
-        ticket->request =
-            send_control(stream->agent, ranges.size ? WIRE_OP_COUNT_ONLY : WIRE_OP_COUNT,
-                         !ticket->matches_nothing, ranges);
+        ticket->request = send_control(stream->agent,
+                                       ranges.size ? WIRE_OP_COUNT_ONLY : WIRE_OP_COUNT, 1, ranges);
     orders_send(stream);
 }
 

@@ -183,8 +183,8 @@ bool timing_explain_failure(int number, uint32_t pid, struct error *error)
                          WIRE_MAX_TIMED);
     if (number == EACCES || number == EPERM)
         return error_set(error, ERROR_DENIED,
-                         "the system forbids process %u to write to its code (as with "
-                         "MemoryDenyWriteExecute or SELinux), so nothing was changed",
+                         "process %u cannot time calls, since " WRITING_FORBIDDEN_TEXT
+                         ". Nothing was changed",
                          pid);
     if (number == ENOSYS)
         return error_set(error, ERROR_FAILED,

@@ -2,6 +2,7 @@
  * Each answers only once its processes have acted and the change is stored. */
 #include "daemon/commands/change.h"
 
+#include "common/code/obstacle.h"
 #include "common/kernel_frames.h"
 #include "daemon/commands/commands.h"
 #include "daemon/commands/counting.h"
@@ -127,8 +128,7 @@ static const struct operation *find_operation(const struct change *change, enum 
 static const char *heap_refusal(int error)
 {
     if (error == EACCES || error == EPERM)
-        return "sampling the heap patches the allocator, and the system forbids it to write to its "
-               "code (as with MemoryDenyWriteExecute, SELinux or a seccomp filter)";
+        return "sampling the heap patches the allocator, and " WRITING_FORBIDDEN_TEXT;
     if (error == ENOTSUP)
         return "sampling the heap needs x86-64";
     return error == ENOENT ? "it has no allocator that can be found by name and patched" : NULL;

@@ -89,9 +89,8 @@ bool counting_check(struct request *request, const struct target *target, const 
         return explain_nothing_counted(result, functions, error);
     if (result->error == EACCES || result->error == EPERM)
         return error_set(error, ERROR_DENIED,
-                         "the system forbids process %u to write to its code (as with "
-                         "MemoryDenyWriteExecute or SELinux), so nothing was changed. A -pg build "
-                         "counts without that",
+                         "process %u cannot count calls, since " WRITING_FORBIDDEN_TEXT
+                         ". Nothing was changed. A -pg build counts without that",
                          result->failed_pid);
     if (result->error == ENOTSUP)
         return error_set(error, ERROR_FAILED,

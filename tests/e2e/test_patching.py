@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CHECKOUT, PROGRAMS, Service, eventually
+from harness import CHECKOUT, PROGRAMS, Service, eventually, process_cpu_seconds
 
 pytestmark = pytest.mark.x86_64
 
@@ -99,14 +99,14 @@ def test_stacks_are_whole_at_every_instruction_of_a_stub(rig):
     assert not [stack for stack in stacks if {"[truncated]", "[unknown]"} & set(stack)]
 
 
-@pytest.mark.parametrize("on", [False, True], ids=["off", "on"])
-def test_a_thread_may_be_stopped_at_any_instruction_while_counting_switches(rig, on):
+@pytest.mark.parametrize("how, on", [("park", False), ("park", True), ("leave", False)])
+def test_a_thread_may_be_stopped_at_any_instruction_while_counting_switches(rig, how, on):
     service = start_caller(rig)
     before = code_of(service.pid)
     kept_a_relay = False
     for steps in range(200):
         switch(rig, not on)
-        service.child.write_line(f"park {steps}")
+        service.child.write_line(f"{how} {steps}")
         if service.child.read_line() == "passed":
             break
         switch(rig, on)
@@ -130,6 +130,16 @@ def test_thousands_of_switches_under_more_threads_than_cores(rig):
     service.do("stop")
     eventually(lambda: service.do("call 1000") or code_of(service.pid) == before)
     service.finish()
+
+
+def test_every_byte_comes_back_under_a_thread_that_runs_unsampled(rig):
+    service = start_caller(rig, "--paused")
+    before = code_of(service.pid)
+    switch(rig, True)
+    service.child.write_line(f"call {10**12}")
+    eventually(lambda: process_cpu_seconds(service.pid) > 0.1)
+    switch(rig, False)
+    eventually(lambda: code_of(service.pid) == before)
 
 
 def test_a_breakpoint_is_left_alone_and_its_function_has_no_count(rig):

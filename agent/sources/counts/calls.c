@@ -62,7 +62,7 @@ static void launch(void)
     if (result == -ENOENT && counting_coverage().obstacle)
         note_nothing_counted(counting_coverage().obstacle);
     else if (result == -EACCES || result == -EPERM)
-        batch_add_note("--count did nothing, since the system forbids writing to code");
+        batch_add_note("--count did nothing, since " WRITING_FORBIDDEN_TEXT);
     else if (result == -ENOTSUP)
         batch_add_note("--count needs x86-64 and Linux 4.16: build with -pg");
     else if (result < 0 && result != -ENOENT)
@@ -90,7 +90,7 @@ static long take_order(const struct wire_control *order, const void *tail, size_
     has_had_order = true;
     if (order->operation == WIRE_OP_COUNT_ONLY)
         return counting_only(tail, tail_size / (2 * sizeof(uint64_t)));
-    return order->value ? counting_usual() : counting_none();
+    return order->value ? counting_usual() : counting_none(tail_size != 0);
 }
 
 static void take_arc(struct thread *thread, uintptr_t caller, uintptr_t callee, uint64_t count)

@@ -14,6 +14,7 @@ extern const struct stub_hooks counting_hooks;
 struct choice {
     bool is_usual;
     bool has_executable; /* among the usual */
+    bool is_by_name;     /* it may match a module that is yet to come */
     const uint64_t *ranges;
     size_t range_count;
     const struct module *module;
@@ -31,6 +32,7 @@ DEFINE_PART(module, counted_module, counted_of);
 
 static struct coverage coverage;
 static bool counts_usual, has_been_on;
+static _Atomic bool follows_libraries;
 
 static bool is_chosen(uintptr_t function, void *context)
 {
@@ -125,6 +127,7 @@ static long apply(struct choice choice)
     settings[SETTING_COUNT] = coverage.counted > 0;
     has_been_on |= settings[SETTING_COUNT];
     counts_usual = choice.is_usual && settings[SETTING_COUNT];
+    follows_libraries = settings[SETTING_COUNT] || (choice.is_by_name && result == 0);
     return result < 0 ? result : (long)coverage.counted;
 }
 
@@ -141,13 +144,14 @@ long counting_usual(void)
 
 long counting_only(const uint64_t *ranges, size_t range_count)
 {
-    long counted = apply((struct choice){.ranges = ranges, .range_count = range_count});
+    long counted =
+        apply((struct choice){.is_by_name = true, .ranges = ranges, .range_count = range_count});
     return counted ? counted : -ENOENT;
 }
 
-long counting_none(void)
+long counting_none(bool awaits_a_match)
 {
-    return apply((struct choice){0});
+    return apply((struct choice){.is_by_name = awaits_a_match});
 }
 
 struct coverage counting_coverage(void)
@@ -160,6 +164,11 @@ bool counting_has_been_on(void)
     return has_been_on;
 }
 
+bool counting_follows_libraries(void)
+{
+    return follows_libraries;
+}
+
 bool counting_has_patched(const struct module *module)
 {
     return counted_of(module)->has_been_patched;
@@ -167,7 +176,7 @@ bool counting_has_patched(const struct module *module)
 
 bool counting_catch_up(bool have_they_run)
 {
-    if (!settings[SETTING_COUNT] || modules_dlclose_began())
+    if (!follows_libraries || modules_dlclose_began())
         return false;
     bool any_is_chosen = false, any_is_new = false;
     modules_scan();
@@ -198,5 +207,6 @@ void counting_forget_module(struct module *module)
 void counting_forget(void)
 {
     settings[SETTING_COUNT] = counts_usual = false;
+    follows_libraries = false;
     coverage_free();
 }

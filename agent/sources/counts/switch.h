@@ -11,13 +11,16 @@
  * `ranges` is as in WIRE_OP_COUNT_ONLY. */
 long counting_usual(void);
 long counting_only(const uint64_t *ranges, size_t range_count);
-long counting_none(void);
+long counting_none(bool awaits_a_match);
 
 /* What the last of those came to. */
 struct coverage counting_coverage(void);
 
 bool counting_has_been_on(void);
 bool counting_has_patched(const struct module *module);
+
+/* Any thread. Whether a new library must be announced before it runs. */
+bool counting_follows_libraries(void);
 
 /* Finds the libraries that have been loaded since, and after counting_usual patches those that
  * were built for it. Among chosen functions it is for the daemon to name theirs, and the

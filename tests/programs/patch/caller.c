@@ -3,14 +3,17 @@
  *   call N   calls each N times directly, and N times through a pointer
  *   trace    takes a backtrace after every instruction
  *   park N   waits in a signal handler, N instructions into a few calls, for another line
+ *   leave N  the same on a stack of its own, which the handler leaves as a scheduler would
  *   spin     keeps more threads than cores calling them, and one blocked, until the next line */
 #include <execinfo.h>
 #include <poll.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <ucontext.h>
@@ -32,7 +35,7 @@
 SHAPES(DECLARE)
 void only_returns(void);
 
-enum { VALUES = 10, TRAP_FLAG = 0x100, SPINNERS = 8, DEEPEST = 64 };
+enum { VALUES = 10, TRAP_FLAG = 0x100, SPINNERS = 8, DEEPEST = 64, STACK_SIZE = 1 << 16 };
 
 static long (*volatile pointers[])(long) = {SHAPES(LIST)};
 enum { LENGTH = sizeof pointers / sizeof *pointers };
@@ -41,6 +44,8 @@ static void (*at_each_step)(void);
 static void *outermost;
 static long steps_left;
 static atomic_bool stopping;
+static jmp_buf scheduler, task;
+static bool is_task;
 
 DISTINCT static unsigned long call_directly(long value)
 {
@@ -97,14 +102,29 @@ static void check_backtrace(void)
     REQUIRE(find_outermost() == outermost);
 }
 
-static void park_when_due(void)
+static void wait_parked(void)
 {
     char line[16];
+    say("parked\n");
+    REQUIRE(read_line(line, sizeof line));
+}
+
+static void park_when_due(void)
+{
     if (steps_left--)
         return;
     at_each_step = NULL;
-    say("parked\n");
-    REQUIRE(read_line(line, sizeof line));
+    if (!is_task)
+        wait_parked();
+    else if (!_setjmp(task))
+        _longjmp(scheduler, 1);
+}
+
+/* Frames that signals have left behind look like those of tasks that will go on. */
+DISTINCT static void wipe_stack(void)
+{
+    char below[STACK_SIZE];
+    explicit_bzero(below, sizeof below);
 }
 
 static void trace(void)
@@ -137,11 +157,40 @@ static void park(long steps)
         say("passed\n");
 }
 
+static void run_task(long steps)
+{
+    park(steps);
+    is_task = false;
+    _longjmp(scheduler, 1);
+}
+
+static void leave(long steps)
+{
+    char *stack =
+        mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(stack != MAP_FAILED);
+    is_task = true;
+    if (!_setjmp(scheduler))
+        __asm__ volatile("mov %0, %%rsp; call *%1"
+                         :
+                         : "r"(stack + STACK_SIZE), "r"(run_task), "D"(steps)
+                         : "memory");
+    if (is_task) {
+        wait_parked();
+        _longjmp(task, 1);
+    }
+    munmap(stack, STACK_SIZE);
+}
+
 static void *keep_calling(void *unused)
 {
     setpriority(PRIO_PROCESS, 0, 19); /* this thread's alone, so that the switching is quick */
     for (long round = 0; !stopping; round++)
         call_all(round);
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    wipe_stack();
     return unused;
 }
 
@@ -199,8 +248,11 @@ int main(void)
             trace();
         else if (!strncmp(line, "park", 4))
             park(number);
+        else if (!strncmp(line, "leave", 5))
+            leave(number);
         else
             spin();
+        wipe_stack();
     }
     return 0;
 }
