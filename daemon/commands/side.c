@@ -87,6 +87,30 @@ static void note_loss(const struct side *side, struct request *request)
                      time_format_zoned(until_ns).text);
 }
 
+static bool ended_abruptly(const struct stream *stream, struct window window)
+{
+    return stream->row.ended && !stream->row.finished && stream->row.seen_ns >= window.from_ns &&
+           stream->row.seen_ns - SECOND < window.to_ns;
+}
+
+static void note_abrupt_ends(const struct side *side, struct request *request)
+{
+    size_t count = 0;
+    uint32_t pid = 0;
+    ARRAY_EACH (run, &side->scope.runs) {
+        const struct stream *stream;
+        TAILQ_FOREACH (stream, &run_with_id(request->runs, run->id)->streams, link)
+            if ((!side->scope.pid || stream->row.pid == side->scope.pid) &&
+                ended_abruptly(stream, run->window) && !count++)
+                pid = stream->row.pid;
+    }
+    if (count)
+        request_note(request,
+                     "Process %u%s ended without a last report, as Go programs and killed ones do, "
+                     "so up to half a second before that may be left out.",
+                     pid, count > 1 ? " and others" : "");
+}
+
 static bool refuse_window(const struct side *side, struct window all, struct error *error)
 {
     if (!side->scope.name.size)
@@ -142,6 +166,7 @@ bool side_make_scope(struct side *side, struct request *request, int64_t now_ns,
     if (scope->name.failed)
         return error_no_memory(error);
     note_loss(side, request);
+    note_abrupt_ends(side, request);
     if (is_shared)
         request_note(request, "These runs belong to different users. To see one, give its @ID.");
     note_absences(scope, request);

@@ -129,6 +129,7 @@ static void end_predecessor(struct stream *successor)
     for (int left = MAX_LISTED_PROCESSES; stream && left; left--) {
         if (stream->row.pid == successor->row.pid && stream->row.pid) {
             stream->row.first &= !successor->row.first;
+            stream->row.finished |= !stream->agent && stream->last_flags & WIRE_BATCH_EXEC;
             stream_changed(stream);
             if (!stream->agent && !stream->row.ended)
                 end_stream(stream);

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import signal
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,16 @@ def test_nothing_is_lost_or_repeated(rig, life, step):
     assert rig.calls("counted") == 23
     assert report["total_seconds"] == about(0.2)
     assert len(rig.json("list")["runs"]) == 1
+    assert "last report" not in " ".join(report["notes"])
+
+
+def test_a_report_says_that_a_killed_process_may_lack_its_end(rig):
+    service = rig.start_service()
+    service.do("ping 1", "fork ping 1", "flush")
+    assert "last report" not in " ".join(rig.json("flat")["notes"])
+    service.child.stop(signal.SIGKILL)
+    eventually(lambda: not rig.json("list")["runs"][0]["live"])
+    assert f"Process {service.pid} ended without a last report" in " ".join(rig.json("flat")["notes"])
 
 
 @pytest.mark.parametrize("ending, status", [("_exit", 0), ("quick_exit", 0), ("raw-exit", 7)])

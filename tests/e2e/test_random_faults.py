@@ -15,7 +15,8 @@ import pytest
 from harness import eventually, suspend
 
 STEPS = 30
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("FAULT_SEEDS", "1:3").split(":"))
+# Between them, these seeds have every fault.
+FIRST_SEED, LAST_SEED = map(int, os.environ.get("FAULT_SEEDS", "5:7").split(":"))
 
 
 class Trial:
