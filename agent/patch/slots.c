@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 
 #include "agent/base/hook_section.h"
-#include "agent/patch/stubs.h"
 #include "agent/record/record.h"
 
 /* Each costs every thread a word of static TLS, of which a library that is loaded late has little.
@@ -14,14 +13,15 @@ enum { MOST_GROUPS = 32 };
 static struct group {
     const struct survey *survey; /* NULL once closed */
     uint32_t count;
-    uint64_t *unread; /* shared by the threads that have no array */
+    struct slot *unread; /* for stubs that have nothing to add */
 } groups[MOST_GROUPS];
 
 struct slot_array {
     struct slot_array *older; /* the thread's list */
     int group;
     uint32_t count;
-    uint64_t slots[]; /* the thread's counts, and then how much of each the sender has collected */
+    _Atomic bool has_wrapped;
+    _Alignas(uint64_t) struct slot slots[]; /* and then their wraps, which mostly stay untouched */
 };
 
 struct thread_slots {
@@ -32,11 +32,11 @@ DEFINE_PART(thread, thread_slots, slots_of);
 
 _Atomic uint64_t slots_lost;
 static int group_count;
-static THREAD_LOCAL uint64_t *volatile own_slots[MOST_GROUPS];
+static THREAD_LOCAL struct slot *volatile own_slots[MOST_GROUPS];
 
 int slots_open_group(const struct survey *survey)
 {
-    uint64_t *unread =
+    struct slot *unread =
         group_count < MOST_GROUPS ? sys_map(survey->site_count * sizeof *unread) : NULL;
     if (!unread)
         return -1;
@@ -47,7 +47,7 @@ int slots_open_group(const struct survey *survey)
 void slots_close_group(int group)
 {
     groups[group].survey = NULL;
-    sys_unmap(groups[group].unread, groups[group].count * sizeof(uint64_t));
+    sys_unmap(groups[group].unread, groups[group].count * sizeof(struct slot));
 }
 
 int32_t slots_thread_offset(int group)
@@ -57,13 +57,17 @@ int32_t slots_thread_offset(int group)
 
 static size_t size_for(uint32_t count)
 {
-    return sizeof(struct slot_array) + 2 * sizeof(uint64_t) * count;
+    return sizeof(struct slot_array) + (sizeof(struct slot) + sizeof(uint32_t)) * count;
+}
+
+IN_HOOK static _Atomic uint32_t *wraps_of(struct slot_array *array)
+{
+    return (_Atomic uint32_t *)(array->slots + array->count);
 }
 
 /* If a signal handler gets here too, the thread has two arrays, and both are read. */
-IN_HOOK uint64_t *slots_provide(uintptr_t stub)
+IN_HOOK static struct slot *provide(int group)
 {
-    int group = (stub_slot_array(stub) - slots_thread_offset(0)) / (int)sizeof own_slots[0];
     struct thread *thread = recording_is_over ? NULL : thread_current();
     struct slot_array *array = thread ? sys_map(size_for(groups[group].count)) : NULL;
     if (!array) {
@@ -80,25 +84,50 @@ IN_HOOK uint64_t *slots_provide(uintptr_t stub)
     return array->slots;
 }
 
+IN_HOOK struct slot *slots_assist(uintptr_t stub, struct slot *slots)
+{
+    struct stub_slot slot = stub_slot_of(stub);
+    int group = (slot.array - slots_thread_offset(0)) / (int)sizeof(struct slot *);
+    if (!slots)
+        return provide(group);
+    if (slots != groups[group].unread) {
+        struct slot_array *array = (void *)((char *)slots - offsetof(struct slot_array, slots));
+        wraps_of(array)[slot.index]++;
+        array->has_wrapped = true;
+    }
+    return groups[group].unread;
+}
+
 void slots_leave(void)
 {
     for (int group = 0; group < group_count; group++)
         own_slots[group] = NULL;
 }
 
+/* A count that has wrapped waits, for as long as it seems to have fallen, until that is noted. */
+static uint64_t collect(struct slot_array *array, uint32_t index, bool has_wrapped)
+{
+    struct slot *slot = &array->slots[index];
+    _Atomic uint32_t *wraps = &wraps_of(array)[index];
+    uint64_t total = has_wrapped && *wraps ? (uint64_t)atomic_exchange(wraps, 0) << 32 : 0;
+    total += slot->count;
+    if (total <= slot->collected)
+        return 0;
+    uint64_t gain = total - slot->collected;
+    slot->collected = (uint32_t)total;
+    return gain;
+}
+
 static void harvest_array(struct thread *thread, struct slot_array *array, slots_taker *take)
 {
     const struct survey *survey = groups[array->group].survey;
-    const volatile uint64_t *counts = array->slots;
-    uint64_t *collected = array->slots + array->count;
+    bool has_wrapped = atomic_exchange(&array->has_wrapped, false);
     for (uint32_t i = 0, end = survey ? array->count : 0; i < end; i++) {
-        uint64_t count = counts[i];
-        if (!count || count == collected[i])
-            continue;
+        uint64_t gain = collect(array, i, has_wrapped);
         const struct call_site *site = &survey->sites[i];
-        take(thread, survey->address + site->end - 1,
-             survey->address + survey->functions[site->callee].start, count - collected[i]);
-        collected[i] = count;
+        if (gain)
+            take(thread, survey->address + site->end - 1,
+                 survey->address + survey->functions[site->callee].start, gain);
     }
 }
 

@@ -3,8 +3,8 @@
 #ifndef AGENT_PATCH_SLOTS_H
 #define AGENT_PATCH_SLOTS_H
 
+#include "agent/patch/stubs.h"
 #include "agent/record/thread.h"
-#include "common/code/survey.h"
 
 /* Sender. A group's number, or -1 when all have been used. The survey is borrowed until it is
  * closed. Numbers are not used again, as threads keep their arrays. */
@@ -14,9 +14,10 @@ void slots_close_group(int group);
 /* Where a thread's pointer to a group's counts lies, from its thread pointer. */
 int32_t slots_thread_offset(int group);
 
-/* Hook: gives the calling thread the counts that the stub at that address lacks. If it cannot, the
- * call is added to slots_lost, and the result is a place that nobody reads. */
-uint64_t *slots_provide(uintptr_t stub);
+/* Hook, for the stub at that address. If `slots` is NULL it gives the thread some, or else adds the
+ * call to slots_lost. Otherwise the stub's count has wrapped, which it notes. Returns where the
+ * stub is to add one, which may be a place that nobody reads. */
+struct slot *slots_assist(uintptr_t stub, struct slot *slots);
 extern _Atomic uint64_t slots_lost;
 
 /* Host thread, when it takes another record: its next counted calls ask again. */

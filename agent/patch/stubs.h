@@ -32,7 +32,13 @@ struct stub_route {
     uintptr_t guard_exit;           /* where the copy's jump goes */
 };
 
-/* A call site's count. */
+/* A call site's count on one thread. Its stub asks for help when `count` wraps. */
+struct slot {
+    volatile uint32_t count;
+    uint32_t collected; /* the sender's */
+};
+
+/* Which of those a stub adds to. */
 struct stub_slot {
     int32_t array; /* where a thread keeps its pointer to the counts, from its thread pointer */
     uint32_t index;
@@ -84,7 +90,7 @@ uint64_t stub_jump(uintptr_t from, uintptr_t to, size_t size);
 /* Turns a long jump into a call to the same place, or back. */
 uint64_t stub_swap_jump_and_call(uint64_t bytes);
 
-/* The `array` of the site's stub that holds this address. */
-int32_t stub_slot_array(uintptr_t address);
+/* The slot of the site's stub that holds this address. */
+struct stub_slot stub_slot_of(uintptr_t address);
 
 #endif

@@ -1,6 +1,7 @@
 """Counting in programs that were not built for it, by patching them as they run."""
 
 import re
+import struct
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -88,6 +89,27 @@ def test_every_shape_of_entry_is_exact_or_unknown(rig, from_the_start):
     assert (arcs["jumps_on", "jumped_to"], arcs["call_by_pointer", "branches_at_once"]) == (2000, 1000)
     assert (code_of(service.pid) == before) != from_the_start
     service.finish()
+
+
+def test_a_count_stays_exact_past_32_bits(rig):
+    """Each call site's count, and the part of it that was collected, are put just short of that."""
+    service = start_caller(rig)
+    switch(rig, True)
+    service.do("call 12347")
+    assert rig.calls("only_returns") == 12347
+    moved = 0
+    with open(f"/proc/{service.pid}/mem", "r+b", buffering=0) as memory:
+        for start, end in re.findall(r"(?m)^(\w+)-(\w+) rw-p \w+ 00:00 0 *$",
+                                     Path(f"/proc/{service.pid}/maps").read_text()):
+            memory.seek(int(start, 16))
+            contents = memory.read(int(end, 16) - int(start, 16))
+            for slot in re.finditer(re.escape(struct.pack("II", 12347, 12347)), contents):
+                memory.seek(int(start, 16) + slot.start())
+                moved += memory.write(struct.pack("II", 2**32 - 50, 2**32 - 50)) > 0
+    service.do("call 50")
+    assert moved > len(SHAPES) and rig.calls("only_returns") == 12397
+    service.do("call 3")
+    assert (rig.calls("only_returns"), rig.calls("one_byte_pushes")) == (12400, 24800)
 
 
 def test_stacks_are_whole_at_every_instruction_of_a_stub(rig):
@@ -290,8 +312,9 @@ def test_the_decoder_agrees_with_objdump(rig):
     assert not differences and int(checked) > 1_000_000
 
 
-@pytest.mark.parametrize("flags, choice", [([PATCHABLE], []), ([], ["--module", "*.so*"])],
-                         ids=["usual", "chosen"])
+@pytest.mark.parametrize("flags, choice", [([PATCHABLE], []), ([], ["--module", "*.so*"]),
+                                           ([], ["--module", "*d*[ho]"])],
+                         ids=["usual", "chosen", "nothing matches before it"])
 def test_a_library_is_counted_from_its_constructor_each_time_it_is_loaded(rig, flags, choice):
     library = rig.compile("patch/loaded.c", "-shared", "-fPIC", "-DLIBRARY", *flags, name="loaded.so")
     after_choosing(rig, choice, rig.compile("patch/loaded.c"), library)

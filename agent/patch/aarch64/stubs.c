@@ -66,8 +66,8 @@ void stub_write_hooks(uintptr_t header, const struct stub_hooks *hooks)
     (void)header, (void)hooks;
 }
 
-int32_t stub_slot_array(uintptr_t address)
+struct stub_slot stub_slot_of(uintptr_t address)
 {
     (void)address;
-    return 0;
+    return (struct stub_slot){0};
 }

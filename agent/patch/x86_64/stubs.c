@@ -17,7 +17,12 @@ enum { CALL = 0xe8, JUMP = X86_LONG_JUMP, SHORT_JUMP = 0xeb, LEAVE = 0xc9, IDLE_
 enum { NO_MOVED_CODE = UINT8_MAX };
 
 /* Offsets in a site's stub. */
-enum { SITE_ENTRY = 8, SITE_ARRAY = SITE_ENTRY + 10, SITE_INCREMENT = SITE_ARRAY + 6 };
+enum {
+    SITE_ENTRY = 8,
+    SITE_ARRAY = SITE_ENTRY + 10,
+    SITE_INCREMENT = SITE_ARRAY + 6,
+    SITE_END = SITE_INCREMENT + 8
+};
 
 bool stubs_exist(void)
 {
@@ -40,11 +45,15 @@ uint64_t stub_swap_jump_and_call(uint64_t bytes)
     return bytes ^ (JUMP ^ CALL);
 }
 
-int32_t stub_slot_array(uintptr_t address)
+struct stub_slot stub_slot_of(uintptr_t address)
 {
-    int32_t array;
-    bytes_copy(&array, (const char *)(address - address % STUB_SIZE) + SITE_ARRAY, sizeof array);
-    return array;
+    enum { OPCODE_SIZE = 2 };
+    const uint8_t *code = stub_at(address)->code;
+    struct stub_slot slot;
+    bytes_copy(&slot.array, code + SITE_ARRAY, sizeof slot.array);
+    bytes_copy(&slot.index, code + SITE_INCREMENT + OPCODE_SIZE, sizeof slot.index);
+    slot.index /= sizeof(struct slot);
+    return slot;
 }
 
 static struct emitter begin(struct stub *stub, uintptr_t address, uintptr_t function)
@@ -213,8 +222,9 @@ uintptr_t stub_write_site(struct stub *stub, uintptr_t address, uintptr_t header
     EMIT(&out, 0x64, 0x48, 0x8b, 0x0c, 0x25); /* mov %fs:array, %rcx */
     emit_number(&out, (uint32_t)slot->array, sizeof slot->array);
     EMIT(&out, 0xe3, (uint8_t)-SITE_INCREMENT); /* jrcxz to the call above */
-    EMIT(&out, 0x48, 0xff, 0x81);               /* incq index(%rcx) */
-    emit_number(&out, slot->index * sizeof(uint64_t), sizeof(int32_t));
+    EMIT(&out, 0xff, 0x81);                     /* incl index(%rcx) */
+    emit_number(&out, slot->index * sizeof(struct slot), sizeof(int32_t));
+    EMIT(&out, 0x74, (uint8_t)-SITE_END);     /* jz to the call above */
     EMIT(&out, 0x48, 0x8b, 0x4c, 0x24, 0xf0); /* mov -16(%rsp), %rcx */
     emit_original(&out, stub, callee);
     return out.failed ? 0 : address + SITE_ENTRY;

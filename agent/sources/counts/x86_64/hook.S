@@ -110,8 +110,8 @@ count_pushed_arc:
     count_arc CALLER_ON_STACK, 32(%rsp)
 END(count_pushed_arc)
 
-/* Called by a call site's stub, which has saved %rcx below the return address. Returns in %rcx the
- * thread's counts. */
+/* Called by a call site's stub, which has saved %rcx below the return address. %rcx holds the thread's
+ * slots, and comes back as those to add to. */
 INTERNAL(stub_slots_hook)
     lea -8(%rsp), %rsp
     .cfi_adjust_cfa_offset 8
@@ -122,8 +122,9 @@ INTERNAL(stub_slots_hook)
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
     mov 80(%rsp), %rdi
+    mov %rcx, %rsi
     and $-16, %rsp
-    call slots_provide
+    call slots_assist
     mov %rax, %rcx
     mov %rbp, %rsp
     .cfi_def_cfa_register %rsp
