@@ -1,20 +1,18 @@
 """Counting programs as they ship: coverage, cost, switching and memory."""
 
 import re
-import shutil
 import time
 from functools import partial
 
-from bench.runner import Bench, Daemon, Report, Series, cpu_seconds, interleave, interleave_peers
+from bench.runner import Bench, Daemon, Report, Series, cpu_seconds, interleave
 from bench.runner.processes import Process, memory_bytes, wait_for
-from bench.workloads import Service, duktape, nginx, program_service, redis
+from bench.workloads import duktape, program_service
 
-PACKAGES = ["duktape-dev", "nginx-light", "redis-server", "sqlite3", "uftrace", "valgrind"]
+PACKAGES = ["duktape-dev", "nginx-light", "redis-server", "sqlite3"]
 
 FILES = {"redis": "/usr/bin/redis-server", "nginx": "/usr/sbin/nginx", "Python": "/usr/bin/python3",
          "SQLite": "/usr/lib/x86_64-linux-gnu/libsqlite3.so.0"}
-PYTHON_WORK = "import json\nfor _ in range({}): json.loads(json.dumps([str(n * n) for n in range(2000)]))"
-SLOW_TOOLS_SHARE = 20  # uftrace and callgrind get this many times less work.
+SITES = 100_000  # in many_arcs.c
 
 
 def measure_coverage(bench: Bench, report: Report) -> None:
@@ -38,8 +36,8 @@ def run_seconds(bench: Bench, daemon: Daemon, command: list[object], env: dict[s
 def measure_calls(bench: Bench, report: Report, daemon: Daemon) -> None:
     seconds, counted = partial(run_seconds, bench, daemon), bench.with_agent("counted", count=1)
     empty: dict[str, object] = {"LD_PRELOAD": bench.compile("empty_hook.c", "-shared", "-fPIC")}
-    size = bench.size(60, 2)
-    results = interleave(bench.size(15, 1), {
+    size = bench.size(20, 2)
+    results = interleave(bench.size(21, 1), {
         "plain": partial(seconds, [duktape(bench), 1, size], {}),
         "empty": partial(seconds, [duktape(bench, "-pg"), 1, size], empty),
         "ours": partial(seconds, [duktape(bench), 1, size], counted)})
@@ -55,47 +53,28 @@ def measure_calls(bench: Bench, report: Report, daemon: Daemon) -> None:
                   Series(results["ours"]) / Series(results["glibc"]), at_most=1.00)
 
 
-def switched_costs(bench: Bench, name: str, service: Service) -> dict[str, Series]:
-    """CPU time under load, against the same process before it was ever patched."""
-    process = bench.start(*service.command, env=bench.with_agent(name))
-    service.wait_until_ready(process)
+def measure_off_again(bench: Bench, report: Report) -> None:
+    """Two processes of one program take turns, and one has been counted in between."""
+    service = program_service(duktape(bench), bench.size(2, 1))
+    processes = {name: bench.start(*service.command, env=bench.with_agent(name)) for name in ("never", "off")}
+    for process in processes.values():
+        service.wait_until_ready(process)
+    bench.ctl("count", "on", "off")
+    for process in processes.values():
+        service.load(process)
+    bench.ctl("count", "off", "off")
 
-    def seconds(state: str | None) -> float:
-        if state:
-            bench.ctl("count", state, name)
+    def seconds(process: Process) -> float:
         before = cpu_seconds(process.pid)
         service.load(process)
         return cpu_seconds(process.pid) - before
 
-    rounds = bench.size(7, 1)
-    before = Series(seconds(None) for _ in range(rounds))
-    results = interleave(rounds, {state: partial(seconds, state) for state in ("on", "off")})
-    service.stop(process)
-    return {"on": Series(results["on"]) / Series(results["off"]), "off": Series(results["off"]) / before}
-
-
-def measure_services(bench: Bench, report: Report, daemon: Daemon) -> None:
-    rows: list[list[object]] = [[name, switched_costs(bench, name, service(bench))["on"]]
-                                for name, service in (("redis", redis), ("nginx", nginx))]
-    size = bench.size(1000, SLOW_TOOLS_SHARE)
-
-    def python(share: int, *tool: str, **env: object) -> float:
-        shutil.rmtree(bench.dir / "uftrace.data", ignore_errors=True)
-        command: list[object] = [*tool, FILES["Python"], "-c", PYTHON_WORK.format(size // share)]
-        return share * run_seconds(bench, daemon, command, env)
-
-    results, failures = interleave_peers(bench.size(3, 1), {
-        "plain": partial(python, 1),
-        "gprofd": partial(python, 1, **bench.with_agent("python", count=1)),
-        "uftrace": partial(python, SLOW_TOOLS_SHARE, "uftrace", "record", "--no-libcall", "-P", "."),
-        "callgrind": partial(python, SLOW_TOOLS_SHARE, "valgrind", "--tool=callgrind")})
-    rows.append(["Python", *(failures.get(tool) or Series(results[tool]) / Series(results["plain"])
-                             for tool in ("gprofd", "uftrace", "callgrind"))])
-    report.heading("With every function of the executable counted, against none")
-    report.table(["Program", "gprofd", "`uftrace -P .`", "callgrind"], rows)
-    engine = program_service(duktape(bench), bench.size(30, 2))
-    report.target("Duktape with counting off again, against before",
-                  switched_costs(bench, "js", engine)["off"], at_most=1.02)
+    results = interleave(bench.size(51, 1), {name: partial(seconds, processes[name]) for name in processes})
+    ratio = Series(results["off"]) / Series(results["never"])
+    for process in processes.values():
+        service.stop(process)
+    report.verdict("Duktape with counting off again, against never counted", ratio.show(),
+                   "1.00, within the spread", ratio.median - ratio.spread <= 1)
 
 
 def longest_call_ms(process: Process) -> float:
@@ -107,7 +86,7 @@ def longest_call_ms(process: Process) -> float:
 
 def measure_switching(bench: Bench, report: Report, daemon: Daemon) -> None:
     program, took, held = bench.compile("watches_clock.c", "-ldl"), [], []
-    for _ in range(bench.size(5, 1)):
+    for _ in range(bench.size(9, 1)):
         process = bench.start(program, env=bench.with_agent("crypto"))
         process.wait_for_output("\n")
         longest_call_ms(process)
@@ -118,21 +97,34 @@ def measure_switching(bench: Bench, report: Report, daemon: Daemon) -> None:
         process.finish()
     report.target(f"Switching on {answer['functions']:,} functions for the first time", Series(took), "ms",
                   at_most=200)
-    report.target("The longest that a thread then waited", Series(held), "ms", at_most=10)
+    report.target(f"The longest that a thread then waited (at worst {max(held):.1f} ms)", Series(held), "ms",
+                  at_most=10)
 
 
 def measure_memory(bench: Bench, report: Report) -> None:
-    program, sites = bench.compile("many_arcs.c", "-DSPREAD"), 100_000
-    service = program_service(program, 1)
-    process = bench.start(*service.command, env=bench.with_agent("sites"))
-    service.wait_until_ready(process)
-    service.load(process)
-    sizes = [memory_bytes(process.pid, "RssAnon")]
-    bench.ctl("count", "on", "sites")
-    sizes.append(memory_bytes(process.pid, "RssAnon"))
-    service.stop(process)
-    report.target("Memory for each call site, with the copy of its code",
-                  (sizes[1] - sizes[0]) / sites, "bytes", at_most=100)
+    """While paused, calls are counted and collected, but no batch of them is built."""
+    def gain(threads: int) -> int:
+        name = f"sites{threads}"
+        process = bench.start(bench.compile("many_arcs.c", "-DSPREAD"), threads, 10**12,
+                              env=bench.with_agent(name, paused=1))
+
+        def resident_after_work() -> int:
+            enough = cpu_seconds(process.pid) + 0.15 * threads
+            wait_for(lambda: cpu_seconds(process.pid) > enough, "each thread to make its calls")
+            return memory_bytes(process.pid, "RssAnon")
+
+        before = resident_after_work()
+        bench.ctl("count", "on", name)
+        after = resident_after_work()
+        process.stop()
+        return after - before
+
+    one, many = gain(1), gain(9)
+    for_a_thread = (many - one) / 8
+    report.target("Memory for each call site, with the copy of its code", (one - for_a_thread) / SITES,
+                  "bytes", at_most=100)
+    report.target("And for each thread that runs it, to the nearest byte", round(for_a_thread / SITES),
+                  "bytes", at_most=8)
 
 
 def measure(bench: Bench, report: Report) -> None:
@@ -141,4 +133,4 @@ def measure(bench: Bench, report: Report) -> None:
     measure_calls(bench, report, daemon)
     measure_switching(bench, report, daemon)
     measure_memory(bench, report)
-    measure_services(bench, report, daemon)
+    measure_off_again(bench, report)
