@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 /* The kernel rounds a length of ONE_PAGE up, whatever the size of its pages. */
-enum { ONE_PAGE = 1, ENTRIES_PER_BLOCK = 170, MOST_SLEEPS = 1000 };
+enum { ONE_PAGE = 1, ENTRIES_PER_BLOCK = 85, MOST_SLEEPS = 1000 };
 
 struct entry {
     _Atomic uintptr_t start; /* 0 while it is free */
@@ -25,7 +25,7 @@ struct block {
              (item)++)
 
 _Atomic bool own_memory_stays_locked;
-static struct block first_block;
+static WRITTEN_AT_FORK struct block first_block;
 static void *_Atomic probe; /* an empty page, which tells whether our memory is locked */
 static _Atomic bool new_memory_is_locked;
 static _Atomic int unlockers;

@@ -23,7 +23,7 @@ enum { PART_ALIGNMENT = 16 };
 
 /* Defines `struct type *accessor(const struct owner *)`, private to the file. */
 #define DEFINE_PART(owner, type, accessor)                                                         \
-    static struct type accessor##_layout                                                           \
+    static const struct type accessor##_layout                                                     \
         __attribute__((used, aligned(PART_ALIGNMENT), section("gprof_agent_" #owner)));            \
     static inline struct type *accessor(const struct owner *record)                                \
     {                                                                                              \

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/uio.h>
@@ -25,6 +26,14 @@ int64_t sys_now(void)
     static _Atomic int64_t fallback = FALLBACK_TIME;
     int64_t now = sys_clock(CLOCK_MONOTONIC);
     return now >= 0 ? now : atomic_fetch_add(&fallback, 100 * NS_PER_MS);
+}
+
+size_t sys_page_size(void)
+{
+    static size_t size;
+    if (!size)
+        size = getauxval(AT_PAGESZ);
+    return size;
 }
 
 int sys_pid(void)

@@ -33,6 +33,10 @@
 /* Other models may allocate on first use. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
+/* A forked child copies each page that it writes. This puts a large variable that every child
+ * writes on the same pages as the small ones. */
+#define WRITTEN_AT_FORK __attribute__((section(".data")))
+
 enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
 
 /* Zeroed private memory, or NULL. It takes none of the host's allowance of locked memory. */
@@ -55,6 +59,9 @@ int64_t sys_clock(int clock);
  * call, so that every wait still ends. */
 #define FALLBACK_TIME (INT64_MAX / 2)
 int64_t sys_now(void);
+
+/* A host thread must be the first to ask. */
+size_t sys_page_size(void);
 
 int sys_pid(void);
 int sys_tid(void);

@@ -11,10 +11,8 @@ enum {
 
 /* The first small vectors share these pages, since a mapping for each would be a large part of the
  * cost of a brief process. Nothing is given back. */
-static struct {
-    size_t used;
-    _Alignas(max_align_t) char bytes[POOL_SIZE];
-} pool;
+static _Alignas(4096) char pool[POOL_SIZE];
+static size_t pool_used;
 
 static bool is_mapped(const struct vector *vector)
 {
@@ -23,9 +21,9 @@ static bool is_mapped(const struct vector *vector)
 
 static char *allocate(size_t *capacity)
 {
-    if (*capacity <= MOST_POOLED && pool.used + *capacity <= POOL_SIZE) {
-        pool.used += *capacity;
-        return pool.bytes + pool.used - *capacity;
+    if (*capacity <= MOST_POOLED && pool_used + *capacity <= POOL_SIZE) {
+        pool_used += *capacity;
+        return pool + pool_used - *capacity;
     }
     *capacity = GREATER(*capacity, SMALLEST_MAPPING);
     return sys_map_uninherited(*capacity);
@@ -90,5 +88,5 @@ void vector_free(struct vector *vector)
 
 void vectors_after_fork(void)
 {
-    pool.used = 0;
+    pool_used = 0;
 }

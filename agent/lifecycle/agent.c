@@ -39,6 +39,7 @@ static int pid;
 static _Atomic bool children_excluded;
 static pthread_key_t exit_key;
 static bool has_exit_key;
+static THREAD_LOCAL bool end_is_watched; /* which a fork keeps, with the key's value */
 
 bool agent_is_active(void)
 {
@@ -59,14 +60,26 @@ void agent_exclude_children(void)
         environ[position] = ended;
 }
 
-/* A thread's clocks cannot be read once it is gone. It stays sampled and counted until then. */
-static void leave_thread(void *record)
+static bool watch_for_end(void)
 {
+    if (has_exit_key && !end_is_watched) {
+        int saved_errno = errno;
+        end_is_watched = pthread_setspecific(exit_key, &exit_key) == 0;
+        errno = saved_errno;
+    }
+    return end_is_watched;
+}
+
+/* A thread's clocks cannot be read once it is gone. It stays sampled and counted until then. */
+static void leave_thread(void *unused)
+{
+    (void)unused;
     static _Atomic unsigned ends;
-    struct thread *thread = record;
+    struct thread *thread = thread_current_if_any();
+    end_is_watched = false;
 
     /* Going round again puts us after the destructors of younger keys. */
-    if (!thread->destructor_rounds++ && pthread_setspecific(exit_key, thread) == 0)
+    if (!thread || (!thread->destructor_rounds++ && watch_for_end()))
         return;
     if (!agent_is_active())
         return;
@@ -78,18 +91,12 @@ static void leave_thread(void *record)
         sender_request_harvest();
 }
 
-static void watch_for_end(struct thread *thread)
-{
-    if (has_exit_key)
-        pthread_setspecific(exit_key, thread);
-}
-
 void agent_enter_thread(struct thread *thread)
 {
     /* Counting libc's own start of the thread has made it a record already. */
     struct thread *early = thread_current_if_any();
     thread_bind(thread);
-    watch_for_end(thread);
+    watch_for_end();
     SOURCES_CALL(thread_start, (thread));
     if (early)
         early->found_by_scan = thread->has_earlier_record = true;
@@ -125,7 +132,7 @@ static void begin_stream(int64_t used_ns)
         become_inert();
         return;
     }
-    watch_for_end(thread);
+    watch_for_end();
     SOURCES_CALL(thread_start, (thread));
     show_run(ATTACH_RECORDING);
     sender_start();
@@ -135,8 +142,6 @@ static void begin_stream(int64_t used_ns)
 static void forget_parent(void)
 {
     pid = sys_pid();
-    if (has_exit_key)
-        pthread_setspecific(exit_key, NULL);
     own_memory_after_fork();
     sender_forget();
     threads_forget();
@@ -151,7 +156,6 @@ void agent_after_fork(void)
         become_inert();
         return;
     }
-    int saved_errno = errno;
     uint64_t signals = sys_signal_mask(UINT64_MAX);
     forget_parent();
     attachment_after_fork();
@@ -160,7 +164,6 @@ void agent_after_fork(void)
     else
         begin_stream(INT64_MAX);
     sys_signal_mask(signals);
-    errno = saved_errno;
 }
 
 void agent_hand_over(enum wire_batch_flag flag)

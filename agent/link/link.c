@@ -221,14 +221,13 @@ void link_read(link_handler *handle)
 }
 
 /* Returns how much the socket took. */
-static size_t send_bytes(const void *bytes, size_t size, const struct module *file_owner)
+static size_t send_parts(struct iovec *parts, size_t count, const struct module *file_owner)
 {
     struct {
         struct cmsghdr header;
         int fds[2];
     } rights = {{0, SOL_SOCKET, SCM_RIGHTS}, {0}};
-    struct iovec part = {(void *)bytes, size};
-    struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = count};
     if (file_owner) {
         rights.fds[0] = file_owner->file;
         rights.fds[1] = file_owner->debug_file;
@@ -291,50 +290,42 @@ static struct module *unsent_module(void)
     return NULL;
 }
 
-static bool write_output(void)
+/* Each write may wake the daemon, so the batches share it unless a module must come first. */
+static bool write_output_and_batches(void)
 {
-    size_t sent =
-        send_bytes(connection.output.bytes, connection.output.size, connection.file_owner);
-    if (sent) {
-        connection.file_owner = NULL;
-        vector_consume(&connection.output, sent);
-    }
-    return sent != 0;
-}
-
-static bool write_batches(void)
-{
-    size_t sent = send_bytes(backlog.frames.bytes + backlog.written,
-                             backlog.frames.size - backlog.written, NULL);
-    backlog.written += sent;
-    return sent != 0;
-}
-
-/* Those that have no descriptor to pass need no WIRE_ACK first, and share one write. */
-static bool queue_modules(struct module *module)
-{
-    if (module->file >= 0)
-        return (connection.acknowledged || connection.mode == LINK_ENDING_NOW) &&
-               queue_module(module);
-    for (; module && module->file < 0; module = unsent_module())
-        if (!queue_module(module))
-            return false;
+    bool takes_batches = backlog_is_midway() || (!connection.file_owner && !unsent_module());
+    size_t output_size = connection.output.size;
+    struct iovec parts[] = {
+        {connection.output.bytes, output_size},
+        {backlog.frames.bytes + backlog.written, backlog.frames.size - backlog.written}};
+    size_t sent = send_parts(parts, takes_batches ? 2 : 1, connection.file_owner);
+    if (!sent)
+        return false;
+    connection.file_owner = NULL;
+    vector_consume(&connection.output, LESSER(sent, output_size));
+    backlog.written += sent - LESSER(sent, output_size);
     return true;
 }
 
-/* False when nothing more can be written now. */
+/* A module's descriptors need a WIRE_ACK first, and a write that begins with it. */
+static bool may_queue(const struct module *module)
+{
+    return !connection.file_owner &&
+           (module->file < 0 || (!connection.output.size &&
+                                 (connection.acknowledged || connection.mode == LINK_ENDING_NOW)));
+}
+
+/* False when nothing more can be written now. The output is empty while a batch is midway. */
 static bool write_next(void)
 {
-    if (connection.output.size)
-        return write_output();
     if (backlog_is_midway())
-        return write_batches();
+        return write_output_and_batches();
     struct module *module = unsent_module();
-    if (module)
-        return queue_modules(module);
-    if (backlog.written < backlog.frames.size)
-        return write_batches();
-    if (!connection.replies.size ||
+    if (module && may_queue(module))
+        return queue_module(module);
+    if (connection.output.size || (!module && backlog.written < backlog.frames.size))
+        return write_output_and_batches();
+    if (module || !connection.replies.size ||
         !vector_append(&connection.output, connection.replies.bytes, connection.replies.size))
         return false;
     connection.replies.size = 0;

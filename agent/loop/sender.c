@@ -87,7 +87,8 @@ static bool clone_thread(enum table_method method)
 {
     char *stack_top = memory + STACK_SIZE;
     void **header = (void *)(stack_top + THREAD_HEADER_SIZE);
-    *header = header;
+    if (*header != header) /* A forked child would copy the page. */
+        *header = header;
     sender.table_method = method;
     sender.holds_copies = method != TABLE_BY_CLOSE_RANGE;
     long flags = THREAD_FLAGS & ~(method == TABLE_BY_CLONE ? CLONE_FILES : 0);

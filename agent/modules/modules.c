@@ -55,7 +55,7 @@ void modules_init(void (*unloaded)(struct module *))
     executable_name = name;
     on_unload = unloaded;
     executable_headers = getauxval(AT_PHDR);
-    page_size = getauxval(AT_PAGESZ);
+    page_size = sys_page_size();
 }
 
 struct module *modules_first(void)

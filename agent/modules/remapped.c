@@ -14,8 +14,9 @@ struct second_mapping {
     uint32_t module;
 };
 
+static struct second_mapping mappings[MOST_MAPPINGS];
+
 static struct {
-    struct second_mapping mappings[MOST_MAPPINGS];
     size_t count;
     int64_t pause_seconds;
     int64_t next_scan_ns;
@@ -24,9 +25,7 @@ static struct {
 
 void remapped_start(void)
 {
-    state.count = 0;
-    state.pause_seconds = state.next_scan_ns = 0;
-    state.is_checked = false;
+    bytes_zero(&state, sizeof state);
 }
 
 static void add(const struct mapping *mapping, struct module *module)
@@ -40,7 +39,7 @@ static void add(const struct mapping *mapping, struct module *module)
             mapping->offset >= segment->p_offset + segment->p_filesz ||
             mapping->offset + (mapping->end - mapping->start) <= segment->p_offset)
             continue;
-        state.mappings[state.count++] = (struct second_mapping){
+        mappings[state.count++] = (struct second_mapping){
             mapping->start, mapping->end, mapping->offset - segment->p_offset + segment->p_vaddr,
             module->wire.id};
         module->withheld = false;
@@ -83,7 +82,7 @@ uint64_t remapped_address(uintptr_t address)
     if (!state.is_checked)
         scan_if_due();
     state.is_checked = true;
-    for (const struct second_mapping *at = state.mappings; at < state.mappings + state.count; at++)
+    for (const struct second_mapping *at = mappings; at < mappings + state.count; at++)
         if (address >= at->start && address < at->end)
             return WIRE_ADDRESS(at->module, WIRE_ADDRESS_OFFSET(address - at->start + at->offset));
     return 0;

@@ -11,7 +11,7 @@ enum { BUCKETS = 127 };
 
 _Atomic uint32_t threads_starting;
 static struct thread *_Atomic first;
-static struct thread *_Atomic buckets[BUCKETS]; /* the same records, by address */
+static WRITTEN_AT_FORK struct thread *_Atomic buckets[BUCKETS]; /* the same records, by address */
 static struct thread *_Atomic last_claimed;
 static _Atomic long free_count;
 static struct thread *inherited;

@@ -2,7 +2,6 @@
 #include "agent/sources/kernel/event.h"
 
 #include <fcntl.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -36,13 +35,6 @@ static const uint8_t register_numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9
                                            11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
                                            22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
 #endif
-
-static size_t page_size;
-
-void event_init(void)
-{
-    page_size = getauxval(AT_PAGESZ);
-}
 
 static size_t sample_bytes(const struct event_shape *shape)
 {
@@ -87,7 +79,7 @@ static bool map_buffer(struct event *event)
 {
     struct event_shape *shape = &event->shape;
     for (; shape->buffer_bytes >= FEWEST_SAMPLES * sample_bytes(shape); shape->buffer_bytes /= 2) {
-        size_t size = page_size + shape->buffer_bytes;
+        size_t size = sys_page_size() + shape->buffer_bytes;
         long address =
             sys_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, event->fd, 0);
         if (address > 0) {
@@ -117,7 +109,7 @@ int event_open(struct event *event, int tid, struct event_shape shape)
 void event_close(struct event *event)
 {
     event_set_waking(event, false);
-    sys_unmap(event->page, page_size + event->shape.buffer_bytes);
+    sys_unmap(event->page, sys_page_size() + event->shape.buffer_bytes);
     sys_close(event->fd);
 }
 
@@ -184,7 +176,7 @@ uint64_t event_read(struct event *event, struct vector *scratch,
                     void (*take)(void *context, const struct event_sample *sample), void *context)
 {
     enum { LOST_COUNT_WORD = 2 };
-    const char *buffer = (const char *)event->page + page_size;
+    const char *buffer = (const char *)event->page + sys_page_size();
     size_t capacity = event->shape.buffer_bytes;
     uint64_t lost = 0, head = event_position(event);
     for (uint64_t tail = event->page->data_tail; tail < head;) {

@@ -31,9 +31,6 @@ struct event_sample {
     bool fills_copy; /* so the stack may go on beyond it */
 };
 
-/* Host thread, before the rest. */
-void event_init(void);
-
 struct event_shape event_shape_for(uint32_t hz, bool has_deep_stacks);
 
 /* 0 if the sender may open events, or -errno. */

@@ -35,8 +35,9 @@ struct thread_watch {
 
 DEFINE_PART(thread, thread_watch, part_of);
 
+static struct watch *all_watches[MOST_WATCHES];
+
 static struct {
-    struct watch *all[MOST_WATCHES];
     size_t count;
     size_t buffer_bytes;
     int64_t next_read_ns;
@@ -45,11 +46,8 @@ static struct {
 
 void watches_start(void)
 {
-    /* Not the list, so that its page stays untouched while this is off. */
-    watches.count = watches.buffer_bytes = 0;
+    bytes_zero(&watches, sizeof watches);
     watches.next_read_ns = NO_LOOK;
-    bytes_zero(&watches.scratch, sizeof watches.scratch);
-    event_init();
 }
 
 bool watch_is_open(const struct thread *thread)
@@ -117,8 +115,8 @@ void watch_close(struct thread *thread)
         read_samples(watch);
     cpu_set_sampled_elsewhere(thread, false);
     part->watch = NULL;
-    watches.all[watch->index] = watches.all[--watches.count];
-    watches.all[watch->index]->index = watch->index;
+    all_watches[watch->index] = all_watches[--watches.count];
+    all_watches[watch->index]->index = watch->index;
     watches.buffer_bytes -= watch->event.shape.buffer_bytes;
 
     int64_t deadline = sys_now() + LABELS_WAIT_NS;
@@ -135,7 +133,7 @@ void watch_close(struct thread *thread)
 void watches_close(void)
 {
     while (watches.count)
-        watch_close(watches.all[0]->thread);
+        watch_close(all_watches[0]->thread);
     vector_free(&watches.scratch);
     watches.next_read_ns = NO_LOOK;
 }
@@ -144,8 +142,8 @@ static bool close_idlest(void)
 {
     struct watch *idlest = NULL;
     for (size_t i = 0; i < watches.count; i++)
-        if (!idlest || watches.all[i]->sampled_ns < idlest->sampled_ns)
-            idlest = watches.all[i];
+        if (!idlest || all_watches[i]->sampled_ns < idlest->sampled_ns)
+            idlest = all_watches[i];
     if (!idlest || sys_now() - idlest->sampled_ns < LONGEST_IDLE_NS)
         return false;
     watch_close(idlest->thread);
@@ -172,7 +170,7 @@ static int open_with(struct thread *thread, bool is_busy, bool copies_deep_stack
     watch->sampled_ns = sys_now();
     watch->copies_deep_stacks = copies_deep_stacks;
     watch->index = watches.count;
-    watches.all[watches.count++] = watch;
+    all_watches[watches.count++] = watch;
     watches.buffer_bytes += watch->event.shape.buffer_bytes;
     part_of(thread)->watch = watch;
     cpu_set_sampled_elsewhere(thread, true);
@@ -204,10 +202,10 @@ void watches_read(void)
     int64_t now = sys_now();
     watches.next_read_ns = NO_LOOK;
     for (size_t i = 0; i < watches.count; i++)
-        read_and_plan(watches.all[i], now);
+        read_and_plan(all_watches[i], now);
     for (size_t i = 0; i < watches.count; i++) {
-        struct thread *thread = watches.all[i]->thread;
-        if (watches.all[i]->needs_deeper_copy && !thread->account.gone) {
+        struct thread *thread = all_watches[i]->thread;
+        if (all_watches[i]->needs_deeper_copy && !thread->account.gone) {
             watch_close(thread);
             open_with(thread, true, true);
         }
@@ -217,7 +215,7 @@ void watches_read(void)
 int64_t watches_next_read(void)
 {
     for (size_t i = 0; i < watches.count; i++)
-        if (watches.all[i]->event.wakes_sender && event_has_news(&watches.all[i]->event))
+        if (all_watches[i]->event.wakes_sender && event_has_news(&all_watches[i]->event))
             return 0;
     return watches.next_read_ns;
 }

@@ -2,7 +2,6 @@
 #include "agent/sources/resident/resident.h"
 
 #include <fcntl.h>
-#include <sys/auxv.h>
 #include <time.h>
 
 #include "agent/base/text.h"
@@ -11,8 +10,7 @@
 enum { BRIEF_CPU_NS = 20 * NS_PER_MS };
 
 static struct {
-    int file; /* held open, as it cannot be opened after chroot; or -1 */
-    int64_t page_size;
+    int file;            /* held open, as it cannot be opened after chroot; or -1 */
     uint64_t connection; /* the latest on which a batch has given the size */
 } resident;
 
@@ -20,7 +18,6 @@ static bool start(int64_t process_ns)
 {
     (void)process_ns;
     resident.file = -1;
-    resident.page_size = (int64_t)getauxval(AT_PAGESZ);
     resident.connection = 1;
     return true;
 }
@@ -43,9 +40,9 @@ struct resident resident_read(void)
     if (length > 0) {
         line[length] = '\0';
         const char *all = text_next_word(line), *shared = text_next_word(all);
-        batch_set_resident(
-            (struct resident){(int64_t)text_number(&all, 10) * resident.page_size,
-                              (int64_t)text_number(&shared, 10) * resident.page_size});
+        int64_t page_size = (int64_t)sys_page_size();
+        batch_set_resident((struct resident){(int64_t)text_number(&all, 10) * page_size,
+                                             (int64_t)text_number(&shared, 10) * page_size});
     }
     return batch_resident();
 }
