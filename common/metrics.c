@@ -51,8 +51,9 @@ static const struct unit objects = {
     .how_to_record = "Start with `gprofctl run --heap`, or switch it on in a live process with "   \
                      "`gprofctl set --heap on`."
 
+/* The section keeps it out of the agent's large data, where a fork would copy two more mappings. */
 /* clang-format off */
-const struct metric metrics[METRIC_COUNT] = {
+__attribute__((section(".data.rel.ro"))) const struct metric metrics[METRIC_COUNT] = {
     [METRIC_CPU] = {
         "cpu", "CPU time", &seconds, SUBJECT_STACK, MERGE_SUM, .is_cpu_time = true,
     },

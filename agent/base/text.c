@@ -52,6 +52,16 @@ const char *text_after(const char *text, const char *prefix)
     return text;
 }
 
+const char *text_line_after(const char *text, const char *prefix)
+{
+    for (; *text; text++) {
+        const char *rest = *text == '\n' ? text_after(text + 1, prefix) : NULL;
+        if (rest)
+            return rest;
+    }
+    return "";
+}
+
 bool text_equal(const char *a, const char *b)
 {
     const char *rest = text_after(a, b);

@@ -24,6 +24,9 @@ bool text_equal(const char *a, const char *b);
 /* What follows the prefix, or NULL if the text starts otherwise. */
 const char *text_after(const char *text, const char *prefix);
 
+/* What follows the prefix on the first later line that starts with it, or "". */
+const char *text_line_after(const char *text, const char *prefix);
+
 /* What follows the last slash. */
 const char *text_base_name(const char *path);
 

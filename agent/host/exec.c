@@ -81,8 +81,10 @@ static int call_with_entry(const struct program *program, char *const environmen
 static int exec(struct program program, char *const environment[])
 {
     char entry[RUN_VARIABLE_SIZE], ended[] = RUN_ENDED_ENTRY;
-    if (!agent_has_ended_run())
-        unfollowed_check(program.name, environment);
+    if (!agent_has_ended_run() && (settings[SETTING_CHILDREN] || agent_is_active()))
+        unfollowed_check(program.name,
+                         program.found == BY_SEARCH ? PROGRAM_BY_SEARCH : PROGRAM_BY_PATH,
+                         environment);
     agent_hand_over(WIRE_BATCH_EXEC);
 
     /* An environment that was cleared, or that names another run, is left as it is. */

@@ -59,7 +59,6 @@ void catch_up_with_host(void)
 {
     if (!attachment.is_behind)
         return;
-    attachment_wait_for_borrowed_thread();
     handlers_review();
     take_in_modules();
     take_in_threads();

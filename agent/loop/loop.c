@@ -220,6 +220,7 @@ static void prepare(bool is_own_thread)
 
 int loop_run(void)
 {
+    attachment_wait_for_borrowed_thread();
     privilege_watch_begin(!modules_are_inherited());
     prepare(true);
     catch_up_with_host();

@@ -13,7 +13,6 @@
 #include "agent/loop/start.h"
 #include "agent/modules/modules.h"
 #include "agent/privileges/credentials.h"
-#include "agent/settings/run.h"
 
 /* How long a host thread is kept waiting for a daemon that is slow or stopped. */
 enum {
@@ -59,9 +58,6 @@ static int begin(struct request *request)
     case REQUEST_STOP:
     case REQUEST_HANDOVER:
         actions.stopping |= request->kind == REQUEST_STOP;
-        if (request->value == WIRE_BATCH_EXEC && this_run.is_attached)
-            batch_add_note(
-                "a process called exec, and its new program has no agent: attach to it again");
         if (!request->value)
             modules_scan();
         actions_end_batch(request->value ? HARVEST_FINAL : HARVEST_ASKED, (uint32_t)request->value);

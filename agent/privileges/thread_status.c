@@ -40,12 +40,7 @@ static int read_text(int fd)
 /* The kernel escapes a newline in the thread's name, so no line can be forged. */
 static const char *field(const char *line_start)
 {
-    for (const char *at = space.text.bytes; *at; at++) {
-        const char *value = *at == '\n' ? text_after(at + 1, line_start) : NULL;
-        if (value)
-            return value;
-    }
-    return "";
+    return text_line_after(space.text.bytes, line_start);
 }
 
 static uint64_t number_in(const char *line_start, unsigned base)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import PROGRAMS, about
+from harness import PROGRAMS, about, eventually
 
 WORK_SECONDS = 0.2
 CLOCK_MONOTONIC_COARSE = 6
@@ -57,6 +57,14 @@ def test_handler_that_has_not_begun_gets_no_time(rig):
     rows = rig.functions()
     assert rows["takes_signals_together"]["total_seconds"] == about(2 * WORK_SECONDS)
     assert rows.get("do_little", {"total_seconds": 0})["total_seconds"] < WORK_SECONDS / 2
+
+
+@pytest.mark.parametrize("place", ["inside", "beside"])
+def test_time_in_a_handler_that_holds_samples_back_is_told_of(rig, place):
+    rig.start_daemon()
+    rig.start_profiled(rig.compile("hazards/rhythms.c"), "has_handler_on_stack", place)
+    eventually(lambda: rig.request(command="flat").get("total_seconds", 0) > 0.3, "some work")
+    eventually(lambda: ("SA_ONSTACK" in str(rig.json("flat")["notes"])) == (place == "inside"), "the note")
 
 
 def test_preempted_goroutines_keep_their_time(rig):

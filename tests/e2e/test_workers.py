@@ -84,6 +84,45 @@ def test_a_child_that_loses_the_agent_is_named(rig, workers):
     assert "started /" not in notes(rig)
 
 
+@pytest.mark.parametrize("way", ["posix_spawn", "posix_spawnp", "system", "popen"])
+def test_so_is_one_that_libc_starts(rig, way):
+    spawns = rig.compile("agent/spawns.c")
+    rig.profile(spawns, way, "/bin/true")
+    assert "started" not in notes(rig)
+    rig.profile(spawns, way, "/bin/true", "unset")
+    assert f"started /bin/{'true' if 'spawn' in way else 'sh'} without LD_PRELOAD" in notes(rig)
+
+
+def test_a_child_that_cannot_load_the_agent_is_named(rig):
+    spawns, static = rig.compile("agent/spawns.c"), rig.compile("agent/spawns.c", "-static", name="alone")
+    script = rig.dir / "script"
+    script.write_text(f"#! {static} nothing\n")
+    script.chmod(0o755)
+    for way in (["env"], [spawns, "posix_spawnp"]):
+        for name in ("alone", "./script"):
+            rig.profile(*way, name, env={"PATH": f"/nowhere:{rig.dir}:/usr/bin"})
+            assert f"started {name}, which is linked statically" in notes(rig)
+
+
+def test_an_old_caller_of_posix_spawn_keeps_its_shell(rig):
+    script = rig.dir / "script"
+    script.write_text("echo ran\n")
+    script.chmod(0o755)
+    command = (rig.compile("agent/spawns.c", "-DOLD"), "posix_spawn", script)
+    plain = rig.run(*command, status=None)
+    assert rig.profile(*command, status=plain.returncode).stdout == plain.stdout
+
+
+@pytest.mark.root
+def test_what_an_attached_process_spawns_is_named(rig):
+    child = rig.start(rig.compile("agent/spawns.c"), "posix_spawn", "/bin/true", "wait")
+    assert child.read_line() == "ready"
+    rig.ctl("attach", child.pid)
+    child.write_line("")
+    child.finish()
+    assert "started /bin/true, which has no agent" in notes(rig)
+
+
 @pytest.mark.root
 def test_a_setuid_child_is_named(rig):
     program = shutil.copy("/bin/true", rig.dir / "privileged")

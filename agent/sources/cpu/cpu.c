@@ -6,6 +6,7 @@
 
 #include "agent/gmon/gmon_out.h"
 #include "agent/sources/cpu/handlers.h"
+#include "agent/sources/cpu/held_time.h"
 #include "agent/sources/cpu/ledger.h"
 #include "agent/sources/cpu/tick_phase.h"
 #include "agent/sources/cpu/timer.h"
@@ -127,6 +128,14 @@ static void take_sample(struct thread *thread, const struct batch_sample *sample
         cpu_charge(thread, sample, sample->addresses[0]);
 }
 
+static void review_held_time(void)
+{
+    THREADS_EACH (thread)
+        if (thread->account.observed && elsewhere_of(thread)->until != UINT64_MAX)
+            held_time_add_thread(thread);
+    held_time_review();
+}
+
 static void harvest(enum harvest_kind kind)
 {
     THREADS_EACH (thread)
@@ -134,8 +143,11 @@ static void harvest(enum harvest_kind kind)
             ledger_close(thread);
     if (!settings[SETTING_PAUSED])
         ledger_settle(kind);
-    if (sender_is_own_thread && kind != HARVEST_FINAL)
-        tick_phase_review();
+    if (!sender_is_own_thread || kind == HARVEST_FINAL)
+        return;
+    if (!settings[SETTING_PAUSED])
+        review_held_time();
+    tick_phase_review();
 }
 
 static void setting_changed(enum setting setting)

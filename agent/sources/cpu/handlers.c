@@ -20,6 +20,14 @@ bool handlers_is_held(int number)
     return number > 0 && number < NSIG && held[number];
 }
 
+bool handlers_any_held(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        if (held[number])
+            return true;
+    return false;
+}
+
 bool handlers_set_held(int number, bool is_held)
 {
     return number > 0 && number < NSIG && atomic_exchange(&held[number], is_held);

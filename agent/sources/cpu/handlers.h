@@ -15,6 +15,9 @@ bool handlers_need_hold(unsigned long flags);
 bool handlers_set_held(int number, bool held);
 bool handlers_is_held(int number);
 
+/* Sender. */
+bool handlers_any_held(void);
+
 /* Host thread. Some thread is getting an alternate stack of this size. */
 void handlers_note_stack(size_t size);
 

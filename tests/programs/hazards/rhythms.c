@@ -78,6 +78,25 @@ static void takes_signals_together(void)
     }
 }
 
+static void work_in_handler(int number)
+{
+    burn(WORK_SECONDS);
+    KEEP(number);
+}
+
+/* Until it is killed. The next argument says whether the work is in the handler or beside it. */
+static void has_handler_on_stack(void)
+{
+    static char stack[1 << 16];
+    struct sigaction action = {.sa_handler = work_in_handler, .sa_flags = SA_ONSTACK};
+    REQUIRE(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
+    REQUIRE(sigaction(SIGUSR1, &action, NULL) == 0);
+    while (strcmp(arguments[2], "inside") != 0)
+        work();
+    for (;;)
+        REQUIRE(raise(SIGUSR1) == 0);
+}
+
 static void runs_assembly(void)
 {
     FOR_CPU_SECONDS (WORK_SECONDS) {
@@ -88,4 +107,4 @@ static void runs_assembly(void)
 }
 
 SCENES(SCENE(loops_in_cpu_time), SCENE(loops_in_wall_time), SCENE(takes_signals_together),
-       SCENE(runs_assembly))
+       SCENE(has_handler_on_stack), SCENE(runs_assembly))
