@@ -76,6 +76,7 @@ static int begin(struct request *request)
         return begin_load(request);
     case REQUEST_UNLOAD_BEGIN:
         modules_begin_dlclose(request->value);
+        SOURCES_CALL(before_dlclose, ());
         return 0;
     case REQUEST_UNLOAD_END:
         harvest(HARVEST_ROUTINE);

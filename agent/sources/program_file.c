@@ -75,7 +75,7 @@ static size_t read_text(int fd, uint64_t size, uint64_t offset)
 /* The agent's section keeps its name in a stripped program. */
 static bool links_agent(int fd, const Elf64_Ehdr *file)
 {
-    Elf64_Shdr names;
+    Elf64_Shdr names = {0};
     if (!read_at(fd, &names, sizeof names, file->e_shoff + file->e_shstrndx * sizeof names))
         return false;
     for (size_t at = 0, size = read_text(fd, names.sh_size, names.sh_offset); at < size; at++)

@@ -66,6 +66,8 @@ struct source {
     void (*thread_unmapped)(struct thread *thread);
     /* A library is about to run its constructors. True to have it wait for the daemon's orders. */
     bool (*library_loaded)(void);
+    /* A library is still mapped, and may be about to go. */
+    void (*before_dlclose)(void);
     void (*module_unloaded)(struct module *module);
 
     /* The sender has taken on new ids or capabilities that a wrapper saw. */

@@ -42,7 +42,8 @@ static bool fetch_from_stack_copy(uint8_t *copy, uintptr_t block)
     enum { LARGEST_FRAME = 8 << 20 };
     struct stack_copy *stack = open_stack;
     stack->was_read_to_end |= block + MEMORY_BLOCK - (stack->start + stack->size) < LARGEST_FRAME;
-    bytes_zero(copy, MEMORY_BLOCK);
+    if (block < stack->start || block + MEMORY_BLOCK > stack->start + stack->size)
+        bytes_zero(copy, MEMORY_BLOCK);
     bool has_popped = copy_overlap(copy, block, stack->start - sizeof stack->popped, stack->popped,
                                    sizeof stack->popped);
     return copy_overlap(copy, block, stack->start, stack->bytes, stack->size) || has_popped;

@@ -2,6 +2,7 @@
 #include "agent/unwind/unwind.h"
 
 #include <signal.h>
+#include <sys/auxv.h>
 
 #include "agent/base/sys.h"
 #include "agent/unwind/code_map.h"
@@ -24,8 +25,13 @@ struct walk {
     uintptr_t address; /* what to report for the frame last stepped from */
 };
 
+/* An address in each of the executable and libc, which are never unloaded. */
+static uintptr_t permanent_code[2];
+
 void unwind_init(void)
 {
+    permanent_code[0] = getauxval(AT_ENTRY);
+    permanent_code[1] = (uintptr_t)getauxval;
     loader_init();
     memory_init();
     guess_init();
@@ -56,6 +62,20 @@ static bool leave_signal_frame(struct walk *walk, struct frame *frame)
     return true;
 }
 
+/* A search of the tables visits a dozen blocks, so the sender copies none that cannot go away. */
+static struct memory *window_on_tables(struct walk *walk, uintptr_t header)
+{
+    static struct memory in_place;
+    for (size_t i = 0; walk->space.code.copy && i < LENGTH_OF(permanent_code); i++) {
+        uintptr_t permanent;
+        if (code_map_find(permanent_code[i], &permanent) && permanent == header) {
+            memory_open(&in_place, NULL);
+            return &in_place;
+        }
+    }
+    return &walk->space.code;
+}
+
 /* Works a rule out, and caches it. A row with no short form is stepped at once: then the result is
  * false, and `step` says how that went. Kept apart so that only a miss needs its stack. */
 __attribute__((noinline)) static bool learn_rule(struct walk *walk, struct frame *frame,
@@ -68,7 +88,7 @@ __attribute__((noinline)) static bool learn_rule(struct walk *walk, struct frame
     rule->kind = RULE_NO_CFI;
     if (!code_map_find(key->address, &header))
         return true; /* not cached, since a module may yet be loaded there */
-    if (eh_frame_find(&walk->space.code, header, key->address, &fde) &&
+    if (eh_frame_find(window_on_tables(walk, header), header, key->address, &fde) &&
         cfi_find_row(&fde, key->address, &row) && !rule_from_row(&row, rule)) {
         bool left = row.is_signal_frame && leave_signal_frame(walk, frame);
         *step = left ? STEP_DONE : cfi_step(&row, &walk->space, frame);

@@ -74,10 +74,16 @@ static bool check_size(const struct importer *importer, struct error *error)
 /* A JIT compiler's map may have been written long after the window. */
 static bool has_wanted_names(struct gather *gather)
 {
-    return gather->lacks_names && !gather->is_loaded &&
-           gather->catalogs_for_names < MAX_CATALOGS_FOR_NAMES &&
-           view_has_module(gather->view, gather->catalog, &LATE_NAMES_KEY) &&
-           ++gather->catalogs_for_names;
+    if (!gather->lacks_names || gather->is_loaded ||
+        gather->catalogs_for_names > MAX_CATALOGS_FOR_NAMES ||
+        !view_has_module(gather->view, gather->catalog, &LATE_NAMES_KEY))
+        return false;
+    if (++gather->catalogs_for_names <= MAX_CATALOGS_FOR_NAMES)
+        return true;
+    profile_note(gather->importer.profile,
+                 "Some generated code is [unknown], and may have been named much later than this "
+                 "window, where names were not looked for. A later --to includes them.");
+    return false;
 }
 
 static void add_names(struct gather *gather)

@@ -120,6 +120,22 @@ def test_a_late_name_reaches_back_to_a_window_of_hours_before(rig):
         daemon = rig.start_daemon()
 
 
+def test_a_name_that_came_too_late_for_a_window_is_told_of(rig):
+    rig.start_daemon()
+    module, hour = wire.jit_module(2), 3600
+    reserved, named, then = 2 << 48 | 7, 2 << 48 | 8, time.time() - 90 * hour
+    with wire.FakeAgent(rig, started=then - 1) as agent:
+        agent.send(wire.thread(), module, wire.amount(wire.CPU, 10**9, reserved), end=then)
+        for number in range(1, 21):
+            other = reserved + 100 * number
+            agent.send(wire.thread(), wire.sample(), module, wire.name(other + 1, "other"),
+                       wire.name(other, same_as=other + 1), end=then + 4 * number * hour)
+        agent.send(module, wire.name(named, "late"), wire.name(reserved, same_as=named))
+    window = ("--from", "91h ago", "--to", "88h ago")
+    assert seconds(rig, *window) == {"[unknown]": 1} and "A later --to" in notes(rig, *window)
+    assert seconds(rig)["late"] == 1 and "A later --to" not in notes(rig)
+
+
 def test_a_blocked_thread_keeps_a_late_name_in_a_new_catalog(rig, start):
     daemon = rig.start_daemon()
     service, path = start("--wall")
@@ -235,8 +251,9 @@ def test_the_map_is_the_one_inside_the_container(rig):
     assert seconds(rig) == {"boxed": about(0.2)}
 
 
-def wait_for_work(rig, seconds):
-    eventually(lambda: rig.request(command="flat").get("total_seconds", 0) > seconds, "work to be done")
+def wait_for_work(rig, thread, seconds):
+    """On the program's own thread, since a slow CPU spends longer in the compilers' threads."""
+    eventually(lambda: rig.request(command="flat", thread=thread).get("total_seconds", 0) > seconds, "work")
 
 
 def assert_whole_and_named(rig):
@@ -254,7 +271,7 @@ def test_node(rig, map_of):
     child = rig.start_profiled("node", "--perf-basic-prof", "--interpreted-frames-native-stack",
                                PROGRAMS / "jit/busy.js", 600, run_options=("--rate", 250))
     map_of(child.pid)
-    wait_for_work(rig, 1)
+    wait_for_work(rig, "*", 1)
     assert_whole_and_named(rig)
 
 
@@ -269,7 +286,7 @@ def test_java_is_named_afterwards_as_the_note_says(rig, map_of):
     rig.start_daemon()
     child = rig.start_profiled("java", "-XX:+PreserveFramePointer", "Busy", 600, run_options=("--rate", 250))
     map_of(child.pid)
-    wait_for_work(rig, 1.5)
+    wait_for_work(rig, "java", 1)
     eventually(lambda: "Compiler.perfmap" in notes(rig), "the note")
     rig.ctl("pause")
     rig.run("jcmd", child.pid, "Compiler.perfmap")

@@ -164,6 +164,21 @@ def test_hidden_addresses_give_no_names(rig, program):
     assert share(rig.stacks(), "reads", "[kernel]" if is_hidden else "vfs_read") > 0.8
 
 
+@pytest.mark.root
+def test_a_modules_names_are_read_and_outlast_the_symbols_that_gave_them(rig, program):
+    """The process sees vfs_read as a module's function. The daemon never does, as after a reboot."""
+    symbols = Path("/proc/kallsyms").read_text()
+    line = re.search(r"^(\w+) T vfs_read\n", symbols, re.M)
+    (rig.dir / "kallsyms").write_text(symbols.replace(line[0], "") + f"{line[1]} t fakefs_read\t[fakefs]\n")
+    script = f"mount --bind kallsyms /proc/kallsyms; exec {program} reads"
+    rig.profile("unshare", "--mount", "sh", "-ec", script, run_options=["--kernel"])
+    if has_frames(rig):
+        rig.ctl("shutdown")
+        rig.start_daemon()
+        assert share(rig.stacks(), "reads", "main", "fakefs_read") > 0.8
+        assert rig.functions()["fakefs_read"]["module"] == "[kernel]"
+
+
 def test_run_and_doctor_say_what_is_needed(rig):
     permitted = is_permitted(rig)
     assert bool(CURE.search(rig.profile("true", run_options=["--kernel"]).stderr)) != permitted

@@ -18,7 +18,9 @@ enum {
     USUAL_SAMPLES = 16,
     MOST_BUFFER_BYTES = 4 << 20,
     BUFFERS_PER_SECOND = 8,
+    ROOMY_BUFFERS_PER_SECOND = 2,
     READS_PER_BUFFER = 3,
+    AMPLE_MARGIN_NS = 240 * NS_PER_MS,
 
     /* Periods are this many millionths short, so that no loop of a round length keeps in step. */
     PERIOD_SHIFT = 16181,
@@ -41,10 +43,11 @@ static size_t sample_bytes(const struct event_shape *shape)
     return shape->stack_bytes + SAMPLE_OVERHEAD;
 }
 
-struct event_shape event_shape_for(uint32_t hz, bool has_deep_stacks)
+struct event_shape event_shape_for(uint32_t hz, bool has_deep_stacks, bool is_roomy)
 {
     size_t sample = has_deep_stacks ? DEEP_SAMPLE : SHALLOW_SAMPLE, buffer = sample * USUAL_SAMPLES;
-    while (buffer < MOST_BUFFER_BYTES && buffer / sample < hz / BUFFERS_PER_SECOND)
+    size_t wanted = hz / (is_roomy ? ROOMY_BUFFERS_PER_SECOND : BUFFERS_PER_SECOND);
+    while (buffer < MOST_BUFFER_BYTES && buffer / sample < wanted)
         buffer *= 2;
     int64_t period_ns = (NS_PER_SECOND - (int64_t)PERIOD_SHIFT * 1000) / hz;
     return (struct event_shape){period_ns, (uint32_t)(sample - SAMPLE_OVERHEAD), buffer};
@@ -68,7 +71,7 @@ static int open_descriptor(int tid, const struct event_shape *shape)
 
 int event_probe(void)
 {
-    struct event_shape shape = event_shape_for(1, false);
+    struct event_shape shape = event_shape_for(1, false, false);
     int fd = open_descriptor(0, &shape);
     sys_close(fd);
     return LESSER(fd, 0);
@@ -123,7 +126,8 @@ void event_set_waking(struct event *event, bool wakes_sender)
 int64_t event_read_interval(const struct event *event)
 {
     int64_t samples = (int64_t)(event->shape.buffer_bytes / sample_bytes(&event->shape));
-    return samples * event->shape.period_ns / READS_PER_BUFFER;
+    int64_t filling_ns = samples * event->shape.period_ns;
+    return GREATER(filling_ns / READS_PER_BUFFER, filling_ns - AMPLE_MARGIN_NS);
 }
 
 uint64_t event_position(const struct event *event)

@@ -31,7 +31,8 @@ struct event_sample {
     bool fills_copy; /* so the stack may go on beyond it */
 };
 
-struct event_shape event_shape_for(uint32_t hz, bool has_deep_stacks);
+/* A roomy buffer can wait for the next harvest, if the rate allows. */
+struct event_shape event_shape_for(uint32_t hz, bool has_deep_stacks, bool is_roomy);
 
 /* 0 if the sender may open events, or -errno. */
 int event_probe(void);

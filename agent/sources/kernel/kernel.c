@@ -238,6 +238,7 @@ const struct source kernel_source = {
     .begin_harvest = begin_harvest,
     .harvest = harvest,
     .thread_gone = watch_close,
+    .before_dlclose = watches_read,
     .privileges_changed = privileges_changed,
     .setting_changed = setting_changed,
     .orders = UINT64_C(1) << WIRE_OP_KERNEL,

@@ -13,6 +13,11 @@ enum {
     IDLE_WATCHES = 32,               /* past these, or half of the bytes, a thread must be busy */
     LONGEST_IDLE_NS = NS_PER_SECOND, /* before a busy thread may take its place */
     LABELS_WAIT_NS = 100 * NS_PER_MS,
+
+    /* Waking to read costs more than the reading. With more busy threads than this, they share that
+     * cost, and the allowance of memory is better spent on having an event for each. */
+    MOST_ROOMY_WATCHES = 4,
+    SAMPLES_BEFORE_ROOM = 100,
 };
 
 struct watch {
@@ -22,6 +27,8 @@ struct watch {
     int64_t sampled_ns; /* when it was last found to have a sample */
     bool copies_deep_stacks;
     bool needs_deeper_copy;
+    bool is_roomy;
+    uint64_t samples;
 
     /* Labels that the thread has replaced. A record's detail is the event's position then. */
     uint64_t labels_kept_until;
@@ -39,6 +46,7 @@ static struct watch *all_watches[MOST_WATCHES];
 
 static struct {
     size_t count;
+    size_t roomy_count;
     size_t buffer_bytes;
     int64_t next_read_ns;
     struct vector scratch;
@@ -86,6 +94,7 @@ static void take_sample(void *context, const struct event_sample *sample)
 {
     static uint64_t present[MOST_LABEL_WORDS];
     struct watch *watch = context;
+    watch->samples++;
 
     /* In this order, a change that disturbed the first has left a record for the second. */
     size_t words = labels_pack(&watch->thread->labels, present);
@@ -117,6 +126,7 @@ void watch_close(struct thread *thread)
     part->watch = NULL;
     all_watches[watch->index] = all_watches[--watches.count];
     all_watches[watch->index]->index = watch->index;
+    watches.roomy_count -= watch->is_roomy;
     watches.buffer_bytes -= watch->event.shape.buffer_bytes;
 
     int64_t deadline = sys_now() + LABELS_WAIT_NS;
@@ -150,9 +160,10 @@ static bool close_idlest(void)
     return true;
 }
 
-static int open_with(struct thread *thread, bool is_busy, bool copies_deep_stacks)
+static int open_with(struct thread *thread, bool is_busy, bool copies_deep_stacks, bool is_roomy)
 {
-    struct event_shape shape = event_shape_for(settings[SETTING_RATE], copies_deep_stacks);
+    struct event_shape shape =
+        event_shape_for(settings[SETTING_RATE], copies_deep_stacks, is_roomy);
     size_t most = is_busy ? MOST_WATCHES : IDLE_WATCHES;
     size_t most_bytes = is_busy ? MOST_BUFFER_BYTES : MOST_BUFFER_BYTES / 2;
     while (watches.count >= most || watches.buffer_bytes + shape.buffer_bytes > most_bytes)
@@ -169,6 +180,8 @@ static int open_with(struct thread *thread, bool is_busy, bool copies_deep_stack
     watch->thread = thread;
     watch->sampled_ns = sys_now();
     watch->copies_deep_stacks = copies_deep_stacks;
+    watch->is_roomy = is_roomy;
+    watches.roomy_count += is_roomy;
     watch->index = watches.count;
     all_watches[watches.count++] = watch;
     watches.buffer_bytes += watch->event.shape.buffer_bytes;
@@ -179,7 +192,7 @@ static int open_with(struct thread *thread, bool is_busy, bool copies_deep_stack
 
 int watch_open(struct thread *thread, bool is_busy)
 {
-    return open_with(thread, is_busy, false);
+    return open_with(thread, is_busy, false, false);
 }
 
 /* A wake-up for each sample would cost more than the sample, so a busy thread's are read together.
@@ -197,19 +210,28 @@ static void read_and_plan(struct watch *watch, int64_t now)
             LESSER(watches.next_read_ns, now + event_read_interval(&watch->event));
 }
 
+static void reshape_if_needed(struct watch *watch)
+{
+    struct thread *thread = watch->thread;
+    bool gains_room = !watch->is_roomy && watch->samples >= SAMPLES_BEFORE_ROOM &&
+                      watches.roomy_count < MOST_ROOMY_WATCHES &&
+                      watches.buffer_bytes < MOST_BUFFER_BYTES / 2;
+    if (!(gains_room || watch->needs_deeper_copy) || thread->account.gone)
+        return;
+    bool is_deep = watch->needs_deeper_copy || watch->copies_deep_stacks;
+    bool is_roomy = gains_room || watch->is_roomy;
+    watch_close(thread);
+    open_with(thread, true, is_deep, is_roomy);
+}
+
 void watches_read(void)
 {
     int64_t now = sys_now();
     watches.next_read_ns = NO_LOOK;
     for (size_t i = 0; i < watches.count; i++)
         read_and_plan(all_watches[i], now);
-    for (size_t i = 0; i < watches.count; i++) {
-        struct thread *thread = all_watches[i]->thread;
-        if (all_watches[i]->needs_deeper_copy && !thread->account.gone) {
-            watch_close(thread);
-            open_with(thread, true, true);
-        }
-    }
+    for (size_t i = 0; i < watches.count; i++)
+        reshape_if_needed(all_watches[i]);
 }
 
 int64_t watches_next_read(void)
