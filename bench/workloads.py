@@ -43,8 +43,8 @@ def _server(port: int, command: list[object], load: Callable[[], int]) -> Servic
     return Service(command, wait_until_ready, lambda _: load(), Process.stop)
 
 
-def redis(bench: Bench) -> Service:
-    port, each, kinds = unused_port(), bench.size(200_000, 10_000), ["set", "get", "incr", "hset", "zadd"]
+def redis(bench: Bench, requests: int = 200_000) -> Service:
+    port, each, kinds = unused_port(), bench.size(requests, 10_000), ["set", "get", "incr", "hset", "zadd"]
 
     def load() -> int:
         bench.run("redis-benchmark", "-p", port, "-q", "-n", each, "-P", 8, "-r", 5000, "-t", ",".join(kinds))

@@ -1,12 +1,15 @@
 """What sampling the heap costs, beside heaptrack, gperftools and jemalloc's profiler."""
 
 import os
+import platform
+import re
 import time
 from collections.abc import Callable
 from functools import partial
 
-from bench.runner import Bench, Report, Series, cpu_seconds, interleave, interleave_peers, memory_bytes
-from bench.workloads import program_service, redis
+from bench.runner import (Bench, BenchError, Daemon, Report, Series, cpu_seconds, interleave,
+                          interleave_peers, loaded_code, memory_bytes, wait_for)
+from bench.workloads import Service, program_service, redis
 
 PACKAGES = ["heaptrack", "libgoogle-perftools4", "libjemalloc2", "redis-server", "redis-tools"]
 
@@ -65,7 +68,7 @@ def measure_start(bench: Bench, report: Report) -> None:
     results = interleave(bench.size(5, 1), {on: partial(pair_ns, bench, 1, 1, envs[on])
                                             for on in (False, True)})
     added = (Series(results[True]) - Series(results[False])) / 1e6
-    report.text(f"Starting with `--heap` takes {added.show('ms')} more, which the other figures include.")
+    report.text(f"Starting with `--heap` takes {added.show('ms')} more, which those figures include.")
 
 
 def measure_cores(bench: Bench, report: Report) -> None:
@@ -77,23 +80,64 @@ def measure_cores(bench: Bench, report: Report) -> None:
                   at_most=3)
 
 
-def measure_redis(bench: Bench, report: Report) -> None:
-    """One server, switched on and off, since two differ by more than is to be measured."""
-    service = redis(bench)
-    server = bench.start(*service.command, env=bench.with_agent("redis"))
-    service.wait_until_ready(server)
-    service.load(server)
+def switch(daemon: Daemon, pid: int, on: bool) -> None:
+    wait_for(lambda: "error" not in daemon.request(command="set", target=str(pid), heap=on), "the heap's switch")
 
-    def seconds(state: str) -> float:
-        bench.ctl("set", "redis", "--heap", state)
-        before = cpu_seconds(server.pid)
-        service.load(server)
-        return cpu_seconds(server.pid) - before
 
-    results = interleave(bench.size(9, 1), {state: partial(seconds, state) for state in ("off", "on")})
-    slower = (Series(results["on"]) / Series(results["off"]) - 1) * 100
-    report.target("redis under load", slower, "%", at_most=1)
-    service.stop(server)
+def switched_seconds(bench: Bench, daemon: Daemon, service: Service, rounds: int) -> tuple[Series, Series]:
+    """One process is switched off and on, since two differ by more than is to be measured. Rounds are
+    short, so that the machine's drift falls on both sides."""
+    process = bench.start(*service.command, env=bench.with_agent("switched"))
+    service.wait_until_ready(process)
+    service.load(process)
+
+    def seconds(on: bool) -> float:
+        switch(daemon, process.pid, on)
+        before = cpu_seconds(process.pid)
+        service.load(process)
+        return cpu_seconds(process.pid) - before
+
+    results = interleave(bench.size(rounds, 1), {on: partial(seconds, on) for on in (False, True)})
+    switch(daemon, process.pid, True)
+    service.load(process)
+    if not bench.quick and not bench.json("flat", process.pid, "--metric", "alloc")["total_bytes"]:
+        raise BenchError(f"no block of {process.name} was sampled")
+    service.stop(process)
+    return Series(results[False]), Series(results[True])
+
+
+def measure_running(bench: Bench, report: Report, daemon: Daemon) -> None:
+    pairs = 2_000_000
+    off, on = switched_seconds(bench, daemon, program_service(bench.compile("malloc_loop.c"), pairs), 51)
+    added = (on - off) / pairs * 1e9
+    off, on = switched_seconds(bench, daemon, program_service(bench.compile("many_objects.cc"), 100), 51)
+    report.text(f"Once a process is running, the pair costs {added.show('ns')} more, and the C++ program "
+                f"{((on / off - 1) * 100).show('%')}.")
+
+
+def measure_redis(bench: Bench, report: Report, daemon: Daemon) -> None:
+    off, on = switched_seconds(bench, daemon, redis(bench, 10_000), 201)
+    report.target("redis under load", (on / off - 1) * 100, "%", at_most=1)
+
+
+def measure_off(bench: Bench, report: Report, daemon: Daemon) -> None:
+    """The agent could be in the path by a function of that name, or by a change to libc's."""
+    service = program_service(bench.compile("malloc_loop.c"), 1000)
+    plain, profiled = (bench.start(*service.command, env=env) for env in ({}, bench.with_agent("off")))
+    for process in (plain, profiled):
+        service.wait_until_ready(process)
+
+    def is_original() -> bool:
+        return loaded_code(profiled.pid, "/libc") == loaded_code(plain.pid, "/libc")
+
+    findings = [is_original()]
+    for on in (True, False):
+        switch(daemon, profiled.pid, on)
+        findings.append(is_original())
+    exported = bench.run("nm", "-D", "--defined-only", bench.agent).output
+    is_clear = findings == [True, False, True] and not re.search(r"alloc|free|memalign|_Z[nd]", exported)
+    report.verdict("In `malloc`'s path, before the heap is switched on and after it is switched off",
+                   "nothing" if is_clear else "something", "nothing", is_clear)
 
 
 def measure_memory(bench: Bench, report: Report) -> None:
@@ -112,6 +156,14 @@ def measure_memory(bench: Bench, report: Report) -> None:
 
 
 def measure(bench: Bench, report: Report) -> None:
-    bench.start_daemon()
-    for part in (measure_programs, measure_start, measure_cores, measure_redis, measure_memory):
-        part(bench, report)
+    if platform.machine() != "x86_64":
+        report.text("The heap is sampled only on x86-64.")
+        return
+    daemon = bench.start_daemon()
+    measure_off(bench, report, daemon)
+    measure_programs(bench, report)
+    measure_cores(bench, report)
+    measure_start(bench, report)
+    measure_running(bench, report, daemon)
+    measure_redis(bench, report, daemon)
+    measure_memory(bench, report)

@@ -2,17 +2,18 @@
 
 import os
 import platform
-import shutil
+import re
 from functools import partial
 from pathlib import Path
 
 from bench.runner import (Bench, BenchError, Daemon, Report, Series, cpu_seconds, interleave,
-                          interleave_peers, memory_bytes, wait_for)
-from bench.workloads import redis
+                          interleave_peers, loaded_code, memory_bytes)
+from bench.workloads import program_service, redis
 
 PACKAGES = ["uftrace", "redis-server", "redis-tools"]
 
-OURS, UFTRACE, UPROBES = "gprofd", "uftrace -P, which logs every call", "uprobes, counted by perf stat"
+OURS, UFTRACE, UPROBES = "gprofd", "uftrace -P, which logs every call", "uprobes, which only count here"
+FLOOR = "two readings of the CPU's counter, and nothing else"
 
 
 def under_gprofd(bench: Bench, *options: str) -> list[object]:
@@ -20,25 +21,23 @@ def under_gprofd(bench: Bench, *options: str) -> list[object]:
 
 
 def run_probed(bench: Bench, program: Path, calls: int) -> float:
-    """Needs root and tracefs. The probes are in a group of their own, and are removed again."""
-    group = f"gprofd_bench_{os.getpid()}"
-    if not shutil.which("perf"):
-        raise BenchError("perf is not installed")
-    if not os.access("/sys/kernel/tracing/uprobe_events", os.W_OK):
-        raise BenchError("/sys/kernel/tracing/uprobe_events cannot be written")
-    bench.run("perf", "probe", "-x", program, "-a", f"{group}:enter=leaf", "-a", f"{group}:leave=leaf%return")
-    try:
-        return bench.run("perf", "stat", "-e", f"{group}:*", program, 1, calls).cpu_seconds
-    finally:
-        bench.run("perf", "probe", "-d", f"{group}:*")
+    """In a position-independent program, an address is also an offset in the file."""
+    offset, = re.findall(r"^(\w+) t leaf$", bench.run("nm", program).output, re.M)
+    outcome = bench.run(bench.compile("with_uprobes.c"), offset, program, 1, calls)
+    if f"probed {calls}\n" not in outcome.output:
+        raise BenchError("the probes missed calls")
+    return outcome.cpu_seconds
 
 
 def measure_call(bench: Bench, report: Report) -> None:
     """Each tool's cost is the difference between two numbers of calls, which leaves its start out."""
-    program, cores = bench.compile("timed_loop.c"), len(os.sched_getaffinity(0))
+    program, cores = bench.compile("timed_loop.c", "-fpie", "-pie"), len(os.sched_getaffinity(0))
 
     def ours(calls: int, threads: int = 1, options: tuple[str, ...] = ("--time", "leaf")) -> float:
         return bench.run(*under_gprofd(bench, *options), program, threads, calls).cpu_seconds / threads
+
+    def floor(calls: int) -> float:
+        return bench.run(bench.compile("timed_loop.c", "-DREADS_COUNTER"), 1, calls).cpu_seconds
 
     def uftrace(calls: int) -> float:
         return bench.run("uftrace", "record", "--no-libcall", "--no-event", "-P", "leaf", program, 1,
@@ -52,6 +51,7 @@ def measure_call(bench: Bench, report: Report) -> None:
         "not timed": partial(ns_a_call, partial(ours, options=()), 10_000_000),
         OURS: partial(ns_a_call, partial(ours), 10_000_000),
         "all cores": partial(ns_a_call, partial(ours, threads=cores), 10_000_000),
+        FLOOR: partial(ns_a_call, partial(floor), 10_000_000),
         UFTRACE: partial(ns_a_call, partial(uftrace), 1_000_000),
         UPROBES: partial(ns_a_call, partial(run_probed, bench, program), 200_000)})
     if OURS in excuses or bench.json("latency", "timing", "--last", "1h")["functions"][0]["calls"] < 10_000:
@@ -59,7 +59,7 @@ def measure_call(bench: Bench, report: Report) -> None:
     cost = {tool: Series(results[tool]) - Series(results["not timed"]) for tool in results}
     report.heading("A timed call")
     report.table(["Tool", "ns a call"],
-                 [[tool, excuses.get(tool) or cost[tool]] for tool in (OURS, UFTRACE, UPROBES)])
+                 [[tool, excuses.get(tool) or cost[tool]] for tool in (OURS, FLOOR, UFTRACE, UPROBES)])
     report.target("A timed call", cost[OURS], "ns", at_most=40)
     report.target(f"A timed call on {cores} cores, against one", cost["all cores"] / cost[OURS], at_most=1.05)
 
@@ -71,29 +71,26 @@ def switch(daemon: Daemon, on: bool, **fields: object) -> None:
 
 
 def measure_memory_and_off(bench: Bench, report: Report, daemon: Daemon) -> None:
-    process = bench.start(*under_gprofd(bench), bench.compile("timed_loop.c"), 1, 10**13)
+    """Nothing is asked between the two readings: each question is one more batch for the agent to keep."""
+    calls = bench.size(10_000_000, 100_000)
+    service = program_service(bench.compile("timed_loop.c"), calls)
+    process = bench.start(*under_gprofd(bench), *service.command)
+    service.wait_until_ready(process)
     target = str(process.pid)
-    wait_for(lambda: "error" not in daemon.request(command="threads", target=target), "the agent")
 
-    def code() -> list[bytes]:
-        maps = [line.split() for line in Path(f"/proc/{target}/maps").read_text().splitlines()]
-        spans = [[int(end, 16) for end in words[0].split("-")] for words in maps
-                 if "x" in words[1] and words[-1].endswith("timed_loop")]
-        with open(f"/proc/{target}/mem", "rb", buffering=0) as memory:
-            return [os.pread(memory.fileno(), end - start, start) for start, end in spans]
-
-    def resident_after(calls: int) -> int:
-        def timed() -> int:
-            return sum(row["calls"] for row in daemon.request(command="latency", target=target)["functions"])
-        wait_for(lambda: timed() >= calls, f"{calls} calls", 120)
+    def resident_after(loads: int) -> int:
+        for _ in range(loads):
+            service.load(process)
         return memory_bytes(process.pid)
 
-    before, calls = code(), bench.size(10_000_000, 100_000)
+    before = loaded_code(process.pid, "timed_loop")
     switch(daemon, True, target=target, functions="leaf")
-    early, late = resident_after(calls), resident_after(10 * calls)
+    early, late = resident_after(1), resident_after(9)
     switch(daemon, False, target=target)
-    is_restored = code() == before
-    process.kill()
+    is_restored = loaded_code(process.pid, "timed_loop") == before
+    if daemon.request(command="latency", target=target)["functions"][0]["calls"] != 10 * calls:
+        raise BenchError("not every call was timed")
+    service.stop(process)
     report.target(f"Growth in memory from {calls:,} to {10 * calls:,} timed calls", (late - early) / 1000,
                   "kB", at_most=100)
     report.verdict("The program's code after `time off`", "the same" if is_restored else "changed",
@@ -102,7 +99,7 @@ def measure_memory_and_off(bench: Bench, report: Report, daemon: Daemon) -> None
 
 def measure_redis(bench: Bench, report: Report, daemon: Daemon) -> None:
     """One server is switched back and forth, so that both sides have the same layout and data."""
-    service, requests = redis(bench), bench.size(10_000, 1000)
+    service, requests = redis(bench), bench.size(2000, 1000)
     server = bench.start(*under_gprofd(bench), *service.command)
     service.wait_until_ready(server)
     port = service.command[service.command.index("--port") + 1]
@@ -113,7 +110,7 @@ def measure_redis(bench: Bench, report: Report, daemon: Daemon) -> None:
         bench.run("redis-benchmark", "-p", port, "-q", "-n", requests, "-r", 5000, "-t", "set,get")
         return cpu_seconds(server.pid) - before
 
-    results = interleave(bench.size(31, 1), {on: partial(seconds, on) for on in (False, True)})
+    results = interleave(bench.size(151, 1), {on: partial(seconds, on) for on in (False, True)})
     service.stop(server)
     report.target("redis with `call` timed and no pipelining, against untimed",
                   Series(results[True]) / Series(results[False]), at_most=1.03)

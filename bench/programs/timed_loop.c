@@ -1,9 +1,13 @@
-/* Nothing but calls to a function that does next to nothing, and has room for any tool's patch. */
+/* Nothing but calls to a function that does next to nothing, and has room for any tool's patch.
+ * With READS_COUNTER it reads the CPU's counter twice, which is the least that timing it can cost. */
 #include "workload.h"
 
 DISTINCT static void leaf(void)
 {
     __asm__ volatile("mov $0, %%eax; mov $0, %%eax; mov $0, %%eax" ::: "eax");
+#ifdef READS_COUNTER
+    __asm__ volatile("rdtsc; rdtsc" ::: "eax", "edx");
+#endif
 }
 
 static long workload(long size)

@@ -58,6 +58,17 @@ def memory_bytes(pid: int, field: str = "VmRSS") -> int:
     return int(found[1]) * 1024
 
 
+def loaded_code(pid: int, name: str) -> list[bytes]:
+    """The executable mappings of the files that have that in their path."""
+    maps = [line.split() for line in Path(f"/proc/{pid}/maps").read_text().splitlines()]
+    spans = [[int(end, 16) for end in words[0].split("-")] for words in maps
+             if "x" in words[1] and name in words[-1]]
+    if not spans:
+        raise BenchError(f"process {pid} has no {name}")
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        return [os.pread(memory.fileno(), end - start, start) for start, end in spans]
+
+
 @dataclass
 class Outcome:
     """CPU time includes the children that the process waited for."""

@@ -7,6 +7,7 @@
 
 #include "agent/batch/backlog.h"
 #include "agent/modules/modules.h"
+#include "agent/patch/relays.h"
 #include "agent/sources/heap/allocators.h"
 #include "agent/sources/heap/blocks.h"
 #include "agent/sources/heap/report.h"
@@ -140,6 +141,7 @@ static long take_order(const struct wire_control *order, const void *tail, size_
         batch_keep();
     }
     stop();
+    relays_try_to_clear(RELAYS_WAIT_NS);
     return 0;
 }
 
