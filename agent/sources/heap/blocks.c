@@ -29,7 +29,7 @@ bool blocks_open(void)
 
 static _Atomic uint8_t *count_at(uintptr_t address)
 {
-    return &table->filter[address * FILTER_FACTOR >> (64 - FILTER_BITS)];
+    return &table->filter[(uint32_t)address * FILTER_FACTOR >> (32 - FILTER_BITS)];
 }
 
 static bool count_in(uintptr_t address)

@@ -2,10 +2,11 @@
 #ifndef AGENT_SOURCES_HEAP_HOOK_LAYOUT_H
 #define AGENT_SOURCES_HEAP_HOOK_LAYOUT_H
 
-/* An address's place in the filter is the top bits of this product. They are the sum of three parts
- * of the address, so neighbours share a cache line, and blocks of any one alignment spread out. */
+/* An address's place in the filter is the top bits of this product, in 32 bits. A place stands for
+ * about a kilobyte, so a heap's part of the filter stays in the cache, and blocks of any one
+ * alignment spread out. */
 #define FILTER_BITS 18
-#define FILTER_FACTOR 0x40001000040
+#define FILTER_FACTOR 17
 
 /* struct heap_call */
 #define CALL_REGISTERS 0

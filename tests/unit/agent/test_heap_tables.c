@@ -42,17 +42,18 @@ static void add_taken(uint64_t value)
 
 TEST(blocks_of_any_alignment_fit_up_to_the_stated_limit)
 {
-    enum { LIMIT = 90000 };
+    const uintptr_t most_blocks = 90000, largest_heap = (uintptr_t)1 << 39;
     assert_true(blocks_open());
     for (uintptr_t stride = 16; stride <= 1 << 28; stride *= 16) {
-        for (uintptr_t number = 1; number <= LIMIT; number++)
+        uintptr_t limit = LESSER(most_blocks, largest_heap / stride);
+        for (uintptr_t number = 1; number <= limit; number++)
             assert_true(blocks_add(number * stride, number));
         assert_int_equal(blocks_take(stride + 8), 0);
         assert_int_equal(blocks_take(5 * stride), 5);
         assert_int_equal(blocks_take(5 * stride), 0);
         sum_taken = 0;
         blocks_take_all(add_taken);
-        assert_int_equal(sum_taken, (uint64_t)LIMIT * (LIMIT + 1) / 2 - 5);
+        assert_int_equal(sum_taken, limit * (limit + 1) / 2 - 5);
     }
 }
 

@@ -16,9 +16,8 @@
 
 /* Clears the zero flag if the block in %rdi may be a sampled one. */
 .macro test_filter
-    mov filter_factor(%rip), %rax
-    imul %rdi, %rax
-    shr $(64 - FILTER_BITS), %rax
+    imul $FILTER_FACTOR, %edi, %eax
+    shr $(32 - FILTER_BITS), %eax
     add blocks_filter(%rip), %rax
     cmpb $0, (%rax)
 .endm
@@ -191,10 +190,6 @@ heap_hooks:
     .quad heap_hook_release, heap_hook_release_guard, heap_hook_release_passed, heap_hook_slowly
 
     .section .rodata
-    .p2align 3
-filter_factor:
-    .quad FILTER_FACTOR
-
     .globl heap_argument_registers, heap_result_register
     .hidden heap_argument_registers, heap_result_register
 heap_argument_registers:
