@@ -108,10 +108,14 @@ static uint32_t write_guarded(struct patch_target *target, uint32_t function)
     }
     if (!hook || !hook->guard || !add_original(target, function))
         return 0;
-    struct stub_route exit = {.hook = (uintptr_t)hook->guard->exit, .tag = hook->tag};
+    bool at_jump =
+        !state->wants_count && stub_can_guard_at_jump(&target->survey.functions[function]);
+    struct stub_route exit = {
+        .is_first = at_jump, .hook = (uintptr_t)hook->guard->exit, .tag = hook->tag};
     struct stub_route route = {.is_first = true,
                                .counts = state->wants_count,
                                .guard = hook->guard,
+                               .guards_at_jump = at_jump,
                                .guard_exit =
                                    address_of(target, find_or_write(target, function, &exit))};
     return route.guard_exit ? find_or_write(target, function, &route) : 0;

@@ -13,8 +13,9 @@ struct stub_function {
     uintptr_t original;  /* a stub with only those instructions, or 0 while writing that one */
 };
 
-/* Instructions that tell whether a call needs its hook. They use no tag and leave the stack pointer
- * alone. Their one jump, a conditional one, goes to `exit`; to fall through is to run the original.
+/* Instructions that tell whether a call needs its hook. They read only the first three arguments,
+ * and change only the flags and the register of a result. Their one jump, a conditional one, goes
+ * to `exit`; to fall through is to run the original.
  */
 struct stub_guard {
     const uint8_t *start;
@@ -29,6 +30,7 @@ struct stub_route {
     uintptr_t hook; /* goes there instead of to the original */
     int32_t tag;
     const struct stub_guard *guard; /* is copied, if there is no hook */
+    bool guards_at_jump;            /* with nothing taken back, and nothing else done */
     uintptr_t guard_exit;           /* where the copy's jump goes */
 };
 
@@ -51,6 +53,10 @@ static inline struct stub *stub_at(uintptr_t address)
 
 /* Whether this CPU has stubs at all. Without, nothing else here does anything. */
 bool stubs_exist(void);
+
+/* Whether a guard may run at the function's jump: it finds its arguments there, and the function
+ * needs nothing that it changes. */
+bool stub_can_guard_at_jump(const struct surveyed_function *plan);
 
 /* These write a stub for `address`, in the region that starts at `header`. They return where it is
  * entered, or 0 if the code is out of reach. */

@@ -6,6 +6,12 @@ bool stubs_exist(void)
     return false;
 }
 
+bool stub_can_guard_at_jump(const struct surveyed_function *plan)
+{
+    (void)plan;
+    return false;
+}
+
 uintptr_t stub_write_route(struct stub *stub, uintptr_t address, uintptr_t header,
                            const struct stub_function *function, const struct stub_route *route)
 {

@@ -91,16 +91,24 @@ static void emit_from_stack(struct emitter *out, uint8_t opcode, unsigned number
     emit_number(out, offset, is_near ? 1 : sizeof offset);
 }
 
+/* Follows the instructions before the function's jump. */
+static bool read_prologue(struct prologue *prologue, const struct surveyed_function *plan)
+{
+    struct x86_instruction instruction;
+    prologue_start(prologue);
+    for (size_t at = 0; at < plan->jump_at; at += instruction.size)
+        if (!x86_decode(&instruction, plan->original + at, plan->jump_at - at) ||
+            !prologue_add(prologue, &instruction))
+            return false;
+    return true;
+}
+
 /* Registers come back first, so that the last instruction alone returns to the entry's state. */
 static void emit_taking_back(struct emitter *out, const struct surveyed_function *plan)
 {
     enum { MOV = 0x8b, LEA = 0x8d };
     struct prologue prologue;
-    struct x86_instruction instruction;
-    prologue_start(&prologue);
-    for (size_t at = 0; at < plan->jump_at && !out->failed; at += instruction.size)
-        out->failed = !x86_decode(&instruction, plan->original + at, plan->jump_at - at) ||
-                      !prologue_add(&prologue, &instruction);
+    out->failed |= !read_prologue(&prologue, plan);
     for (unsigned number = 0; number < LENGTH_OF(prologue.pushed_at); number++)
         if (prologue.reloaded >> number & 1)
             emit_from_stack(out, MOV, number, prologue.depth - prologue.pushed_at[number]);
@@ -188,9 +196,46 @@ static void emit_hook(struct emitter *out, const struct stub_route *route)
     }
 }
 
+/* Where a comparison with a number comes next, the flags are dead. */
+bool stub_can_guard_at_jump(const struct surveyed_function *plan)
+{
+    enum { RAX_RDX_RSI_RDI = 1 << 0 | 1 << 2 | 1 << 6 | 1 << 7, COMPARE = 7 };
+    struct prologue prologue;
+    struct x86_instruction next;
+    return plan->moved_size > plan->jump_at && read_prologue(&prologue, plan) &&
+           !(prologue.written & RAX_RDX_RSI_RDI) &&
+           x86_decode(&next, plan->original + plan->jump_at, plan->moved_size - plan->jump_at) &&
+           next.map == X86_MAP_ONE_BYTE && (next.opcode & 0xfc) == 0x80 &&
+           (next.reg & 7) == COMPARE;
+}
+
+static void emit_guard(struct emitter *out, const struct stub_route *route)
+{
+    const struct stub_guard *guard = route->guard;
+    emit_copies(out, &(struct moving){(uintptr_t)guard->start, guard->start,
+                                      (size_t)(guard->end - guard->start), route->guard_exit});
+}
+
+static uintptr_t write_guard_at_jump(struct stub *stub, uintptr_t address,
+                                     const struct stub_function *function,
+                                     const struct stub_route *route)
+{
+    const struct surveyed_function *plan = function->plan;
+    struct moving rest = {function->entry + plan->jump_at, plan->original + plan->jump_at,
+                          (size_t)plan->moved_size - plan->jump_at, function->tail_jump};
+    struct emitter out = begin(stub, address, rest.address);
+    emit_guard(&out, route);
+    stub->origin.moved_from = (uint8_t)out.size;
+    stub->origin.moved_size = (uint8_t)rest.size;
+    emit_moved(&out, &rest);
+    return out.failed ? 0 : address;
+}
+
 uintptr_t stub_write_route(struct stub *stub, uintptr_t address, uintptr_t header,
                            const struct stub_function *function, const struct stub_route *route)
 {
+    if (route->guards_at_jump)
+        return write_guard_at_jump(stub, address, function, route);
     struct emitter out = begin(stub, address, function->entry);
     if (route->is_first) {
         emit_taking_back(&out, function->plan);
@@ -199,10 +244,8 @@ uintptr_t stub_write_route(struct stub *stub, uintptr_t address, uintptr_t heade
     }
     if (route->counts)
         emit_call_through(&out, header + HEADER_COUNT_HOOK);
-    const struct stub_guard *guard = route->guard;
-    if (guard)
-        emit_copies(&out, &(struct moving){(uintptr_t)guard->start, guard->start,
-                                           (size_t)(guard->end - guard->start), route->guard_exit});
+    if (route->guard)
+        emit_guard(&out, route);
     if (route->hook)
         emit_hook(&out, route);
     else
