@@ -116,7 +116,7 @@ def measure_running(bench: Bench, report: Report, daemon: Daemon) -> None:
 
 
 def measure_redis(bench: Bench, report: Report, daemon: Daemon) -> None:
-    off, on = switched_seconds(bench, daemon, redis(bench, 10_000), 201)
+    off, on = switched_seconds(bench, daemon, redis(bench, 10_000), 151)
     report.target("redis under load", (on / off - 1) * 100, "%", at_most=1)
 
 

@@ -2,6 +2,7 @@
 #include "daemon/query/counted_time.h"
 
 #include "lib/base/quantity.h"
+#include "lib/profile/notes.h"
 #include "lib/symbols/names/choice.h"
 
 struct totals {
@@ -57,15 +58,14 @@ static void note_time_off(struct profile *profile, struct totals totals)
     if (is_counted_throughout(share))
         return;
     if (totals.processes == 1)
-        profile_note(
-            profile,
-            "Calls were counted for %s of these %s: counting was off or paused for the rest.",
-            duration_format((int64_t)profile->counted_ns).text,
-            duration_format(profile->to_ns - profile->from_ns).text);
+        profile_note(profile,
+                     COUNTING_NOTE "for %s of these %s: counting was off or paused for the rest.",
+                     duration_format((int64_t)profile->counted_ns).text,
+                     duration_format(profile->to_ns - profile->from_ns).text);
     else
         profile_note(profile,
-                     "Calls were counted for %.2g%% of these processes' time: counting was off for "
-                     "the rest.",
+                     COUNTING_NOTE "for %.2g%% of these processes' time: counting was off for "
+                                   "the rest.",
                      100 * share);
 }
 
@@ -81,7 +81,7 @@ static void note_choices(struct profile *profile)
     choice_describe(&list, buffer_text(&all));
     profile->failed |= all.failed || list.failed;
     if (list.size)
-        profile_note(profile, "Calls were counted only for the functions that %s chose: %s.",
+        profile_note(profile, COUNTING_NOTE "only for the functions that %s chose: %s.",
                      strchr(buffer_text(&all), '\t') ? "--module" : "--functions", list.data);
 }
 
@@ -101,7 +101,7 @@ void counted_time_describe(struct importer *importer, struct conditions conditio
     note_time_off(profile, totals);
     note_choices(profile);
     if (conditions.flags & CONDITION_COUNTED_SOME) {
-        profile_note(profile, "Calls were counted only for the functions that --functions chose.");
+        profile_note(profile, COUNTING_NOTE "only for the functions that --functions chose.");
         ARRAY_EACH (module, &profile->modules)
             module->patchable = false;
     }

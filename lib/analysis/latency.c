@@ -144,12 +144,15 @@ static void add_heat_map(json_t *functions, const struct profile *profile,
                             heat_map_json(profile, all->functions.items[chosen].key));
 }
 
-/* Notes on rows such as [unsampled] are about samples, and this answer has none. */
-static void drop_notes_on_samples(json_t *notes)
+/* Notes on rows such as [unsampled] are about samples, and this answer has none. Those on counting
+ * would seem to be about the timed calls. */
+static void drop_other_notes(json_t *notes)
 {
-    for (size_t i = json_array_size(notes); i--;)
-        if (json_string_value(json_array_get(notes, i))[0] == '[')
+    for (size_t i = json_array_size(notes); i--;) {
+        const char *note = json_string_value(json_array_get(notes, i));
+        if (*note == '[' || !strncmp(note, COUNTING_NOTE, strlen(COUNTING_NOTE)))
             json_array_remove(notes, i);
+    }
 }
 
 json_t *answer_latency(const struct profile *profile, const json_t *request, struct error *error)
@@ -165,7 +168,7 @@ json_t *answer_latency(const struct profile *profile, const json_t *request, str
         json_list_add(&functions, function_json(profile, distribution));
     add_heat_map(functions, profile, &all, request);
     json_t *answer = json_answer_with(answer_summary(profile), "functions", functions, error);
-    drop_notes_on_samples(json_object_get(answer, "notes"));
+    drop_other_notes(json_object_get(answer, "notes"));
     const char *note = note_for(profile, &all, request);
     if (answer && note)
         json_array_append_new(json_object_get(answer, "notes"), json_string(note));

@@ -15,6 +15,9 @@
 /* The first of those, or NULL. */
 const char *profile_note_of_loss(const struct profile *profile);
 
+/* How those start which say when, or what, counting covered. */
+#define COUNTING_NOTE "Calls were counted "
+
 bool profile_has_note(const struct profile *profile, const char *start);
 void profile_drop_notes(struct profile *profile, const char *start);
 

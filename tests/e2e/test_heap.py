@@ -1,8 +1,10 @@
 """The heap profiler sees every allocator's blocks once, and does its host no harm."""
 
+import time
+
 import pytest
 
-from harness import PROGRAMS, accepts_connections, eventually, unused_port
+from harness import PROGRAMS, Service, accepts_connections, eventually, unused_port
 from readers.heap import HEAP, INTERVAL, megabytes, own, start_blocks
 
 pytestmark = pytest.mark.x86_64
@@ -74,6 +76,16 @@ def test_redis_agrees_with_its_own_count(rig):
     assert own(rig, "heap", field="total_bytes")["debugCommand"] == megabytes(40.4)
     rig.run("redis-cli", "-p", port, "flushall", "sync")
     assert own(rig, "heap", field="total_bytes")["debugCommand"] < 5 * INTERVAL
+
+
+def test_an_attached_thread_stays_one_thread_through_its_first_sample(rig):
+    service = Service(rig.start(rig.compile("heap/blocks.c", "-fno-builtin")))
+    rig.ctl("attach", "--wall", "--heap", service.pid)
+    for _ in range(30):  # It must run between two looks at wall time, before any question ends the round.
+        service.do("large 20", "drop")
+        time.sleep(0.01)
+    assert own(rig, "alloc")["large"] == 600e6
+    assert [thread["tid"] for thread in rig.json("threads")["threads"]].count(service.pid) == 1
 
 
 def test_estimates_hold_for_any_size_in_bytes_and_objects(rig):

@@ -13,6 +13,7 @@
 #include "agent/sources/heap/report.h"
 #include "agent/sources/heap/sampling.h"
 #include "agent/sources/resident/resident.h"
+#include "common/code/obstacle.h"
 
 enum { HARVESTS_PER_SWEEP = 8 };
 
@@ -122,7 +123,7 @@ static void launch(void)
     if (result == -ENOENT)
         batch_add_note("--heap did nothing, since no allocator could be hooked");
     else if (result == -EACCES || result == -EPERM)
-        batch_add_note("--heap did nothing, since the system forbids writing to code");
+        batch_add_note("--heap did nothing, since " WRITING_FORBIDDEN_TEXT);
     else if (result == -ENOMEM)
         batch_add_note("--heap did nothing, since there was no memory for its tables");
     else if (result < 0)

@@ -79,6 +79,12 @@ static void report_site(struct site *site)
 {
     if (site->origin.watch != sampling_watch)
         return;
+    /* A record that is newer than this harvest may yet take the place, and the id, of another. */
+    const struct thread *thread = sampling_thread_of(site);
+    if (thread && !thread->account.seen) {
+        site_mark_changed(site);
+        return;
+    }
     if (!site->is_translated)
         translate(site);
     batch_is_full = batch_is_full || !batch_make_room();

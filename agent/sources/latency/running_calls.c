@@ -104,7 +104,7 @@ static void review(struct open_call *call, uint64_t state, uint64_t now, bool is
     uint64_t started = call->started;
     struct thread *thread = call->thread;
     uint32_t function = call->function;
-    if (!started || call->state != state)
+    if (!started || call->state != state || !thread->account.seen)
         return;
     bool is_quiet = call->marks & CALL_WAS_CHECKED && !thread->account.used_ns;
     if (thread->account.gone || (!is_quiet && !still_returns_through_stub(state, function))) {
@@ -115,8 +115,7 @@ static void review(struct open_call *call, uint64_t state, uint64_t now, bool is
         remove_call(call, state, CALL_OUTLASTED_TIMING);
         return;
     }
-    if (call->marks & CALL_WAS_COUNTED || !thread->account.seen ||
-        call_clock_between(started, now) < LEAST_ASKED_AGE_NS)
+    if (call->marks & CALL_WAS_COUNTED || call_clock_between(started, now) < LEAST_ASKED_AGE_NS)
         return;
     bool is_over = !is_quiet && was_jumped_over(call, thread, call_return_word(state));
     if (call->state != state || call->started != started)

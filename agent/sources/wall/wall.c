@@ -144,11 +144,23 @@ static void charge(struct thread *thread, int64_t until, uint32_t looks)
     }
 }
 
+/* A thread that a scan found makes a record of its own in its first hook. The old one stands for it
+ * until the next harvest has joined them, and the new one from then on. */
+static bool is_second_record(const struct thread *thread)
+{
+    if (thread->account.seen || thread->found_by_scan)
+        return thread->account.replaced;
+    THREADS_EACH (old)
+        if (old->found_by_scan && old->tid == thread->tid && !old->account.replaced)
+            return true;
+    return false;
+}
+
 static void look_at(struct thread *thread, int64_t now)
 {
     bool ending = thread->state == THREAD_ENDING;
     int64_t until = ending ? thread->ended_ns : now;
-    if (until <= accounted_until(thread))
+    if (until <= accounted_until(thread) || is_second_record(thread))
         return;
     int64_t cpu_ns = ending ? -1 : sys_clock(thread_clock(thread->tid));
     if (cpu_ns >= 0 && (cpu_ns != wall_of(thread)->seen_cpu_ns || !wall_of(thread)->depth))
