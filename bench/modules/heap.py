@@ -81,7 +81,7 @@ def measure_cores(bench: Bench, report: Report) -> None:
 
 
 def switch(daemon: Daemon, pid: int, on: bool) -> None:
-    wait_for(lambda: "error" not in daemon.request(command="set", target=str(pid), heap=on), "the heap's switch")
+    wait_for(lambda: "error" not in daemon.request(command="set", target=str(pid), heap=on), "the switch")
 
 
 def switched_seconds(bench: Bench, daemon: Daemon, service: Service, rounds: int) -> tuple[Series, Series]:
@@ -123,7 +123,8 @@ def measure_redis(bench: Bench, report: Report, daemon: Daemon) -> None:
 def measure_off(bench: Bench, report: Report, daemon: Daemon) -> None:
     """The agent could be in the path by a function of that name, or by a change to libc's."""
     service = program_service(bench.compile("malloc_loop.c"), 1000)
-    plain, profiled = (bench.start(*service.command, env=env) for env in ({}, bench.with_agent("off")))
+    plain = bench.start(*service.command)
+    profiled = bench.start(*service.command, env=bench.with_agent("off"))
     for process in (plain, profiled):
         service.wait_until_ready(process)
 

@@ -1,5 +1,5 @@
 /* Nothing but calls to a function that does next to nothing, and has room for any tool's patch.
- * With READS_COUNTER it reads the CPU's counter twice, which is the least that timing it can cost. */
+ * With READS_COUNTER it reads the CPU's counter twice, the least that timing can cost. */
 #include "workload.h"
 
 DISTINCT static void leaf(void)
