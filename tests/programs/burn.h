@@ -38,7 +38,7 @@ static inline __attribute__((always_inline)) double thread_cpu_seconds(void)
 static inline __attribute__((always_inline)) void burn(double seconds)
 {
     unsigned state = 1;
-    FOR_CPU_SECONDS (seconds) { /* NOLINT(clang-analyzer-security.FloatLoopCounter) */
+    FOR_CPU_SECONDS (seconds) { /* NOLINT(*FloatLoopCounter,cert-flp30-c) */
         for (int i = 0; i < 100000; i++) {
             state = state * 1103515245U + 12345U;
             __asm__ volatile("" : "+r"(state));
