@@ -34,6 +34,8 @@ static void write_everything(struct patch_target *target, enum patch_moment mome
         target->slot_group = slots_open_group(&target->survey);
     take_step(target, NULL, site_write_stub);
     take_step(target, entry_write_relay, site_write_relay);
+    for (uint32_t i = 0; i < target->survey.site_count; i++)
+        site_write_early_jump(target, i);
     take_step(target, entry_write_jump, site_write_jump);
 }
 

@@ -75,6 +75,13 @@ void site_write_jump(struct patch_target *target, uint32_t index)
         target->has_idle_relays = true;
 }
 
+/* Calls that came by the entry meanwhile would fill the thread's table of arcs for nothing. */
+void site_write_early_jump(struct patch_target *target, uint32_t index)
+{
+    if (wants_stub(target, &target->survey.sites[index]))
+        site_write_jump(target, index);
+}
+
 void site_clear_idle_relay(struct patch_target *target, uint32_t index)
 {
     const struct call_site *site = &target->survey.sites[index];

@@ -13,6 +13,7 @@ void entry_clear_idle_relay(struct patch_target *target, uint32_t function);
 /* A site that is left alone counts at its callee's entry, so none of these can fail. */
 void site_write_stub(struct patch_target *target, uint32_t index);
 void site_write_relay(struct patch_target *target, uint32_t index);
+void site_write_early_jump(struct patch_target *target, uint32_t index);
 void site_write_jump(struct patch_target *target, uint32_t index);
 void site_clear_idle_relay(struct patch_target *target, uint32_t index);
 

@@ -103,10 +103,18 @@ void text_close(struct text_pages *text)
     text->is_open = false;
 }
 
+/* A commit does this several times for each site, so it takes two loads, which may overlap. */
 uint64_t text_read(uintptr_t address, size_t size)
 {
+    typedef uint32_t __attribute__((may_alias, aligned(1))) half_word;
     uint64_t bytes = 0;
-    bytes_copy(&bytes, (const void *)address, size);
+    if (size >= sizeof(half_word)) {
+        size_t rest = size - sizeof(half_word);
+        return *(const half_word *)address | (uint64_t) * (const half_word *)(address + rest)
+                                                 << 8 * rest;
+    }
+    while (size--)
+        bytes = bytes << 8 | ((const uint8_t *)address)[size];
     return bytes;
 }
 

@@ -10,8 +10,10 @@ enum {
 void prologue_start(struct prologue *prologue)
 {
     /* By hand, since a compiler may call memset for a whole structure. */
-    for (size_t i = 0; i < sizeof *prologue; i++)
-        ((char *)prologue)[i] = 0;
+    prologue->depth = prologue->needed = prologue->written = prologue->reloaded = 0;
+    prologue->has_frame = false;
+    for (size_t i = 0; i < sizeof prologue->pushed_at / sizeof *prologue->pushed_at; i++)
+        prologue->pushed_at[i] = 0;
 }
 
 static uint16_t bit_of(unsigned number)

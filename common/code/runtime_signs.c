@@ -68,7 +68,7 @@ enum obstacle signs_in_names(const char *names, size_t size, size_t own_name)
 static bool has_name(const char *names, size_t size, const char *name, size_t name_size)
 {
     for (size_t at = 1; at < size; at++)
-        if (!names[at - 1] && has_at(names, size, at, name, name_size))
+        if (names[at] == name[0] && !names[at - 1] && has_at(names, size, at, name, name_size))
             return true;
     return false;
 }
