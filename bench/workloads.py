@@ -3,7 +3,7 @@
 import re
 import socket
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.runner import CHECKOUT, Bench, BenchError, Outcome, Process, unused_port, wait_for
@@ -43,8 +43,10 @@ def _server(port: int, command: list[object], load: Callable[[], int]) -> Servic
     return Service(command, wait_until_ready, lambda _: load(), Process.stop)
 
 
-def redis(bench: Bench, requests: int = 200_000) -> Service:
-    port, each, kinds = unused_port(), bench.size(requests, 10_000), ["set", "get", "incr", "hset", "zadd"]
+def redis(bench: Bench, requests: int = 200_000, share: int = 1) -> Service:
+    """With a `share`, here and below, a load is that many times smaller, or as small as it can be."""
+    port, kinds = unused_port(), ["set", "get", "incr", "hset", "zadd"]
+    each = bench.size(requests, 10_000) // share
 
     def load() -> int:
         bench.run("redis-benchmark", "-p", port, "-q", "-n", each, "-P", 8, "-r", 5000, "-t", ",".join(kinds))
@@ -53,14 +55,14 @@ def redis(bench: Bench, requests: int = 200_000) -> Service:
     return _server(port, ["/usr/bin/redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], load)
 
 
-def nginx(bench: Bench) -> Service:
+def nginx(bench: Bench, share: int = 1) -> Service:
     port = unused_port()
     (bench.dir / "page.html").write_text("<p>A page of a usual size.</p>\n" * 100)
     (bench.dir / "nginx.conf").write_text(NGINX_TEMPLATE.read_text().replace("PORT", str(port)))
 
     def load() -> int:
         url = f"http://127.0.0.1:{port}/page.html"
-        summary = bench.run("wrk", "-t1", "-c32", f"-d{bench.size(2, 1)}s", url)
+        summary = bench.run("wrk", "-t1", "-c32", f"-d{max(bench.size(2, 1) // share, 1)}s", url)
         served = re.search(r"(\d+) requests in", summary.output)
         if not served or "Non-2xx" in summary.output:
             raise BenchError(f"wrk said: {summary.output}")
@@ -97,3 +99,17 @@ def program_service(program: Path, size: int) -> Service:
         return size
 
     return Service([program, 0, size], lambda process: process.wait_for_output("ready"), load, Process.finish)
+
+
+PYTHON_SERVICE = """import json, sys
+print("ready")
+for line in sys.stdin:
+    for _ in range(int(sys.argv[1])):
+        json.loads(json.dumps([str(n * n) for n in range(2000)]))
+    print("done")"""
+
+
+def python(bench: Bench, share: int = 1) -> Service:
+    size = bench.size(1600, 40) // share
+    command: list[object] = ["/usr/bin/python3", "-u", "-c", PYTHON_SERVICE, size]
+    return replace(program_service(Path("python3"), size), command=command)
