@@ -73,8 +73,8 @@ def measure_off_again(bench: Bench, report: Report) -> None:
     ratio = Series(results["off"]) / Series(results["never"])
     for process in processes.values():
         service.stop(process)
-    report.verdict("Duktape with counting off again, against never counted", ratio.show(),
-                   "1.00, within the spread", ratio.median - ratio.spread <= 1)
+    report.verdict("Duktape with counting off again, against never counted", ratio.show(), "1.00",
+                   round(ratio.median, 2) <= 1)
 
 
 def longest_call_ms(process: Process) -> float:
@@ -123,8 +123,7 @@ def measure_memory(bench: Bench, report: Report) -> None:
     for_a_thread = (many - one) / 8
     report.target("Memory for each call site, with the copy of its code", (one - for_a_thread) / SITES,
                   "bytes", at_most=100)
-    report.target("And for each thread that runs it, to the nearest byte", round(for_a_thread / SITES),
-                  "bytes", at_most=8)
+    report.target("And for each thread that runs it", for_a_thread / SITES, "bytes", at_most=8)
 
 
 def measure(bench: Bench, report: Report) -> None:
