@@ -30,7 +30,7 @@ struct gaps {
     uint64_t unsampled, unsampled_in_brief_threads;
     uint64_t unknown;
     uint64_t folded;
-    uint64_t truncated, too_deep;
+    uint64_t truncated, too_deep, with_skipped_frames;
     uint64_t *stopped_in; /* by module, and one more for code in none */
 };
 
@@ -71,6 +71,13 @@ static void trace_paths(const struct profile *profile, const bool *is_folded, st
     }
 }
 
+static bool begins_a_whole_stack(const struct profile *profile, uint32_t location)
+{
+    struct stack_key root = {.parent = NO_ID, .location = location};
+    return !is_marker(profile, location, WIRE_MARKER_TRUNCATED) &&
+           TABLE_FIND(&profile->stacks, &root);
+}
+
 static void add_sample(struct gaps *gaps, const struct profile *profile,
                        const struct profile_sample *sample, struct path path)
 {
@@ -91,6 +98,8 @@ static void add_sample(struct gaps *gaps, const struct profile *profile,
     gaps->truncated += amount;
     if (path.depth >= WIRE_MAX_DEPTH)
         gaps->too_deep += amount;
+    else if (begins_a_whole_stack(profile, path.stopped_at))
+        gaps->with_skipped_frames += amount;
     else
         gaps->stopped_in[file_of(profile, path.stopped_at)] += amount;
 }
@@ -123,7 +132,16 @@ static void note_truncated(struct profile *profile, const struct gaps *gaps)
         worst = gaps->stopped_in[module] > gaps->stopped_in[worst] ? module : worst;
     double percent = 100 * share(gaps, gaps->truncated);
 #define LACKING TRUNCATED_NOTE "%.0f%% of this profile, whose outer callers are missing. "
-    if (gaps->too_deep >= gaps->stopped_in[worst])
+    if (gaps->with_skipped_frames > gaps->too_deep &&
+        gaps->with_skipped_frames > gaps->stopped_in[worst])
+        profile_note(
+            profile,
+            TRUNCATED_NOTE
+            "%.0f%% of this profile. Most of those stacks reach their thread's start, "
+            "but pass code with no unwind table, so a caller on the way may be missing. Have its "
+            "compiler keep frame pointers.",
+            percent);
+    else if (gaps->too_deep >= gaps->stopped_in[worst])
         profile_note(profile,
                      LACKING "Those stacks are deeper than the limit of %d frames. Self times "
                              "are still right: use flat, or --focus on an inner function.",

@@ -56,13 +56,15 @@ TEST(unsampled_time_gets_its_likely_cause)
     assert_true(has_note(bursts, "between the kernel's ticks"));
 }
 
-static struct profile *with_truncated_stack(size_t depth)
+static struct profile *with_truncated_stack(size_t depth, bool reaches_start)
 {
-    struct profile *profile = with_ordinary_time(50);
+    struct profile *profile = sketch_new();
+    sketch_samples(profile, (struct owner){.thread = "main"}, "start;work@/lib/libwork.so", 50);
+    uint32_t start = 0, work = 1;
     uint32_t stack =
         profile_stack(profile, NO_ID, marker(profile, WIRE_MARKER_TRUNCATED, "[truncated]"));
     while (--depth)
-        stack = profile_stack(profile, stack, 0);
+        stack = profile_stack(profile, stack, reaches_start ? start : work);
     add_time(profile, stack, 0, 50);
     profile_note_gaps(profile);
     return profile;
@@ -70,9 +72,11 @@ static struct profile *with_truncated_stack(size_t depth)
 
 TEST(truncated_stacks_name_the_module_or_the_limit)
 {
-    AUTO_PROFILE struct profile *shallow = with_truncated_stack(3);
-    AUTO_PROFILE struct profile *deep = with_truncated_stack(WIRE_MAX_DEPTH);
+    AUTO_PROFILE struct profile *shallow = with_truncated_stack(3, false);
+    AUTO_PROFILE struct profile *skipping = with_truncated_stack(3, true);
+    AUTO_PROFILE struct profile *deep = with_truncated_stack(WIRE_MAX_DEPTH, false);
     assert_true(has_note(shallow, "has 50%") && has_note(shallow, "stop in /lib/libwork.so"));
+    assert_true(has_note(skipping, "a caller on the way may be missing"));
     assert_true(has_note(deep, "limit of 1023 frames"));
 }
 
