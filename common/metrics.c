@@ -133,3 +133,11 @@ const struct metric *metric_with_name(const char *name)
             return metric;
     return NULL;
 }
+
+const struct metric *metric_in_calls(const struct metric *original)
+{
+    for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++)
+        if (metric->copy_of == original)
+            return metric;
+    return NULL;
+}

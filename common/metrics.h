@@ -94,6 +94,9 @@ extern const struct metric metrics[METRIC_COUNT];
 const struct metric *metric_with_id(uint64_t id);
 const struct metric *metric_with_name(const char *name);
 
+/* The one that is a `copy_of` it, or NULL. */
+const struct metric *metric_in_calls(const struct metric *original);
+
 static inline enum metric_id metric_id_of(const struct metric *metric)
 {
     return (enum metric_id)(metric - metrics);

@@ -7,7 +7,7 @@
 #include "agent/host/wrap.h"
 #include "agent/lifecycle/agent.h"
 #include "agent/loop/sender.h"
-#include "agent/sources/counts/switch.h"
+#include "agent/loop/sources.h"
 #include "agent/unwind/unwind.h"
 
 WRAP(_exit);
@@ -80,7 +80,7 @@ EXPORT void __gmon_start__(void);
 
 void __gmon_start__(void)
 {
-    if (counting_follows_libraries() && agent_is_active())
+    if (sources_follow_libraries() && agent_is_active())
         sender_request(REQUEST_LOADED, 0, REQUEST_LIMIT_MS);
 }
 

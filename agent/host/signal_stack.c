@@ -10,7 +10,7 @@
 
 #include "agent/host/wrap.h"
 #include "agent/lifecycle/agent.h"
-#include "agent/sources/cpu/handlers.h"
+#include "agent/signal/handlers.h"
 
 void __longjmp_chk(jmp_buf place, int value) __attribute__((noreturn));
 
@@ -67,7 +67,7 @@ void signal_stack_catch_up(void)
     struct kernel_sigaction urgent = {0};
     sys_call(SYS_rt_sigaction, SIGURG, NULL, &urgent, sizeof urgent.mask);
     if (alternate.ss_size < room_for_sample() && !(urgent.flags & SA_ONSTACK))
-        sampler_avoid_alternate_stacks();
+        sample_signal_avoid_alternate_stacks();
     if (alternate.ss_size)
         handlers_note_stack(alternate.ss_size);
 }
@@ -79,7 +79,7 @@ void signal_stack_prepare(const stack_t *stack)
         return;
     alternate = *stack;
     if (stack->ss_size < room_for_sample())
-        sampler_avoid_alternate_stacks();
+        sample_signal_avoid_alternate_stacks();
     handlers_note_stack(stack->ss_size);
 }
 

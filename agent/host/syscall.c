@@ -12,7 +12,7 @@
 #include "agent/host/wrap.h"
 #include "agent/lifecycle/agent.h"
 #include "agent/loop/sender.h"
-#include "agent/sources/cpu/sampler.h"
+#include "agent/signal/sample_signal.h"
 
 WRAP(syscall);
 WRAP(prctl);
@@ -65,7 +65,7 @@ static bool is_action(long address)
 static long swap_action(long number, long action, long old, long mask_size)
 {
     if (number == SAMPLE_SIGNAL && agent_is_active() && is_action(action) && is_action(old)) {
-        sampler_swap_action((const void *)action, (void *)old);
+        sample_signal_swap_action((const void *)action, (void *)old);
         return 0;
     }
     long result = call_real(SYS_rt_sigaction, number, action, old, mask_size, 0, 0);

@@ -4,7 +4,7 @@
 
 #include "agent/host/wrap.h"
 #include "agent/lifecycle/agent.h"
-#include "agent/sources/cpu/sampler.h"
+#include "agent/signal/sample_signal.h"
 
 WRAP(pthread_create);
 WRAP(thrd_create);
@@ -25,7 +25,7 @@ static struct thread *prepare(void *(*routine)(void *), void *argument)
 
 static void conclude(struct thread *thread, bool started)
 {
-    sampler_claim_signal();
+    sample_signal_claim();
     if (!started) {
         thread_release(thread);
         threads_starting--;

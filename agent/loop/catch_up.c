@@ -9,7 +9,7 @@
 #include "agent/loop/sources.h"
 #include "agent/modules/modules.h"
 #include "agent/record/tasks.h"
-#include "agent/sources/cpu/handlers.h"
+#include "agent/signal/handlers.h"
 
 static void take_in_modules(void)
 {

@@ -67,6 +67,14 @@ bool sources_may_sleep(struct sleep_limits *limits)
     return true;
 }
 
+bool sources_follow_libraries(void)
+{
+    for (const struct source *const *each = sources; *each; each++)
+        if ((*each)->follows_libraries && (*each)->follows_libraries())
+            return true;
+    return false;
+}
+
 bool sources_library_loaded(void)
 {
     bool waits = false;

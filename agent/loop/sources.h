@@ -29,6 +29,9 @@ void sources_look_if_due(int64_t now);
 
 bool sources_may_sleep(struct sleep_limits *limits);
 
+/* Host thread. Whether any does. */
+bool sources_follow_libraries(void);
+
 /* Whether any wants to wait for the daemon. */
 bool sources_library_loaded(void);
 

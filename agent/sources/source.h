@@ -38,6 +38,8 @@ struct source {
     void (*after_fork)(void);
     /* The calling thread is new. Threads that did not pass our wrappers first show in a harvest. */
     void (*thread_start)(struct thread *thread);
+    /* Whether a new library must wait for `library_loaded` before it runs. */
+    bool (*follows_libraries)(void);
 
     /* The rest runs in the sender, or on a host thread that is serving in its place. */
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "agent/base/sys.h"
-#include "agent/sources/cpu/sampler.h"
+#include "agent/signal/sample_signal.h"
 
 enum { REWRAP_NS = 100000000 };
 

@@ -152,6 +152,7 @@ const struct source calls_source = {
     .tick = tick,
     .thread_gone = thread_gone,
     .thread_unmapped = thread_unmapped,
+    .follows_libraries = counting_follows_libraries,
     .library_loaded = library_loaded,
     .module_unloaded = counting_forget_module,
     .orders = 1 << WIRE_OP_COUNT | 1 << WIRE_OP_COUNT_ONLY,

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "agent/gmon/gmon_out.h"
-#include "agent/sources/cpu/handlers.h"
+#include "agent/signal/handlers.h"
 #include "agent/sources/cpu/held_time.h"
 #include "agent/sources/cpu/ledger.h"
 #include "agent/sources/cpu/tick_phase.h"
@@ -33,7 +33,8 @@ static bool start(int64_t process_ns)
 {
     ledger_start(process_ns);
     follow_settings();
-    return sampler_claim_signal();
+    sample_signal_on_timer(timer_take_sample);
+    return sample_signal_claim();
 }
 
 static void thread_start(struct thread *thread)
@@ -84,7 +85,7 @@ static void begin_harvest(enum harvest_kind kind)
     (void)kind;
     /* The host may have installed handlers without passing through a wrapper. */
     static unsigned harvests;
-    sampler_claim_signal();
+    sample_signal_claim();
     if (++harvests % HARVESTS_PER_REVIEW == 0)
         handlers_review();
 

@@ -3,7 +3,7 @@
 
 #include "agent/base/text.h"
 #include "agent/record/tasks.h"
-#include "agent/sources/cpu/handlers.h"
+#include "agent/signal/handlers.h"
 #include "agent/sources/source.h"
 
 enum { NOTABLE_PARTS = 20, MOST_LOOKS = 256 };

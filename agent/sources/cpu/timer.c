@@ -8,7 +8,7 @@
 
 #include <time.h>
 
-#include "agent/sources/cpu/sampler.h"
+#include "agent/record/record.h"
 
 /* A timer that is due before the call returns would signal a thread that may be blocked. */
 enum { SOONEST_NS = 100000 };
@@ -74,7 +74,9 @@ static int set_timer(const struct thread *thread, uint32_t hz, int64_t cpu_ns)
     return (int)sys_call(SYS_timer_settime, timer_of(thread)->id_plus_one - 1, 0, &schedule, NULL);
 }
 
-uint32_t timer_advance(struct thread *thread, uint32_t hz, uint32_t overruns)
+/* Sets the timer for the next sample. Returns how many periods of 1/hz this one stands for, which
+ * is 0 if it is not due. `overruns` can only lower that. */
+static uint32_t advance(struct thread *thread, uint32_t hz, uint32_t overruns)
 {
     struct thread_timer *timer = timer_of(thread);
     int64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID), before = timer->sampled_until_ns;
@@ -93,6 +95,17 @@ uint32_t timer_advance(struct thread *thread, uint32_t hz, uint32_t overruns)
     uint64_t period = NS_PER_SECOND / hz;
     uint64_t points = points_until(thread, period, now) - points_until(thread, period, before);
     return (uint32_t)LESSER(points, (uint64_t)overruns + 2);
+}
+
+void timer_take_sample(struct thread *thread, const siginfo_t *info, const ucontext_t *context)
+{
+    uint32_t hz = timer_hz(thread);
+    uint32_t periods = advance(thread, hz, (uint32_t)info->si_overrun);
+    if (!periods)
+        return;
+    struct record values = {
+        .metric = METRIC_CPU, .count = periods, .amount = (int64_t)periods * (NS_PER_SECOND / hz)};
+    record_interrupted(thread, &values, context);
 }
 
 void timer_set_slow(struct thread *thread, bool is_slow)

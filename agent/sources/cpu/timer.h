@@ -2,7 +2,7 @@
 #ifndef AGENT_SOURCES_CPU_TIMER_H
 #define AGENT_SOURCES_CPU_TIMER_H
 
-#include "agent/record/thread.h"
+#include "agent/signal/sample_signal.h"
 
 /* What threads should be sampled at: 0 while paused or detached. */
 extern _Atomic uint32_t timer_wanted_hz;
@@ -18,8 +18,7 @@ void timer_set_slow(struct thread *thread, bool is_slow);
 /* 0 if the thread is not being sampled. */
 uint32_t timer_hz(const struct thread *thread);
 
-/* Signal handler. Sets the calling thread's timer for its next sample. Returns how many periods of
- * 1/hz this one stands for, which is 0 if it is not due. `overruns` can only lower that. */
-uint32_t timer_advance(struct thread *thread, uint32_t hz, uint32_t overruns);
+/* Signal handler. Records a sample if one is due, and sets the timer for the next. */
+timer_handler timer_take_sample;
 
 #endif

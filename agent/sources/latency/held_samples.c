@@ -44,12 +44,13 @@ static void hold(struct tally *tally, const uint64_t *key, size_t words, const i
 void held_samples_add(struct thread *thread, const struct batch_sample *sample)
 {
     static uint64_t key[HEAD_WORDS + MOST_LABEL_WORDS + WIRE_MAX_DEPTH];
-    if (sample->metric != METRIC_CPU && sample->metric != METRIC_WALL)
+    const struct metric *copy = metric_in_calls(&metrics[sample->metric]);
+    if (!copy)
         return;
     struct held_sample *head = (struct held_sample *)key;
     bytes_zero(head, sizeof *head);
     head->thread = thread;
-    head->metric = sample->metric == METRIC_CPU ? METRIC_CPU_IN_CALLS : METRIC_WALL_IN_CALLS;
+    head->metric = metric_id_of(copy);
     head->label_words = (uint32_t)sample->label_words;
     head->calls = sample->enclosing;
     uint64_t *addresses = key + HEAD_WORDS + sample->label_words;

@@ -96,20 +96,12 @@ static void scale_threads(const struct duration_filter *filter)
     }
 }
 
-static bool has_copies(const struct metric *metric)
-{
-    for (size_t id = 0; id < METRIC_COUNT; id++)
-        if (metrics[id].copy_of == metric)
-            return true;
-    return false;
-}
-
 static void explain_no_samples(const struct duration_filter *filter)
 {
     struct profile *profile = filter->profile;
     const struct selection_calls *calls = filter->calls;
     const struct metric *metric = profile_metric(profile);
-    if (!has_copies(metric))
+    if (!metric_in_calls(metric))
         profile_note(profile, "--metric %s cannot be selected by the duration of a call.",
                      metric->name);
     else if (!filter->has_timed_calls)

@@ -1,7 +1,7 @@
 /* The signal handler's first and last instructions. */
 #include <sys/syscall.h>
 
-#include "agent/sources/cpu/signal_layout.h"
+#include "agent/signal/signal_layout.h"
 #include "asm.h"
 
     .text
@@ -14,21 +14,21 @@ INTERNAL(signal_entry)
     .cfi_offset x30, -24
     stp x1, x2, [sp, #16]
     mov x0, x1
-    bl sampler_thread_of
+    bl sample_signal_thread_of
     ldp x1, x2, [sp, #16]
     ldp x3, x30, [sp], #32
     .cfi_adjust_cfa_offset -32
     .cfi_restore x30
     cbnz x0, 1f
     mov x0, x3
-    b sampler_pass_on
+    b sample_signal_pass_on
 1:  mov x19, sp /* The return from the signal restores every register. */
     .cfi_def_cfa_register x19
     mov x20, x30
     .cfi_register x30, x20
     ldr x3, [x0, #THREAD_HANDLER_STACK]
     mov sp, x3
-    bl sampler_take
+    bl sample_signal_take
     mov sp, x19
     mov x30, x20
     ret

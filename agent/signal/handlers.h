@@ -1,9 +1,9 @@
 /* Holds samples back while a handler of the host's runs on an alternate stack, by adding our signal
  * to that handler's mask. Nobody can tell how much of the stack it leaves for another frame. */
-#ifndef AGENT_SOURCES_CPU_HANDLERS_H
-#define AGENT_SOURCES_CPU_HANDLERS_H
+#ifndef AGENT_SIGNAL_HANDLERS_H
+#define AGENT_SIGNAL_HANDLERS_H
 
-#include "agent/sources/cpu/sampler.h"
+#include "agent/signal/sample_signal.h"
 
 #define SAMPLE_SIGNAL_BIT (UINT64_C(1) << (SAMPLE_SIGNAL - 1))
 

@@ -1,7 +1,7 @@
 /* The signal handler's first and last instructions. */
 #include <sys/syscall.h>
 
-#include "agent/sources/cpu/signal_layout.h"
+#include "agent/signal/signal_layout.h"
 #include "asm.h"
 
     .text
@@ -13,18 +13,18 @@ INTERNAL(signal_entry)
     push %rdx
     .cfi_adjust_cfa_offset 24
     mov %rsi, %rdi
-    call sampler_thread_of
+    call sample_signal_thread_of
     pop %rdx
     pop %rsi
     pop %rdi
     .cfi_adjust_cfa_offset -24
     test %rax, %rax
-    jz sampler_pass_on
+    jz sample_signal_pass_on
     mov %rax, %rdi
     mov %rsp, %rbx /* The return from the signal restores every register. */
     .cfi_def_cfa_register %rbx
     mov THREAD_HANDLER_STACK(%rdi), %rsp
-    call sampler_take
+    call sample_signal_take
     mov %rbx, %rsp
     .cfi_def_cfa_register %rsp
     ret

@@ -1,9 +1,7 @@
-/* Takes a sample in the signal handler, which host threads and the sender keep installed. */
-#include "agent/sources/cpu/sampler.h"
+/* The signal's handler, which host threads and the sender keep installed. */
+#include "agent/signal/sample_signal.h"
 
-#include "agent/record/record.h"
-#include "agent/sources/cpu/signal_layout.h"
-#include "agent/sources/cpu/timer.h"
+#include "agent/signal/signal_layout.h"
 
 _Static_assert(offsetof(struct thread, handler_stack_top) == THREAD_HANDLER_STACK,
                "signal_entry knows this");
@@ -14,27 +12,27 @@ void signal_entry(int number, siginfo_t *info, void *context);
 void signal_return(void);
 
 static struct kernel_sigaction next_action;
+static timer_handler *on_timer;
 
 /* Go's stacks have no room for a signal frame, hence SA_ONSTACK. */
 static _Atomic unsigned long flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER;
 
 /* Anyone may send this signal, with any contents. */
-struct thread *sampler_thread_of(const siginfo_t *info)
+struct thread *sample_signal_thread_of(const siginfo_t *info)
 {
     struct thread *thread =
         info->si_code == SI_TIMER ? thread_record_at(info->si_value.sival_ptr) : NULL;
     return thread && thread->tid == sys_tid() ? thread : NULL;
 }
 
-void sampler_take(struct thread *thread, const siginfo_t *info, const ucontext_t *context)
+void sample_signal_on_timer(timer_handler *handler)
 {
-    uint32_t hz = timer_hz(thread);
-    uint32_t periods = timer_advance(thread, hz, (uint32_t)info->si_overrun);
-    if (!periods)
-        return;
-    struct record values = {
-        .metric = METRIC_CPU, .count = periods, .amount = (int64_t)periods * (NS_PER_SECOND / hz)};
-    record_interrupted(thread, &values, context);
+    on_timer = handler;
+}
+
+void sample_signal_take(struct thread *thread, const siginfo_t *info, const ucontext_t *context)
+{
+    on_timer(thread, info, context);
 }
 
 static long swap_action(const struct kernel_sigaction *action, struct kernel_sigaction *old)
@@ -42,7 +40,7 @@ static long swap_action(const struct kernel_sigaction *action, struct kernel_sig
     return sys_call(SYS_rt_sigaction, SAMPLE_SIGNAL, action, old, sizeof action->mask);
 }
 
-void sampler_pass_on(int number, siginfo_t *info, void *context)
+void sample_signal_pass_on(int number, siginfo_t *info, void *context)
 {
     /* A timer of ours may have fired just before its record went to another thread. */
     if (info->si_code == SI_TIMER && thread_record_at(info->si_value.sival_ptr))
@@ -56,7 +54,7 @@ void sampler_pass_on(int number, siginfo_t *info, void *context)
     }
 }
 
-bool sampler_claim_signal(void)
+bool sample_signal_claim(void)
 {
     /* Everything is blocked so that no handler of the host's runs on our small stack. */
     struct kernel_sigaction installed = {0},
@@ -70,13 +68,13 @@ bool sampler_claim_signal(void)
     return swap_action(&ours, NULL) == 0;
 }
 
-void sampler_avoid_alternate_stacks(void)
+void sample_signal_avoid_alternate_stacks(void)
 {
     flags &= ~(unsigned long)SA_ONSTACK;
-    sampler_claim_signal();
+    sample_signal_claim();
 }
 
-void sampler_swap_action(const struct kernel_sigaction *action, struct kernel_sigaction *old)
+void sample_signal_swap_action(const struct kernel_sigaction *action, struct kernel_sigaction *old)
 {
     struct kernel_sigaction previous = next_action;
     if (action && action->handler != signal_entry)

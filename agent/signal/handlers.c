@@ -1,5 +1,5 @@
 /* Holds samples back during the host's handlers on alternate stacks. Host threads and sender. */
-#include "agent/sources/cpu/handlers.h"
+#include "agent/signal/handlers.h"
 
 #include <stdatomic.h>
 
