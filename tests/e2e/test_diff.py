@@ -45,6 +45,8 @@ def test_text_says_what_each_side_covers_and_what_changed(saved):
     assert [line.split()[-4:] for line in text.splitlines() if line.endswith(" fetch")] == [
         ["1000", "1100", "+10.0%", "fetch"]]
     assert "descend" in (saved.dir / "change.html").read_text()
+    both = saved.ctl("diff", "base.gprof", "more.gprof", "--json", "--flame", "-")
+    assert "descend" in both.stdout and "--json is left out" in both.stderr
 
 
 def test_a_file_of_the_first_release_still_reads(rig):

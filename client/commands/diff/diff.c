@@ -102,8 +102,11 @@ static bool print_answer(struct page *page, const struct invocation *invocation,
                          const json_t *answer, struct error *error)
 {
     const char *flame = option_value(invocation, "flame");
-    if (flame && !strcmp(flame, "-"))
+    if (flame && !strcmp(flame, "-")) {
+        if (invocation->json)
+            output_message("--json is left out, since the page is on stdout. Give --flame a file.");
         return true;
+    }
     if (invocation->json)
         return output_json(answer, error);
     lay_out_diff(page, answer, invocation->operands);
