@@ -82,6 +82,9 @@ static void sort_ranges(void)
             slot[0] = slot[-1];
         *slot = (struct range){module->start, module->end, module};
     }
+    VECTOR_EACH (struct range, range, &state.ranges)
+        if ((char *)range > state.ranges.bytes)
+            range[-1].end = LESSER(range[-1].end, range->start); /* see lies_in_gap */
     state.ranges_current = true;
 }
 
@@ -161,10 +164,17 @@ static struct module *entry_for(const struct module *found)
     return append(found);
 }
 
+/* Between another's code and its data, as the vDSO does in the loader on aarch64. */
+static bool lies_in_gap(const struct module *inner, const struct module *outer)
+{
+    return inner->start >= outer->text_end && inner->end < outer->end;
+}
+
 static void keep(struct module *found)
 {
     MODULES_EACH (other)
-        if (other->loaded && other->start < found->end && found->start < other->end)
+        if (other->loaded && other->start < found->end && found->start < other->end &&
+            !lies_in_gap(found, other) && !lies_in_gap(other, found))
             unload(other);
     struct module *module = entry_for(found);
     if (!module) {

@@ -14,14 +14,18 @@
 #define REFRESH_NS (SECOND / 20)
 #define START_TIMEOUT_NS (10 * SECOND)
 #define STOP_TIMEOUT_NS (2 * SECOND)
+#define LONGEST_LOADING_NS (30 * SECOND) /* until then, each part that is done renews the timeout  \
+                                          */
 
 enum { LONGEST_PAUSE_MICROSECONDS = 100, START_POLL_MICROSECONDS = 500, MOST_DENIALS = 1000 };
 
-/* The longer the search has taken, the longer a thread may be kept. */
-enum { ALLOWANCE_DIVISOR = 200 };
+/* The longer the search has taken, the longer a thread may wait for a busy lock. */
+enum { LOCK_WAIT_DIVISOR = 200 };
 
-/* Between two parts of the loading, the thread gets on with its own work. */
+/* Between two parts of the loading, the thread gets on with its own work. Time spent in vain is
+ * added to LEAST_WORK_NS, since a safe moment that was hard to find must be made the most of. */
 enum { REST_MICROSECONDS = 1000 };
+#define LEAST_WORK_NS (MILLISECOND / 4)
 
 enum preference {
     WAITS,       /* and afterwards for just the time that was left */
@@ -148,14 +152,22 @@ static bool search_for_moment(void *context, struct error *error)
     int64_t began = monotonic_ns(), surveyed = began;
     if (!survey(search, error))
         return false;
-    for (size_t turn = 0; monotonic_ns() - began < search->timeout_ns && tracer_is_awaited();) {
-        search->loading.allowance_ns = MILLISECOND + (monotonic_ns() - began) / ALLOWANCE_DIVISOR;
+    int64_t deadline = began + search->timeout_ns;
+    for (size_t turn = 0; monotonic_ns() < deadline && tracer_is_awaited();) {
+        int64_t tried = monotonic_ns();
+        search->loading.lock_wait_ns = MILLISECOND + (tried - began) / LOCK_WAIT_DIVISOR;
         enum load_result result = try_next(search, turn, error);
         if (result == LOAD_DONE || result == LOAD_FAILED)
             return result == LOAD_DONE;
-        turn += result == LOAD_LATER;
-        usleep(result == LOAD_PARTLY ? REST_MICROSECONDS
-                                     : (useconds_t)(monotonic_ns() % LONGEST_PAUSE_MICROSECONDS));
+        if (result == LOAD_PARTLY) {
+            usleep(REST_MICROSECONDS);
+            if (tried - began < LONGEST_LOADING_NS)
+                deadline = monotonic_ns() + search->timeout_ns;
+        } else {
+            usleep((useconds_t)(monotonic_ns() % LONGEST_PAUSE_MICROSECONDS));
+            search->loading.work_ns += monotonic_ns() - tried;
+            turn++;
+        }
         if (monotonic_ns() - surveyed < REFRESH_NS)
             continue;
         if (!target_refresh(target, error) || !survey(search, error))
@@ -199,6 +211,7 @@ bool attach_process(struct target *target, const struct start_settings *settings
     struct search search = {.timeout_ns = timeout_ns};
     search.loading = (struct loading){
         .target = target,
+        .work_ns = LEAST_WORK_NS,
         .settings = settings,
         .needs_copy = !process_shares_file(&target->process, settings->agent->path),
         .may_copy = may_write(&target->process, settings->agent->copy.size),

@@ -19,6 +19,15 @@ static bool is_named(const struct image_module *module, const char *soname)
     return module && dynamic_text_is(&module->dynamic, module->dynamic.soname, soname);
 }
 
+static const struct image_module *module_of_link(const struct image *image,
+                                                 const struct link_map *link)
+{
+    ARRAY_EACH (module, &image->modules)
+        if (module->dynamic_address == (uintptr_t)link->l_ld)
+            return module;
+    return NULL;
+}
+
 /* dlmopen loads further copies, so take those on the first namespace's list, which the loader's
  * globals begin with. */
 static void find_libraries(struct glibc *glibc, const struct image *image)
@@ -28,7 +37,7 @@ static void find_libraries(struct glibc *glibc, const struct image *image)
     for (size_t left = image->modules.count;
          left && link.l_next && image_load(image, &link, (uintptr_t)link.l_next, sizeof link);
          left--) {
-        const struct image_module *module = image_module_at(image, (uintptr_t)link.l_ld);
+        const struct image_module *module = module_of_link(image, &link);
         if (!glibc->libc && is_named(module, "libc.so.6"))
             glibc->libc = module;
         if (!glibc->threads && is_named(module, "libpthread.so.0"))

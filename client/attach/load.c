@@ -217,7 +217,7 @@ static void plan_unlock(struct plan *plan, struct borrowed_call *lock, uintptr_t
 
 static bool carry_out(struct job *job, struct plan *plan)
 {
-    int64_t ns = realtime_ns() + job->loading->allowance_ns;
+    int64_t ns = realtime_ns() + job->loading->lock_wait_ns;
     struct timespec deadline = {ns / SECOND, ns % SECOND};
     image_store(job->image, job->head + offsetof(struct head, lock_deadline), &deadline,
                 sizeof deadline);
@@ -346,7 +346,7 @@ static enum load_result start_agent(struct job *job)
 
 static enum load_result take_next_steps(struct job *job)
 {
-    int64_t deadline = monotonic_ns() + job->loading->allowance_ns / 4;
+    int64_t deadline = monotonic_ns() + job->loading->work_ns;
     enum load_result result;
     do
         result = job->loading->target->point ? start_agent(job) : open_library(job);
@@ -360,10 +360,10 @@ enum load_result load_agent(struct loading *loading, struct tracee *tracee, stru
     struct job job = {
         .loading = loading, .glibc = &target->glibc, .image = &target->image, .error = error};
     enum load_result result = LOAD_LATER;
-    loading->obstacle = "a stack with no room for us";
+    loading->obstacle = "a signal's delivery, or a stack with no room for us";
     if (borrow_begin(&job.borrow, tracee, target->glibc.stub)) {
         job.borrow.context = &job;
-        job.borrow.lock_wait_ns = loading->allowance_ns;
+        job.borrow.lock_wait_ns = loading->lock_wait_ns;
         loading->obstacle = "the dynamic loader, or fork";
         result = set_up(&job) ? take_next_steps(&job) : LOAD_FAILED;
     } else if (job.borrow.is_astray && tracee->tid) {

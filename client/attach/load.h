@@ -20,7 +20,8 @@ struct loading {
     bool needs_copy; /* the process cannot load the installed file */
     bool may_copy;   /* its limit on the size of files would not kill it for that */
     bool has_own_malloc;
-    int64_t allowance_ns; /* for each of libc's locks; no step begins after a quarter of it */
+    int64_t lock_wait_ns; /* for each of libc's locks */
+    int64_t work_ns;      /* after which a thread is given no further part to do */
     const char *obstacle; /* after LOAD_LATER: where the thread was */
 };
 

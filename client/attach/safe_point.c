@@ -158,7 +158,7 @@ static const char *judge_frame(struct walk *walk, enum step *step)
     if (walk->frame.interrupted)
         note_interruption(walk);
     uintptr_t address = frame_address(&walk->frame);
-    const struct image_module *module = image_module_at(walk->tracee->image, address);
+    const struct image_module *module = image_code_at(walk->tracee->image, address);
     const char *obstacle = judge_place(walk, module, address);
     if (obstacle)
         return obstacle;

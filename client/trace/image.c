@@ -77,10 +77,10 @@ static int compare_to_module(const void *key, const void *item)
 {
     const struct image_module *module = item;
     uintptr_t address = *(const uintptr_t *)key;
-    return address < module->header->start ? -1 : address >= module->end;
+    return address < module->header->start ? -1 : address >= module->code_end;
 }
 
-const struct image_module *image_module_at(const struct image *image, uintptr_t address)
+const struct image_module *image_code_at(const struct image *image, uintptr_t address)
 {
     return image->modules.count ? bsearch(&address, image->modules.items, image->modules.count,
                                           sizeof *image->modules.items, compare_to_module)
@@ -137,8 +137,9 @@ static bool find_modules(struct image *image)
     uintptr_t previous_end = 0;
     ARRAY_EACH (mapping, &image->mappings) {
         struct image_module module = {.header = mapping};
-        if (mapping->start < previous_end || !may_be_header(mapping) ||
-            !read_segments(image, &module))
+        /* On aarch64 the vDSO lies in the gap between the loader's code and its data. */
+        bool is_inside_another = mapping->start < previous_end && mapping->path[0] != '[';
+        if (is_inside_another || !may_be_header(mapping) || !read_segments(image, &module))
             continue;
         measure(&module);
         /* A file that is only being read has no executable part. */
@@ -148,7 +149,7 @@ static bool find_modules(struct image *image)
         dynamic_read(&module.dynamic, &image->memory, module.bias, module.dynamic_address);
         if (!ARRAY_PUSH(&image->modules, module))
             return false;
-        previous_end = module.end;
+        previous_end = module.end > previous_end ? module.end : previous_end;
     }
     return true;
 }

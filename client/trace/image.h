@@ -55,7 +55,9 @@ bool image_load(const struct image *image, void *to, uintptr_t from, size_t size
 bool image_store(const struct image *image, uintptr_t to, const void *from, size_t size);
 
 const struct image_mapping *image_mapping_at(const struct image *image, uintptr_t address);
-const struct image_module *image_module_at(const struct image *image, uintptr_t address);
+
+/* The module whose code has that address, or NULL. */
+const struct image_module *image_code_at(const struct image *image, uintptr_t address);
 
 /* The address of what a module defines under that name, or 0. `module` may be NULL. */
 uintptr_t image_symbol(const struct image_module *module, const char *name);

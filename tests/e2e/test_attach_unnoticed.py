@@ -43,7 +43,7 @@ def assert_unharmed(spinner):
 
 @pytest.mark.parametrize("scene", [
     "in_malloc", "in_malloc_on_threads", "in_handlers", "in_dlerror", "in_fork", "in_stdio", "in_no_call",
-    "in_memset"])
+    "in_memset", "in_vdso"])
 def test_a_busy_process_is_attached_to_at_a_safe_moment(module_rig, scene):
     for _ in range(ROUNDS):
         spinner = start_spinner(module_rig, scene)

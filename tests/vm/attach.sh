@@ -51,6 +51,13 @@ is_sampled() {
         grep 'main;obey.*;grind' stacks && ! grep crunch stacks
 }
 
+# The vDSO lies within the loader's addresses here.
+tells_vdso_from_loader() {
+    start spinners in_vdso
+    gprofctl attach "$pid" && gprofctl flat --for 2s --by module | tee modules
+    kill "$pid" && grep linux-vdso modules && ! grep -e ld-linux -e unknown modules
+}
+
 is_counted() {
     start service-pg
     tell "ping 5" && gprofctl attach "$pid" && tell "ping 1234" && gprofctl flat | grep '1,*234 .*ping'
@@ -83,6 +90,7 @@ is_refused_by_yama() {
 }
 
 check is_sampled
+check tells_vdso_from_loader
 check is_counted
 for scene in in_malloc in_malloc_on_threads in_handlers in_dlerror in_fork in_stdio in_no_call in_memset; do
     check spins_unharmed $scene

@@ -123,6 +123,12 @@ static void fill(void)
     KEEP(memory);
 }
 
+static void read_clock(void)
+{
+    KEEP(clock_seconds(CLOCK_MONOTONIC) > 0);
+    compute_briefly();
+}
+
 static void compute_under_lock(void)
 {
     pthread_mutex_lock(&host_lock);
@@ -180,9 +186,11 @@ SPINS(in_fork, fork_once)
 SPINS(in_stdio, print)
 SPINS(in_no_call, compute)
 SPINS(in_memset, fill)
+SPINS(in_vdso, read_clock)
 SPINS(under_a_constructors_lock, compute_under_lock, load)
 SPINS(in_everything, print, flush_all, fork_once, load, allocate)
 
 SCENES(SCENE(in_malloc), SCENE(in_malloc_on_threads), SCENE(in_handlers), SCENE(in_dlopen),
        SCENE(in_dlerror), SCENE(in_fork), SCENE(in_stdio), SCENE(in_no_call), SCENE(in_memset),
-       SCENE(under_a_constructors_lock), SCENE(in_everything), SCENE(in_the_loader_for_good))
+       SCENE(in_vdso), SCENE(under_a_constructors_lock), SCENE(in_everything),
+       SCENE(in_the_loader_for_good))
