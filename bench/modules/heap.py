@@ -84,11 +84,14 @@ def switch(daemon: Daemon, pid: int, on: bool) -> None:
     wait_for(lambda: "error" not in daemon.request(command="set", target=str(pid), heap=on), "the switch")
 
 
-def switched_seconds(bench: Bench, daemon: Daemon, service: Service, rounds: int) -> tuple[Series, Series]:
+def switched_seconds(bench: Bench, daemon: Daemon, service: Service, rounds: int,
+                     interval: str = "512KiB") -> tuple[Series, Series]:
     """One process is switched off and on, since two differ by more than is to be measured. Rounds are
     short, so that the machine's drift falls on both sides."""
     process = bench.start(*service.command, env=bench.with_agent("switched"))
     service.wait_until_ready(process)
+    switch(daemon, process.pid, True)
+    bench.ctl("set", process.pid, "--heap-interval", interval)
     service.load(process)
 
     def seconds(on: bool) -> float:
@@ -98,8 +101,6 @@ def switched_seconds(bench: Bench, daemon: Daemon, service: Service, rounds: int
         return cpu_seconds(process.pid) - before
 
     results = interleave(bench.size(rounds, 1), {on: partial(seconds, on) for on in (False, True)})
-    switch(daemon, process.pid, True)
-    service.load(process)
     if not bench.quick and not bench.json("flat", process.pid, "--metric", "alloc")["total_bytes"]:
         raise BenchError(f"no block of {process.name} was sampled")
     service.stop(process)
@@ -107,12 +108,15 @@ def switched_seconds(bench: Bench, daemon: Daemon, service: Service, rounds: int
 
 
 def measure_running(bench: Bench, report: Report, daemon: Daemon) -> None:
-    pairs = 2_000_000
-    off, on = switched_seconds(bench, daemon, program_service(bench.compile("malloc_loop.c"), pairs), 51)
-    added = (on - off) / pairs * 1e9
-    off, on = switched_seconds(bench, daemon, program_service(bench.compile("many_objects.cc"), 100), 51)
-    report.text(f"Once a process is running, the pair costs {added.show('ns')} more, and the C++ program "
-                f"{((on / off - 1) * 100).show('%')}.")
+    def pair(interval: str) -> str:
+        pairs = 1_000_000
+        loop = program_service(bench.compile("malloc_loop.c"), pairs)
+        off, on = switched_seconds(bench, daemon, loop, 51, interval)
+        return ((on - off) / pairs * 1e9).show("ns")
+
+    off, on = switched_seconds(bench, daemon, program_service(bench.compile("many_objects.cc"), 50), 151)
+    report.text(f"Once a process is running, the C++ program costs {((on / off - 1) * 100).show('%')} more. "
+                f"The pair costs {pair('512KiB')} more, or {pair('64MiB')} when almost none is sampled.")
 
 
 def measure_redis(bench: Bench, report: Report, daemon: Daemon) -> None:
