@@ -236,20 +236,25 @@ static bool has_sent(const struct stream *stream, enum wire_operation code)
     return !ticket || ticket->request;
 }
 
+/* The thread that is loading a library waits for this order. */
+static void choose_again(struct stream *stream, struct operation operation)
+{
+    if (first_ticket(stream, operation.code))
+        return;
+    stream->is_held = true;
+    send_control(stream->agent, WIRE_OP_HOLD, 1, (struct bytes){0});
+    order_add(NULL, stream, operation, 0);
+}
+
 void orders_send(struct stream *stream)
 {
     if (!stream->agent)
         return;
-    if (has_unmatched_modules(stream) && !first_ticket(stream, WIRE_OP_COUNT)) {
-        /* The thread that is loading the library waits. */
-        stream->is_held = true;
-        send_control(stream->agent, WIRE_OP_HOLD, 1, (struct bytes){0});
-        order_add(NULL, stream, (struct operation){.code = WIRE_OP_COUNT}, 0);
-    }
-    if (stream->is_timing && stream->agent->modules.modules.count > stream->timed_modules &&
-        !first_ticket(stream, WIRE_OP_TIME))
-        order_add(NULL, stream,
-                  (struct operation){WIRE_OP_TIME, 1, timed_rules_to_check_again(stream)}, 0);
+    if (has_unmatched_modules(stream))
+        choose_again(stream, (struct operation){.code = WIRE_OP_COUNT});
+    if (stream->is_timing && stream->agent->modules.modules.count > stream->timed_modules)
+        choose_again(stream,
+                     (struct operation){WIRE_OP_TIME, 1, timed_rules_to_check_again(stream)});
     EACH_TICKET (stream) {
         try_to_send(ticket);
     }

@@ -1,5 +1,6 @@
 """The heap profiler sees every allocator's blocks once, and does its host no harm."""
 
+import sys
 import time
 
 import pytest
@@ -64,6 +65,12 @@ def test_a_program_that_is_its_own_allocator(rig):
     rig.profile(rig.compile("heap/own_allocator.c", "-fno-builtin"), run_options=HEAP)
     assert own(rig, "heap")["keep_half"] == megabytes(20)
     assert own(rig, "alloc")["keep_half"] == megabytes(40)
+
+
+def test_an_allocator_that_is_loaded_later_is_seen_from_its_first_block(rig):
+    script = "import ctypes; ctypes.CDLL('libmimalloc.so.2').mi_malloc(90000000)"
+    rig.profile(sys.executable, "-S", "-c", script, run_options=("--heap",))
+    assert rig.json("flat", "--metric", "heap")["total_bytes"] >= 90e6
 
 
 def test_redis_agrees_with_its_own_count(rig):

@@ -261,10 +261,18 @@ def test_a_library_is_timed_when_it_is_loaded_and_loaded_again(rig):
     plugin = rig.compile("timing/plugin.c", "-shared", "-fPIC", name="plugin.so")
     service = Requests(rig, "--time", "plugin_work")
     assert "no function matches 'plugin_work'" in str(rig.json("latency")["notes"])
-    for _ in range(2):
+    for made in (100, 200):
         service.do(f"load {plugin}")
-        before = calls(rig).get("plugin_work", 0)
-        eventually(lambda: service.do("use 100") == "" and calls(rig).get("plugin_work", 0) > before,
-                   timeout=15)
+        service.do("use 100")
+        answer = rig.json("latency")
+        assert calls(rig) == {"plugin_work": made} or "slow to answer" in str(answer["notes"])
         service.do("unload")
     assert "no function matches" not in str(rig.json("latency")["notes"])
+
+
+def test_a_library_that_does_not_announce_itself_gets_a_note(rig):
+    plugin = rig.compile("timing/plugin.c", "-shared", "-fPIC", "-nostartfiles", name="plugin.so")
+    service = Requests(rig, "--time", "plugin_work")
+    service.do(f"load {plugin}")
+    eventually(lambda: service.do("use 100") == "" and calls(rig))
+    assert "first calls may be missing" in str(rig.json("latency")["notes"])

@@ -203,6 +203,19 @@ static void tick(void)
         allocators_hook();
 }
 
+static bool follows_libraries(void)
+{
+    return settings[SETTING_HEAP];
+}
+
+static bool library_loaded(void)
+{
+    if (settings[SETTING_HEAP] && !modules_dlclose_began())
+        modules_scan();
+    tick();
+    return false;
+}
+
 const struct source heap_source = {
     .start = start,
     .after_fork = after_fork,
@@ -211,6 +224,8 @@ const struct source heap_source = {
     .harvest = harvest,
     .tick = tick,
     .thread_gone = sampling_thread_gone,
+    .follows_libraries = follows_libraries,
+    .library_loaded = library_loaded,
     .module_unloaded = allocators_forget_module,
     .orders = 1 << WIRE_OP_HEAP,
     .take_order = take_order,

@@ -14,7 +14,14 @@
 
 /* From the start of timing until a harvest after its end, for the calls that were just ending. */
 static bool needs_harvest;
-static bool watches_modules;
+static _Atomic bool watches_modules;
+
+struct timed_module {
+    bool is_announced; /* before it ran, or it was there when timing began */
+    bool is_late;      /* it was found otherwise, and no note has said so yet */
+};
+
+DEFINE_PART(module, timed_module, timed_of);
 
 static bool start(int64_t process_ns)
 {
@@ -22,7 +29,7 @@ static bool start(int64_t process_ns)
     held_samples_forget();
     running_calls_start();
     batch_watch_enclosed(held_samples_add);
-    needs_harvest = timed_functions_any();
+    needs_harvest = timed_functions_any(NULL);
     timing_switch(needs_harvest);
     return true;
 }
@@ -109,12 +116,34 @@ static void harvest(enum harvest_kind kind)
 
 static void follow_choice(void)
 {
-    timing_switch(timed_functions_any());
+    timing_switch(timed_functions_any(NULL));
     needs_harvest |= timing_is_on;
+    MODULES_EACH (module) {
+        if (timed_of(module)->is_late && timed_functions_any(module)) {
+            batch_add_note(
+                "a new library ran before it could be timed, so its first calls may be missing");
+            *timed_of(module) = (struct timed_module){.is_announced = true};
+        }
+    }
+}
+
+/* True if any was not announced before. */
+static bool announce_modules(void)
+{
+    bool any_is_new = false;
+    MODULES_EACH (module) {
+        if (module->loaded && !timed_of(module)->is_announced) {
+            *timed_of(module) = (struct timed_module){.is_announced = true};
+            any_is_new = true;
+        }
+    }
+    return any_is_new;
 }
 
 static long take_order(const struct wire_control *order, const void *tail, size_t tail_size)
 {
+    if (!watches_modules)
+        announce_modules();
     long timed = timed_functions_choose(tail, tail_size / sizeof(uint64_t));
     if (timed >= 0)
         watches_modules = order->value;
@@ -128,13 +157,32 @@ static void tick(void)
     if (!watches_modules || modules_dlclose_began())
         return;
     timed_functions_catch_up();
+    MODULES_EACH (module)
+        timed_of(module)->is_late = module->loaded && !timed_of(module)->is_announced;
     follow_choice();
+}
+
+static bool follows_libraries(void)
+{
+    return watches_modules;
+}
+
+/* It is for the daemon to name a new library's functions. */
+static bool library_loaded(void)
+{
+    if (!watches_modules || modules_dlclose_began())
+        return false;
+    timed_functions_catch_up();
+    bool any_is_new = announce_modules();
+    follow_choice();
+    return any_is_new;
 }
 
 static void stop(void)
 {
     timing_switch(false);
-    needs_harvest = watches_modules = false;
+    needs_harvest = false;
+    watches_modules = false;
     timed_functions_choose(NULL, 0);
     held_samples_free();
     running_calls_free();
@@ -148,6 +196,7 @@ static void thread_unmapped(struct thread *thread)
 static void module_unloaded(struct module *module)
 {
     timed_functions_forget(module);
+    *timed_of(module) = (struct timed_module){0};
 }
 
 const struct source latency_source = {
@@ -158,6 +207,8 @@ const struct source latency_source = {
     .harvest = harvest,
     .tick = tick,
     .thread_unmapped = thread_unmapped,
+    .follows_libraries = follows_libraries,
+    .library_loaded = library_loaded,
     .module_unloaded = module_unloaded,
     .orders = 1 << WIRE_OP_TIME,
     .take_order = take_order,

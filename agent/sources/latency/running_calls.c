@@ -27,7 +27,8 @@ void running_calls_start(void)
 {
     bytes_zero(&running, sizeof running);
     bytes_zero(&reported, sizeof reported);
-    main_stack_top = getauxval(AT_RANDOM);
+    if (!main_stack_top) /* a forked child knows it */
+        main_stack_top = getauxval(AT_RANDOM);
 }
 
 static bool still_returns_through_stub(uint64_t state, uint32_t function)

@@ -132,10 +132,10 @@ long timed_functions_choose(const uint64_t *addresses, size_t count)
     return timed;
 }
 
-bool timed_functions_any(void)
+bool timed_functions_any(const struct module *module)
 {
     FUNCTIONS_EACH(function)
-    if (function->is_on)
+    if (function->is_on && (!module || function->module == module))
         return true;
     return false;
 }

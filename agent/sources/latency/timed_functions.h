@@ -27,7 +27,8 @@ long timed_functions_choose(const uint64_t *addresses, size_t count);
 /* Looks for new modules, and hooks the chosen functions of those that are ready now. */
 void timed_functions_catch_up(void);
 
-bool timed_functions_any(void);
+/* In that module, or with NULL in any. */
+bool timed_functions_any(const struct module *module);
 void timed_functions_forget(const struct module *module);
 
 /* The function's address for a batch. */
