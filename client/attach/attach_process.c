@@ -14,8 +14,9 @@
 #define REFRESH_NS (SECOND / 20)
 #define START_TIMEOUT_NS (10 * SECOND)
 #define STOP_TIMEOUT_NS (2 * SECOND)
-#define LONGEST_LOADING_NS (30 * SECOND) /* until then, each part that is done renews the timeout  \
-                                          */
+
+/* Until then, each part that is done renews the timeout. */
+#define LONGEST_LOADING_NS (30 * SECOND)
 
 enum { LONGEST_PAUSE_MICROSECONDS = 100, START_POLL_MICROSECONDS = 500, MOST_DENIALS = 1000 };
 
