@@ -52,9 +52,9 @@ def measure(bench: Bench, report: Report) -> None:
              "event": Series(Perf.kernel_seconds(bench) for _ in range(bench.size(3, 1))).median,
              "switch": max(0.0, float(bench.run(bench.compile("event_switch_cost.c")).output))}
     rows: list[list[object]] = []
-    for name, make in (("redis", redis), ("nginx", nginx), ("memcached", memcached)):
+    services = {"redis": redis(bench), "nginx": nginx(bench), "memcached": memcached(bench)}
+    for name, service in services.items():
         tools: list[type[Sampler]] = [GprofdWithKernel, Perf]
-        service = make(bench)
         trials, excuses = interleave_peers(
             bench.size(3, 1), {tool: partial(trial, bench, service, costs, tool) for tool in tools})
         totals = {tool: Series(sum(each.values()) for each in trials[tool]) for tool in trials}

@@ -100,7 +100,7 @@ class FakeAgent:
         """The next (received, stored). Orders that come first are answered."""
         while True:
             size, kind, _ = struct.unpack("IHH", self.peer.recv(8, socket.MSG_WAITALL))
-            body = self.peer.recv(size, socket.MSG_WAITALL)
+            body = self.peer.recv(size + -size % 8, socket.MSG_WAITALL)
             if kind == ACK:
                 return struct.unpack_from("QQ", body)
             self.orders.append(struct.unpack_from("II", body, 8))
