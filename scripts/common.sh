@@ -55,7 +55,7 @@ make_in() {
 
 # run_units NAME: builds and runs the unit tests of build/NAME, and adds up cmocka's results.
 run_units() {
-    quietly make_in "$1" check VERBOSE=1
+    quietly make_in "$1" check-TESTS VERBOSE=1
     find "build/$1/tests" -name '*.log' -exec cat {} + |
         awk '/^\[ +OK \]/ { passed++ } /^\[ +SKIPPED \] [^0-9]/ { print; skipped++ }
              END { print "units: " passed + 0 " passed, 0 failed"; exit !passed || skipped }'

@@ -25,5 +25,7 @@ def test_an_install_outlives_its_clone(rig):
     prefix = rig.dir / "installed"
     build(rig, source, f"./autogen.sh && ./configure --prefix={prefix} CFLAGS=-O0 && make && make install")
     assert rig.run("git", "status", "--porcelain", cwd=source).stdout == ""
+    build(rig, source, f"make install DESTDIR={rig.dir}/staged && make uninstall DESTDIR={rig.dir}/staged")
+    assert [path for path in (rig.dir / "staged").rglob("*") if not path.is_dir()] == []
     shutil.rmtree(source)
     assert_does_the_main_job(rig, "env", "PATH=", prefix / "bin/gprofctl")
