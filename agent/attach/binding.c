@@ -84,13 +84,25 @@ static uintptr_t replacement_for(const struct binding *binding, uintptr_t addres
     return address == binding->original ? binding->wrapper : 0;
 }
 
-static void rebind_slot(uintptr_t slot)
+static bool is_named(const struct dynamic *module, uint32_t index, const char *name)
 {
-    uintptr_t address = memory_peek(&walk.slots, slot, sizeof address), replacement = 0;
-    for (size_t i = 0; i < bindings.count && !replacement; i++)
-        replacement = replacement_for(&bindings.list[i], address);
-    if (replacement && slot % sizeof slot == 0)
-        write_word(slot, replacement, PROT_READ);
+    Elf64_Sym symbol;
+    dynamic_symbol(module, index, &symbol);
+    return dynamic_text_is(module, symbol.st_name, name);
+}
+
+/* The name must match too, as for preloading. An old libpthread's `system` goes on to libc's by
+ * another name, and would come back to the wrapper that called it. */
+static void rebind_slot(const struct dynamic *module, uintptr_t slot, uint32_t symbol)
+{
+    uintptr_t address = memory_peek(&walk.slots, slot, sizeof address);
+    for (size_t i = 0; i < bindings.count && slot % sizeof slot == 0; i++) {
+        uintptr_t replacement = replacement_for(&bindings.list[i], address);
+        if (replacement && is_named(module, symbol, bindings.list[i].name)) {
+            write_word(slot, replacement, PROT_READ);
+            return;
+        }
+    }
 }
 
 /* A pointer in data is the host's to compare and to change, and is left alone. */
@@ -104,10 +116,12 @@ static void rebind_slots(const struct dynamic *module, struct relocations reloca
 {
     for (uint64_t i = 0; relocations.start && i < relocations.count; i++) {
         uintptr_t entry = relocations.start + i * sizeof(Elf64_Rela);
-        uint64_t type = ELF64_R_TYPE(
-            memory_peek(module->memory, entry + offsetof(Elf64_Rela, r_info), sizeof type));
-        if (is_pointer_to_function(type))
-            rebind_slot(module->bias + memory_peek(module->memory, entry, sizeof(Elf64_Addr)));
+        uint64_t info =
+            memory_peek(module->memory, entry + offsetof(Elf64_Rela, r_info), sizeof info);
+        if (is_pointer_to_function(ELF64_R_TYPE(info)))
+            rebind_slot(module,
+                        module->bias + memory_peek(module->memory, entry, sizeof(Elf64_Addr)),
+                        ELF64_R_SYM(info));
     }
 }
 
