@@ -386,6 +386,9 @@ void modules_begin_dlclose(uintptr_t address)
 {
     state.closing_threads++;
     state.closing_since_ns = sys_now();
+    /* This is the last chance, however recent a scan is. An old loader cannot be asked instead. */
+    if (!look_up(address) && !loader_answers())
+        modules_scan();
     modules_find(address);
 }
 
