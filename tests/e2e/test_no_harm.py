@@ -35,7 +35,7 @@ def behaves_alike(rig, program, *arguments, sampled=True, attach_at="start"):
     alone = rig.run(program, *arguments, timeout=60)
     assert (attached.stdout.read(), attached.wait(60), attached.log) == (alone.stdout, 0, alone.stderr)
     if sampled and "resets_and_execs" not in arguments:
-        assert 0 < seconds_in_work(rig) < 2 * WORK_SECONDS
+        assert WORK_SECONDS / 2 < seconds_in_work(rig) < 2 * WORK_SECONDS
 
     profiled = rig.profile(program, *arguments, run_options=FAST, timeout=60)
     complaints = re.sub(r"gprofctl: the kernel's tick limits .*\n", "", profiled.stderr)

@@ -78,6 +78,9 @@ static int64_t tolerance(void)
 
 int64_t ledger_pay(struct thread *thread, int64_t nominal_ns)
 {
+    /* The time of a replaced record's last samples has been charged to the new one. */
+    if (thread->account.replacement)
+        thread = thread->account.replacement;
     int64_t ns = LESSER(nominal_ns, ledger.balance_ns + tolerance());
     ns = GREATER(0, LESSER(ns, balance_of(thread)->owed_ns + 2 * settings_period_ns()));
     balance_of(thread)->owed_ns -= ns;
