@@ -94,6 +94,8 @@ static void observe(struct thread *thread, bool thorough, int64_t now)
     if (refresh_identity(thread, ending, thorough, now))
         batch_add_thread(thread, 0, 0);
     account->used_ns = GREATER(times.cpu_ns - account->times.cpu_ns, 0);
+    /* A brief run can leave the clock as it was, where the hypervisor steals time. */
+    account->may_have_run = account->used_ns || account->gone || thorough;
     if (account->used_ns && !settings[SETTING_PAUSED])
         report_times(thread, &times);
     account->times = times;

@@ -44,6 +44,7 @@ struct thread_account {
     /* What the latest harvest found. */
     bool observed; /* only while that harvest runs; a thread that has just started is not */
     bool gone;
+    bool may_have_run; /* so its tables must be read */
     int64_t used_ns;   /* CPU time since the harvest before */
     uint64_t ring_end; /* the records before this position belong to it */
 };

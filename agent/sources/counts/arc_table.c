@@ -178,7 +178,7 @@ void arc_tables_harvest(enum arc_kind kind, arc_taker *take)
 {
     THREADS_EACH (thread) {
         const struct thread_account *account = &thread->account;
-        if (!account->observed || !(account->used_ns || account->gone))
+        if (!account->observed || !account->may_have_run)
             continue;
         for (struct arc_table *table = arcs_of(thread)->newest; table; table = table->older)
             if (table->has_kind[kind])

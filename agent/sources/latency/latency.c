@@ -102,7 +102,7 @@ static void harvest(enum harvest_kind kind)
     if (needs_harvest)
         call_clock_refine();
     THREADS_EACH (thread)
-        if (thread->account.observed && (thread->account.used_ns || thread->account.gone))
+        if (thread->account.observed && thread->account.may_have_run)
             collect(thread);
     held_samples_release(kind);
     if (!needs_harvest)
