@@ -135,7 +135,7 @@ void slots_harvest(slots_taker *take)
 {
     THREADS_EACH (thread) {
         const struct thread_account *account = &thread->account;
-        if (account->observed && (account->used_ns || account->gone))
+        if (account->observed && account->may_have_run)
             for (struct slot_array *array = slots_of(thread)->newest; array; array = array->older)
                 harvest_array(thread, array, take);
     }
