@@ -140,6 +140,11 @@ bool event_has_news(const struct event *event)
     return event_position(event) != event->page->data_tail;
 }
 
+void event_discard_news(struct event *event)
+{
+    __atomic_store_n(&event->page->data_tail, event_position(event), __ATOMIC_RELEASE);
+}
+
 /* A sample of a thread that is exiting has no registers. */
 static bool decode(const uint64_t *word, const uint64_t *end, struct event_sample *sample)
 {

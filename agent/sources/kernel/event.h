@@ -51,6 +51,7 @@ int64_t event_read_interval(const struct event *event);
 uint64_t event_position(const struct event *event);
 
 bool event_has_news(const struct event *event);
+void event_discard_news(struct event *event);
 
 /* Gives `take` each new sample. Returns how many were lost. */
 uint64_t event_read(struct event *event, struct vector *scratch,

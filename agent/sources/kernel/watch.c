@@ -186,6 +186,8 @@ static int open_with(struct thread *thread, bool is_busy, bool copies_deep_stack
     all_watches[watches.count++] = watch;
     watches.buffer_bytes += watch->event.shape.buffer_bytes;
     part_of(thread)->watch = watch;
+    /* Until now the thread has not kept its labels, and the timer has been sampling it. */
+    event_discard_news(&watch->event);
     cpu_set_sampled_elsewhere(thread, true);
     return 0;
 }
