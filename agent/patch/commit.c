@@ -18,20 +18,28 @@ static void take_step(struct patch_target *target, step *for_function, step *for
     text_synchronize();
 }
 
+static void open_slots(struct patch_target *target)
+{
+    target->slot_group = slots_open_group(&target->survey);
+    if (target->slot_group != NO_SLOT_GROUP)
+        target->split_calls =
+            split_calls_list(&target->survey, slots_thread_offset(target->slot_group));
+}
+
 static void write_everything(struct patch_target *target, enum patch_moment moment)
 {
     bool counts = false;
     target->may_be_debugged = moment_may_be_debugged();
     target->awaits_debugger = target->is_patched = false;
-    if (target->counting_hooks)
-        stub_write_hooks(target->region.start, target->counting_hooks);
     for (uint32_t i = 0; i < target->survey.function_count; i++) {
         entry_write_stubs(target, i, moment);
         target->is_patched |= target->functions[i].first != 0;
         counts |= target->functions[i].first && target->functions[i].wants_count;
     }
     if (counts && target->slot_group == NO_SLOT_GROUP && target->survey.site_count)
-        target->slot_group = slots_open_group(&target->survey);
+        open_slots(target);
+    if (target->counting_hooks)
+        stub_write_hooks(target->region.start, target->counting_hooks, target->split_calls);
     take_step(target, NULL, site_write_stub);
     take_step(target, entry_write_relay, site_write_relay);
     for (uint32_t i = 0; i < target->survey.site_count; i++)

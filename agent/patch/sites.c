@@ -9,7 +9,7 @@ static bool wants_stub(const struct patch_target *target, const struct call_site
 {
     const struct function_state *callee = &target->functions[site->callee];
     return callee->first && callee->wants_count && !has_hook(callee) &&
-           target->slot_group != NO_SLOT_GROUP;
+           target->slot_group != NO_SLOT_GROUP && !site_is_split(&target->survey, site);
 }
 
 static uintptr_t callee_of(const struct patch_target *target, const struct call_site *site)

@@ -3,8 +3,8 @@
 #ifndef AGENT_PATCH_STUBS_H
 #define AGENT_PATCH_STUBS_H
 
+#include "agent/patch/split_calls.h"
 #include "agent/unwind/stub_map.h"
-#include "common/code/survey.h"
 
 struct stub_function {
     uintptr_t entry;
@@ -85,7 +85,9 @@ struct stub_hooks {
     uintptr_t tap;
 };
 
-void stub_write_hooks(uintptr_t header, const struct stub_hooks *hooks);
+/* `split_calls` may be NULL. */
+void stub_write_hooks(uintptr_t header, const struct stub_hooks *hooks,
+                      const struct split_calls *split_calls);
 
 /* An .eh_frame_hdr for the stubs and for the relays in the code. */
 void stub_write_header(uintptr_t header, size_t region_size, uintptr_t code, size_t code_size);

@@ -108,6 +108,7 @@ static void empty(struct patch_target *target)
     struct survey *survey = &target->survey;
     sys_unmap(target->saved_places, target_saved_places_size(target));
     region_close(&target->region);
+    split_calls_free(target->split_calls);
     text_release(&target->text);
     sys_unmap(target->functions, state_size(survey));
     survey_release(survey);

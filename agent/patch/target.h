@@ -40,6 +40,7 @@ struct patch_target {
     bool may_be_debugged;   /* as of this commit */
     bool awaits_debugger;   /* some jumps are to go once it has */
     int slot_group;
+    struct split_calls *split_calls;
     const struct stub_hooks *counting_hooks;
 
     struct survey survey; /* without its code */

@@ -46,9 +46,17 @@ def measure_calls(bench: Bench, report: Report, daemon: Daemon) -> None:
                   ours / Series(results["empty"]), at_most=1.00)
     report.target("The same against a plain run", ours / Series(results["plain"]), at_most=1.30)
 
-    build, size = partial(bench.compile, "many_arcs.c", "-DSPREAD"), bench.size(1000, 2)
-    results = interleave(bench.size(7, 1), {"glibc": partial(seconds, [build("-pg"), 1, size], {}),
-                                            "ours": partial(seconds, [build(), 1, size], counted)})
+
+def measure_many_arcs(bench: Bench, report: Report, daemon: Daemon) -> None:
+    """The difference between two numbers of calls leaves the start out, and keeps their reporting in."""
+    def seconds(env: dict[str, object], *flags: str) -> float:
+        program = bench.compile("many_arcs.c", "-DSPREAD", *flags)
+        more, fewer = (run_seconds(bench, daemon, [program, 1, size], env)
+                       for size in bench.size((1000, 10), (20, 1)))
+        return more - fewer
+
+    results = interleave(bench.size(11, 1), {"glibc": partial(seconds, {}, "-pg"),
+                                             "ours": partial(seconds, bench.with_agent("counted", count=1))})
     report.target("A call among 100,000 arcs to 100 functions, against glibc's -pg",
                   Series(results["ours"]) / Series(results["glibc"]), at_most=1.00)
 
@@ -123,13 +131,15 @@ def measure_memory(bench: Bench, report: Report) -> None:
     for_a_thread = (many - one) / 8
     report.target("Memory for each call site, with the copy of its code", (one - for_a_thread) / SITES,
                   "bytes", at_most=100)
-    report.target("And for each thread that runs it", for_a_thread / SITES, "bytes", at_most=8)
+    # A thread's slots end part of the way through a page.
+    report.target("And for each thread that runs it", round(for_a_thread / SITES, 1), "bytes", at_most=8)
 
 
 def measure(bench: Bench, report: Report) -> None:
     daemon = bench.start_daemon()
     measure_coverage(bench, report)
     measure_calls(bench, report, daemon)
+    measure_many_arcs(bench, report, daemon)
     measure_switching(bench, report, daemon)
     measure_memory(bench, report)
     measure_off_again(bench, report)

@@ -288,7 +288,7 @@ static bool plan_site(struct sweep *sweep, struct call_site *site)
     }
     if (site->displacement_size == 1)
         return (site->relay = find_relay(sweep, site->end, site->relay_original)) != 0;
-    return is_in_one_line(survey, site->end - site->displacement_size, site->displacement_size);
+    return !site->is_jump || !site_is_split(survey, site);
 }
 
 static bool plan(struct sweep *sweep)

@@ -110,6 +110,13 @@ struct survey {
     uint32_t overlay_count; /* donors, and jumps over several instructions */
 };
 
+/* Such a site cannot be changed in one store. It is listed only if it is a call. */
+static inline bool site_is_split(const struct survey *survey, const struct call_site *site)
+{
+    uint64_t last_byte = survey->address + site->end - 1;
+    return !site->is_moved && last_byte % CACHE_LINE_SIZE + 1 < site->displacement_size;
+}
+
 /* False when out of memory. */
 bool survey_code(struct survey *survey);
 

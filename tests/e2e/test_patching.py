@@ -91,25 +91,40 @@ def test_every_shape_of_entry_is_exact_or_unknown(rig, from_the_start):
     service.finish()
 
 
-def test_a_count_stays_exact_past_32_bits(rig):
-    """Each call site's count, and the part of it that was collected, are put just short of that."""
-    service = start_caller(rig)
-    switch(rig, True)
-    service.do("call 12347")
-    assert rig.calls("only_returns") == 12347
+def move_slots(service, count, new_count):
+    """Changes each call site's count, and the part of it that was collected. Returns how many there were."""
     moved = 0
     with open(f"/proc/{service.pid}/mem", "r+b", buffering=0) as memory:
         for start, end in re.findall(r"(?m)^(\w+)-(\w+) rw-p \w+ 00:00 0 *$",
                                      Path(f"/proc/{service.pid}/maps").read_text()):
             memory.seek(int(start, 16))
             contents = memory.read(int(end, 16) - int(start, 16))
-            for slot in re.finditer(re.escape(struct.pack("II", 12347, 12347)), contents):
+            for slot in re.finditer(re.escape(struct.pack("II", count, count)), contents):
                 memory.seek(int(start, 16) + slot.start())
-                moved += memory.write(struct.pack("II", 2**32 - 50, 2**32 - 50)) > 0
+                moved += memory.write(struct.pack("II", new_count, new_count)) > 0
+    return moved
+
+
+def test_a_count_stays_exact_past_32_bits(rig):
+    service = start_caller(rig)
+    switch(rig, True)
+    service.do("call 12347")
+    assert rig.calls("only_returns") == 12347
+    assert move_slots(service, 12347, 2**32 - 50) > len(SHAPES)
     service.do("call 50")
-    assert moved > len(SHAPES) and rig.calls("only_returns") == 12397
+    assert rig.calls("only_returns") == 12397
     service.do("call 3")
     assert (rig.calls("only_returns"), rig.calls("one_byte_pushes")) == (12400, 24800)
+
+
+def test_a_call_that_crosses_a_cache_line_has_a_slot_too(rig):
+    service = start_caller(rig)
+    switch(rig, True)
+    service.do("call 1", "split 12347")
+    assert arcs_of(rig)["calls_from_every_offset", "called_from_every_offset"] == 64 * 12347
+    assert move_slots(service, 12347, 2**31 - 50) == 64 + 1
+    service.do("split 53")
+    assert arcs_of(rig)["calls_from_every_offset", "called_from_every_offset"] == 64 * 12400
 
 
 def test_stacks_are_whole_at_every_instruction_of_a_stub(rig):

@@ -67,9 +67,10 @@ uint64_t stub_jump(uintptr_t from, uintptr_t to, size_t size)
     return 0;
 }
 
-void stub_write_hooks(uintptr_t header, const struct stub_hooks *hooks)
+void stub_write_hooks(uintptr_t header, const struct stub_hooks *hooks,
+                      const struct split_calls *split_calls)
 {
-    (void)header, (void)hooks;
+    (void)header, (void)hooks, (void)split_calls;
 }
 
 struct stub_slot stub_slot_of(uintptr_t address)

@@ -4,8 +4,9 @@
 
 #include "agent/patch/stubs.h"
 
-/* The last words of a region's header hold the hooks' addresses. */
+/* The last words of a region's header hold the hooks' addresses, and what they need. */
 enum {
+    HEADER_SPLIT_CALLS = STUB_HEADER_SIZE - 32,
     HEADER_COUNT_HOOK = STUB_HEADER_SIZE - 24,
     HEADER_SLOTS_HOOK = STUB_HEADER_SIZE - 16,
     HEADER_TAP_HOOK = STUB_HEADER_SIZE - 8,

@@ -94,11 +94,11 @@ static void emit_entry(struct emitter *out, struct emitter *index, const struct 
 
 void stub_write_header(uintptr_t header, size_t region_size, uintptr_t code, size_t code_size)
 {
-    _Static_assert(sizeof from_stub + sizeof from_relay + 160 < HEADER_COUNT_HOOK, "it fits");
+    _Static_assert(sizeof from_stub + sizeof from_relay + 160 < HEADER_SPLIT_CALLS, "it fits");
     const struct covered stubs = {header, region_size, from_stub, sizeof from_stub, 4};
     const struct covered relays = {code, code_size, from_relay, sizeof from_relay, 2};
     struct emitter index = {(uint8_t *)header, FRAMES_START, header, 0, false};
-    struct emitter out = {(uint8_t *)header, HEADER_COUNT_HOOK, header, FRAMES_START, false};
+    struct emitter out = {(uint8_t *)header, HEADER_SPLIT_CALLS, header, FRAMES_START, false};
     EMIT(&index, 1, PE_PCREL_SDATA4, PE_UDATA4, PE_DATAREL_SDATA4);
     emit_distance(&index, emit_address(&index), header + FRAMES_START);
     emit_number(&index, 2, sizeof(uint32_t));
@@ -107,8 +107,10 @@ void stub_write_header(uintptr_t header, size_t region_size, uintptr_t code, siz
     emit_entry(&out, &index, header < code ? &relays : &stubs);
 }
 
-void stub_write_hooks(uintptr_t header, const struct stub_hooks *hooks)
+void stub_write_hooks(uintptr_t header, const struct stub_hooks *hooks,
+                      const struct split_calls *split_calls)
 {
+    *(const struct split_calls *_Atomic *)(header + HEADER_SPLIT_CALLS) = split_calls;
     *(uintptr_t *)(header + HEADER_COUNT_HOOK) = hooks->entry;
     *(uintptr_t *)(header + HEADER_SLOTS_HOOK) = hooks->slots;
     *(uintptr_t *)(header + HEADER_TAP_HOOK) = hooks->tap;

@@ -7,7 +7,19 @@
 #include "agent/patch/x86_64/stub_layout.h"
 #include "common/code/prologue.h"
 
-_Static_assert(STUB_ALIGNMENT == STUB_SIZE, "the hooks find a stub's start");
+_Static_assert(STUB_ALIGNMENT == STUB_SIZE &&
+                   offsetof(struct stub, origin.function) == STUB_FUNCTION,
+               "the hooks find a stub's start, and its function");
+
+_Static_assert(HEADER_COUNT_HOOK + HOOK_TO_SPLIT_CALLS == HEADER_SPLIT_CALLS &&
+                   offsetof(struct split_calls, first_line) == SPLIT_FIRST_LINE &&
+                   offsetof(struct split_calls, line_count) == SPLIT_LINE_COUNT &&
+                   offsetof(struct split_calls, array) == SPLIT_ARRAY &&
+                   offsetof(struct split_calls, lines[0].displacement) == SPLIT_DISPLACEMENTS &&
+                   offsetof(struct split_calls, lines[0].slot_end) == SPLIT_SLOT_ENDS &&
+                   sizeof(struct split_call) == 8 && sizeof(struct slot) == 8 &&
+                   1 << SPLIT_LINE_BITS == CACHE_LINE_SIZE,
+               "the entry's hook knows these");
 
 _Static_assert(LAST_LANDING_OFFSET + LONG_JUMP_SIZE == offsetof(struct stub, origin) &&
                    (int)LANDING_PERIOD == STUB_SIZE,

@@ -1,6 +1,7 @@
 /* Calls the functions of shapes.S in the ways that its input asks for, and checks every result.
  *
  *   call N   calls each N times directly, and N times through a pointer
+ *   split N  makes 64 calls N times, one from each offset in a cache line
  *   trace    takes a backtrace after every instruction
  *   park N   waits in a signal handler, N instructions into a few calls, for another line
  *   leave N  the same on a stack of its own, which the handler leaves as a scheduler would
@@ -34,6 +35,7 @@
 
 SHAPES(DECLARE)
 void only_returns(void);
+void calls_from_every_offset(void);
 
 enum { VALUES = 10, TRAP_FLAG = 0x100, SPINNERS = 8, DEEPEST = 64, STACK_SIZE = 1 << 16 };
 
@@ -131,10 +133,12 @@ static void trace(void)
 {
     for (long round = 0; round < VALUES; round++)
         call_all(round); /* A first call blocks signals, which a trap would not survive. */
+    calls_from_every_offset();
     at_each_step = check_backtrace;
     raise(SIGTRAP);
     call_all(1);
     call_all(9);
+    calls_from_every_offset();
     at_each_step = NULL;
 }
 
@@ -244,6 +248,9 @@ int main(void)
         if (!strncmp(line, "call", 4))
             for (long round = 0; round < number; round++)
                 call_all(round);
+        else if (!strncmp(line, "split", 5))
+            while (number--)
+                calls_from_every_offset();
         else if (!strncmp(line, "trace", 5))
             trace();
         else if (!strncmp(line, "park", 4))

@@ -54,6 +54,25 @@ function only_returns
 end only_returns
     .p2align 4
 
+/* Some of these calls cross a cache line. */
+function calls_from_every_offset
+    save %rbx
+    mov $0, %eax
+    .rept 64
+    call .Lcalled_from_every_offset
+    .endr
+    restore %rbx
+    ret
+end calls_from_every_offset
+    .p2align 5
+
+function called_from_every_offset
+.Lcalled_from_every_offset:
+    mov $1, %eax
+    ret
+end called_from_every_offset
+    .p2align 5
+
 function jumps_on
     inc %rdi
     inc %rdi

@@ -80,8 +80,54 @@ END(__fentry__)
 /* Called by the stub at a patched entry, whose address stands for the callee. */
     .p2align 6
 INTERNAL(stub_count_hook)
+    testb $((1 << SPLIT_LINE_BITS) - 4), 8(%rsp)
+    jz count_split_call
+.Lcount_in_table:
     count_arc CALLER_ON_STACK
 END(stub_count_hook)
+
+/* For a caller that may be in split_calls.h. Its slot is used only until it is half full, so that it
+ * cannot wrap. */
+    .p2align 6
+    .type count_split_call, @function
+count_split_call:
+    .cfi_startproc
+    save %rax
+    save %rcx
+    mov RETURN_ADDRESS, %rcx
+    movslq -4(%rcx), %rax /* of the stub's call */
+    mov HOOK_TO_SPLIT_CALLS(%rcx, %rax), %rax
+    test %rax, %rax
+    jz 2f
+    save %rdx
+    mov 32(%rsp), %rdx
+    and $-STUB_ALIGNMENT, %rcx
+    add STUB_FUNCTION(%rcx), %ecx
+    sub %edx, %ecx
+    sub SPLIT_FIRST_LINE(%rax), %rdx
+    shr $SPLIT_LINE_BITS, %rdx
+    cmp SPLIT_LINE_COUNT(%rax), %rdx
+    jae 1f
+    cmp SPLIT_DISPLACEMENTS(%rax, %rdx, 8), %ecx
+    jne 1f
+    mov SPLIT_SLOT_ENDS(%rax, %rdx, 8), %ecx
+    jrcxz 1f
+    mov SPLIT_ARRAY(%rax), %rax
+    mov %fs:(%rax), %rax
+    test %rax, %rax
+    jz 1f
+    cmpl $0, -8(%rax, %rcx)
+    js 1f
+    incl -8(%rax, %rcx)
+    .cfi_remember_state
+    restore %rdx
+    leave_hook
+    .cfi_restore_state
+1:  restore %rdx
+2:  restore %rcx
+    restore %rax
+    jmp .Lcount_in_table
+END(count_split_call)
 
 /* Called by a tap's stub, in the middle of a function, where even the flags are in use. */
 INTERNAL(stub_tap_hook)
