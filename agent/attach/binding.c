@@ -2,7 +2,6 @@
 #include "agent/attach/binding.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "agent/base/sys.h"
 #include "agent/base/text.h"
@@ -278,7 +277,7 @@ enum binding_progress binding_continue(const struct link_map *own)
     begin_walk(false);
     if (!bindings.own) {
         bindings.own = own;
-        bindings.page_size = (size_t)getpagesize();
+        bindings.page_size = sys_page_size();
         list_bindings();
     }
     if (!bindings.is_made) {

@@ -24,7 +24,7 @@ __attribute__((constructor(101))) static void list_own_library(void)
 
 static uintptr_t round_to_page(uintptr_t address)
 {
-    uintptr_t page = (uintptr_t)getpagesize();
+    uintptr_t page = sys_page_size();
     return (address + page - 1) & -page;
 }
 
@@ -36,7 +36,7 @@ static bool host_alone_fits_limit(void)
     if (sys_read_file(AT_FDCWD, "/proc/thread-self/statm", line, sizeof line) <= 0 ||
         sys_call(SYS_prlimit64, 0, RLIMIT_MEMLOCK, NULL, &limit) < 0)
         return false;
-    uint64_t size = text_number(&pages, 10) * (uint64_t)getpagesize();
+    uint64_t size = text_number(&pages, 10) * sys_page_size();
     for (struct address_range ours = {0}; own_memory_after(ours.end, &ours);)
         size -= round_to_page(ours.end) - ours.start;
     return size <= limit.rlim_cur;

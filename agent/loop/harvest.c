@@ -2,7 +2,6 @@
 #include "agent/loop/harvest.h"
 
 #include <stdatomic.h>
-#include <time.h>
 
 #include "agent/base/own_memory.h"
 #include "agent/loop/sources.h"
@@ -154,20 +153,13 @@ static size_t observe_all(bool thorough)
     return alive;
 }
 
-/* Its unknown threads are not worth a visit to /proc. Their time is [unsampled] either way. */
-static bool ends_a_brief_process(enum harvest_kind kind)
-{
-    enum { BRIEF_CPU_NS = 20 * NS_PER_MS };
-    return kind == HARVEST_FINAL && sys_clock(CLOCK_PROCESS_CPUTIME_ID) < BRIEF_CPU_NS;
-}
-
 void harvest(enum harvest_kind kind)
 {
     modules_begin_round();
     own_memory_unlock(); /* after an mlockall that passed no wrapper */
     bool thorough = kind != HARVEST_ROUTINE;
     size_t known = observe_all(thorough) + 1;
-    if (!ends_a_brief_process(kind) && tasks_adopt_unknown(known))
+    if (!harvest_ends_brief_process(kind) && tasks_adopt_unknown(known))
         observe_all(thorough);
 
     SOURCES_CALL(begin_harvest, (kind));

@@ -8,6 +8,7 @@ enum { READ_SIZE = 4096 };
 
 static struct {
     struct vector text;
+    const char *place; /* of the latest field */
     struct vector credentials;
 } space;
 
@@ -34,13 +35,20 @@ static int read_text(int fd)
             return (int)got;
     }
     text->bytes[text->size] = '\0';
+    space.place = text->bytes;
     return 0;
 }
 
-/* The kernel escapes a newline in the thread's name, so no line can be forged. */
+/* The kernel escapes a newline in the thread's name, so no line can be forged. Fields that are
+ * asked for in the file's order take one pass. */
 static const char *field(const char *line_start)
 {
-    return text_line_after(space.text.bytes, line_start);
+    const char *value = text_line_after(space.place, line_start);
+    if (!*value)
+        value = text_line_after(space.text.bytes, line_start);
+    if (*value)
+        space.place = value;
+    return value;
 }
 
 static uint64_t number_in(const char *line_start, unsigned base)
@@ -66,8 +74,9 @@ static bool parse_ids(const char *cursor, uint32_t ids[ID_COUNT])
 
 static void parse_capabilities(struct credentials *credentials)
 {
-    uint64_t effective = number_in("CapEff:\t", 16), permitted = number_in("CapPrm:\t", 16);
     uint64_t inheritable = number_in("CapInh:\t", 16);
+    uint64_t permitted = number_in("CapPrm:\t", 16);
+    uint64_t effective = number_in("CapEff:\t", 16);
     for (size_t i = 0; i < LENGTH_OF(credentials->capabilities); i++)
         credentials->capabilities[i] = (struct __user_cap_data_struct){
             (uint32_t)(effective >> 32 * i), (uint32_t)(permitted >> 32 * i),
@@ -79,6 +88,8 @@ static const struct credentials *parse_credentials(void)
     struct vector *out = &space.credentials;
     out->size = 0;
     bool fits = vector_extend(out, sizeof(struct credentials));
+    const char *uids = field("Uid:");
+    const char *gids = field("Gid:");
     const char *groups = field("Groups:");
     for (uint32_t group; fits && next_id(&groups, &group);)
         fits = vector_append(out, &group, sizeof group);
@@ -89,8 +100,7 @@ static const struct credentials *parse_credentials(void)
     parsed->size = out->size;
     parsed->group_count = (out->size - sizeof *parsed) / sizeof *parsed->groups;
     parse_capabilities(parsed);
-    bool has_ids = parse_ids(field("Uid:"), parsed->uids) && parse_ids(field("Gid:"), parsed->gids);
-    return has_ids ? parsed : NULL;
+    return parse_ids(uids, parsed->uids) && parse_ids(gids, parsed->gids) ? parsed : NULL;
 }
 
 int thread_status_read(int fd, struct thread_status *status)

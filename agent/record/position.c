@@ -8,15 +8,14 @@
 enum { HIGHEST_HELD_FD = 800 };
 
 struct position_file {
-    int fd_plus_one;
+    struct task_file held;
 };
 
 DEFINE_PART(thread, position_file, file_of);
 
 void position_close(const struct thread *thread)
 {
-    sys_close(file_of(thread)->fd_plus_one - 1);
-    file_of(thread)->fd_plus_one = 0;
+    tasks_close_held(&file_of(thread)->held);
 }
 
 /* The line is "running", or ends with the stack pointer and the pc. */
@@ -33,18 +32,8 @@ static bool parse_position(const char *line, uintptr_t *sp, uintptr_t *pc)
 
 int position_read(const struct thread *thread, uintptr_t *sp, uintptr_t *pc)
 {
-    int fd = file_of(thread)->fd_plus_one - 1;
-    if (fd < 0)
-        fd = tasks_open(thread->tid, "syscall");
-    if (fd < 0)
-        return fd;
     char line[256];
-    long length = sys_call(SYS_pread64, fd, line, sizeof line - 1, 0);
-    file_of(thread)->fd_plus_one = fd + 1;
-    if (fd > HIGHEST_HELD_FD)
-        position_close(thread);
-    if (length < 0)
-        return (int)length;
-    line[length] = '\0';
-    return parse_position(line, sp, pc);
+    long length = tasks_read_held(&file_of(thread)->held, HIGHEST_HELD_FD, thread->tid, "syscall",
+                                  line, sizeof line);
+    return length < 0 ? (int)length : parse_position(line, sp, pc);
 }

@@ -23,34 +23,57 @@ int tasks_open(int tid, const char *file)
     return sys_open(AT_FDCWD, path);
 }
 
+long tasks_read_held(struct task_file *held, int highest_fd, int tid, const char *file, char *text,
+                     size_t capacity)
+{
+    int fd = held->fd_plus_one ? held->fd_plus_one - 1 : tasks_open(tid, file);
+    long length = fd < 0 ? fd : sys_call(SYS_pread64, fd, text, capacity - 1, 0);
+    text[GREATER(length, 0)] = '\0';
+    held->fd_plus_one = GREATER(fd + 1, 0);
+    if (fd > highest_fd)
+        tasks_close_held(held);
+    return length;
+}
+
+void tasks_close_held(struct task_file *held)
+{
+    sys_close(held->fd_plus_one - 1);
+    held->fd_plus_one = 0;
+}
+
+long tasks_read(int tid, const char *file, char *text, size_t capacity)
+{
+    return tasks_read_held(&(struct task_file){0}, -1, tid, file, text, capacity);
+}
+
 void tasks_read_name(struct thread *thread)
 {
-    if (thread->name_is_fresh)
-        return;
-    char name[WIRE_THREAD_NAME_SIZE] = {0};
-    int fd = tasks_open(thread->tid, "comm");
-    long length = fd < 0 ? fd : sys_call(SYS_read, fd, name, sizeof name);
-    sys_close(fd);
+    char name[WIRE_THREAD_NAME_SIZE + 1] = {0};
+    long length = thread->name_is_fresh ? 0 : tasks_read(thread->tid, "comm", name, sizeof name);
     if (length > 0) {
         name[length - 1] = '\0';
-        bytes_copy(thread->name, name, sizeof name);
+        bytes_copy(thread->name, name, sizeof thread->name);
     }
 }
 
-/* The state follows the name, which may hold any character. */
-static const char *state_in(const char *line, long length)
+/* The name may hold any character. */
+const char *tasks_stat_field(const char *stat, int number)
 {
-    while (length > 0 && line[length] != ')')
-        length--;
-    return length > 0 ? text_next_word(line + length) : "";
+    const char *field = stat + text_length(stat);
+    while (field > stat && *field != ')')
+        field--;
+    if (field == stat)
+        return "";
+    for (; number >= STAT_STATE; number--)
+        field = text_next_word(field);
+    return field;
 }
 
 bool tasks_is_asleep(int tid)
 {
-    char line[64] = {0};
-    int fd = tasks_open(tid, "stat");
-    char state = *state_in(line, fd < 0 ? fd : sys_call(SYS_read, fd, line, sizeof line - 1));
-    sys_close(fd);
+    char stat[64];
+    tasks_read(tid, "stat", stat, sizeof stat);
+    char state = *tasks_stat_field(stat, STAT_STATE);
     return state == 'S' || state == 'Z';
 }
 
@@ -105,19 +128,15 @@ bool tasks_adopt_unknown(size_t known)
 
 bool tasks_only_caller_remains(int *status)
 {
-    enum { STATE_FIELD = 3, THREADS_FIELD = 20, EXIT_CODE_FIELD = 52 };
-    static char line[1024];
-    const char *field =
-        state_in(line, sys_read_file(AT_FDCWD, "/proc/self/stat", line, sizeof line));
-    if (*field != 'Z')
-        return false;
+    enum { STAT_THREADS = 20, STAT_EXIT_CODE = 52 };
+    static char stat[1024];
+    sys_read_file(AT_FDCWD, "/proc/self/stat", stat, sizeof stat);
 
     /* The main thread is counted until the whole process has ended. */
-    for (int number = STATE_FIELD; number < EXIT_CODE_FIELD; number++) {
-        if (number == THREADS_FIELD && !text_after(field, "2 "))
-            return false;
-        field = text_next_word(field);
-    }
+    if (*tasks_stat_field(stat, STAT_STATE) != 'Z' ||
+        !text_after(tasks_stat_field(stat, STAT_THREADS), "2 "))
+        return false;
+    const char *field = tasks_stat_field(stat, STAT_EXIT_CODE);
     *status = WEXITSTATUS((int)text_number(&field, 10));
     return true;
 }

@@ -7,6 +7,23 @@
 /* Opens /proc/self/task/TID/FILE. */
 int tasks_open(int tid, const char *file);
 
+/* Reads such a file and ends it with a NUL. Returns its length, or -errno. */
+long tasks_read(int tid, const char *file, char *text, size_t capacity);
+
+/* One that is read often. A zeroed one is closed. */
+struct task_file {
+    int fd_plus_one;
+};
+
+/* As tasks_read, and holds the file open if its descriptor is no higher than that. */
+long tasks_read_held(struct task_file *held, int highest_fd, int tid, const char *file, char *text,
+                     size_t capacity);
+void tasks_close_held(struct task_file *held);
+
+/* In the text of a stat file, the field of that number, which must be past the name. */
+enum { STAT_STATE = 3 };
+const char *tasks_stat_field(const char *stat, int number);
+
 void tasks_read_name(struct thread *thread);
 
 /* Whether it waits in a system call, or has ended. This can be read even after a change of user. */

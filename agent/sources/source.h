@@ -5,6 +5,8 @@
 #ifndef AGENT_SOURCES_SOURCE_H
 #define AGENT_SOURCES_SOURCE_H
 
+#include <time.h>
+
 #include "agent/batch/batch.h"
 #include "agent/modules/module.h"
 #include "agent/settings/settings.h"
@@ -14,6 +16,14 @@ enum harvest_kind {
     HARVEST_ASKED, /* someone is about to read the totals */
     HARVEST_FINAL, /* the stream is ending */
 };
+
+enum { BRIEF_PROCESS_NS = 20 * NS_PER_MS }; /* of CPU time */
+
+/* A process's first visit to /proc is dear, and such a harvest does without what it can. */
+static inline bool harvest_ends_brief_process(enum harvest_kind kind)
+{
+    return kind == HARVEST_FINAL && sys_clock(CLOCK_PROCESS_CPUTIME_ID) < BRIEF_PROCESS_NS;
+}
 
 /* How the sender sleeps while the host is idle. */
 struct sleep_limits {

@@ -1,5 +1,5 @@
-/* A direct-mapped cache of unwind rules, with a sequence lock on each entry. A writer that is
- * interrupted, or left behind by fork, only makes its one entry miss. Signal handler or sender. */
+/* A cache of unwind rules, with a sequence lock on each entry. A writer that is interrupted,
+ * or left behind by fork, only makes its one entry miss. Signal handler or sender. */
 #include "agent/unwind/rule_cache.h"
 
 #include <stdatomic.h>
@@ -11,10 +11,15 @@ enum {
     RULE_WORDS = (sizeof(struct rule) + WORD - 1) / WORD,
     FP_INDEX = __builtin_popcount(KEPT_REGISTERS & ((1U << REGISTER_FP) - 1)),
 
+    ENTRY_COUNT = 1 << 11,
+
     /* Any instruction may be a leaf, while return addresses are few and keep coming back. Each
-     * kind has its own entries, so that the first does not evict the second. */
-    CALLER_BITS = 11,
+     * kind has its own index, so that the first does not evict the second. The leaves of one
+     * stretch of code share a few places, since a rule mostly holds for a function's whole body. */
+    CALLER_BITS = 12,
     LEAF_BITS = 9,
+    LEAF_WAYS = 4,
+    LEAF_STRETCH = 256,
 };
 
 union rule_words {
@@ -25,15 +30,22 @@ union rule_words {
 struct entry {
     _Atomic uint32_t sequence; /* odd while it is being written */
     _Atomic uint32_t generation;
-    _Atomic uintptr_t address;
+    _Atomic uintptr_t start;
     _Atomic uint64_t words[RULE_WORDS];
 };
 
-static struct entry callers[1 << CALLER_BITS], leaves[1 << LEAF_BITS];
+/* Entries are used in turn. A sample finds every page cold, so those in use must lie together. */
+static struct {
+    _Atomic uint16_t callers[1 << CALLER_BITS];
+    _Atomic uint16_t leaves[LEAF_WAYS << LEAF_BITS];
+    _Atomic uint32_t store_count;
+    struct entry entries[ENTRY_COUNT];
+} cache;
 
 bool rule_from_row(const struct cfi_row *row, struct rule *rule)
 {
     rule->kind = row->kinds[row->return_register] == CFI_UNDEFINED ? RULE_OUTERMOST : RULE_PLAIN;
+    rule->size = (uint32_t)(row->end - row->start);
     rule->cfa_register = row->cfa_register;
     rule->cfa_offset = row->cfa_offset;
     if (rule->kind == RULE_OUTERMOST)
@@ -71,38 +83,57 @@ enum step rule_step(const struct rule *rule, struct memory *stack, struct frame 
     return cfi_return(frame, stack, REGISTER_RETURN);
 }
 
-static struct entry *entry_for(const struct rule_key *key)
+static size_t top_bits(uint64_t value, unsigned bits)
 {
-    uint64_t hash = key->address * UINT64_C(0x9e3779b97f4a7c15);
-    return key->is_leaf ? &leaves[hash >> (64 - LEAF_BITS)] : &callers[hash >> (64 - CALLER_BITS)];
+    return value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
 }
 
-bool rule_cache_find(const struct rule_key *key, struct rule *rule)
+static _Atomic uint16_t *places_for(const struct rule_key *key)
 {
-    struct entry *entry = entry_for(key);
+    if (key->is_leaf)
+        return &cache.leaves[top_bits(key->address / LEAF_STRETCH, LEAF_BITS) * LEAF_WAYS];
+    return &cache.callers[top_bits(key->address, CALLER_BITS)];
+}
+
+static bool read_entry(struct entry *entry, const struct rule_key *key, struct rule *rule)
+{
     union rule_words copy;
     uint32_t sequence = atomic_load_explicit(&entry->sequence, memory_order_acquire);
-    if (sequence % 2 || key->generation == CODE_MAP_CHANGING ||
-        atomic_load_explicit(&entry->address, memory_order_acquire) != key->address ||
+    uintptr_t start = atomic_load_explicit(&entry->start, memory_order_acquire);
+    if (sequence % 2 ||
         atomic_load_explicit(&entry->generation, memory_order_acquire) != key->generation)
         return false;
     for (size_t i = 0; i < RULE_WORDS; i++)
         copy.words[i] = atomic_load_explicit(&entry->words[i], memory_order_acquire);
     *rule = copy.rule;
-    return atomic_load_explicit(&entry->sequence, memory_order_relaxed) == sequence;
+    return key->address - start < rule->size &&
+           atomic_load_explicit(&entry->sequence, memory_order_relaxed) == sequence;
 }
 
-void rule_cache_store(const struct rule_key *key, const struct rule *rule)
+bool rule_cache_find(const struct rule_key *key, struct rule *rule)
 {
-    struct entry *entry = entry_for(key);
+    if (key->generation == CODE_MAP_CHANGING)
+        return false;
+    const _Atomic uint16_t *places = places_for(key);
+    for (size_t way = 0; way < (key->is_leaf ? LEAF_WAYS : 1); way++)
+        if (read_entry(&cache.entries[places[way]], key, rule))
+            return true;
+    return false;
+}
+
+void rule_cache_store(const struct rule_key *key, uintptr_t start, const struct rule *rule)
+{
+    uint16_t number = cache.store_count++ % ENTRY_COUNT;
+    struct entry *entry = &cache.entries[number];
     union rule_words copy = {.words = {0}};
     copy.rule = *rule;
     uint32_t sequence = atomic_load_explicit(&entry->sequence, memory_order_relaxed);
     if (sequence % 2 || !atomic_compare_exchange_strong(&entry->sequence, &sequence, sequence + 1))
         return;
-    atomic_store_explicit(&entry->address, key->address, memory_order_release);
+    atomic_store_explicit(&entry->start, start, memory_order_release);
     atomic_store_explicit(&entry->generation, key->generation, memory_order_release);
     for (size_t i = 0; i < RULE_WORDS; i++)
         atomic_store_explicit(&entry->words[i], copy.words[i], memory_order_release);
     atomic_store_explicit(&entry->sequence, sequence + 2, memory_order_release);
+    places_for(key)[key->is_leaf ? number % LEAF_WAYS : 0] = number;
 }

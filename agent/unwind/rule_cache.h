@@ -13,6 +13,7 @@ enum rule_kind {
 
 /* The short form that nearly every cfi_row has. */
 struct rule {
+    uint32_t size; /* of the code that it holds for */
     int32_t cfa_offset;
     uint8_t cfa_register;
     uint8_t kind;
@@ -33,6 +34,8 @@ bool rule_from_row(const struct cfi_row *row, struct rule *rule);
 enum step rule_step(const struct rule *rule, struct memory *stack, struct frame *frame);
 
 bool rule_cache_find(const struct rule_key *key, struct rule *rule);
-void rule_cache_store(const struct rule_key *key, const struct rule *rule);
+
+/* The rule holds from `start`, and at the key's address. */
+void rule_cache_store(const struct rule_key *key, uintptr_t start, const struct rule *rule);
 
 #endif

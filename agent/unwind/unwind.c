@@ -86,15 +86,17 @@ __attribute__((noinline)) static bool learn_rule(struct walk *walk, struct frame
     struct fde fde;
     struct cfi_row row;
     rule->kind = RULE_NO_CFI;
+    rule->size = 1;
     if (!code_map_find(key->address, &header))
         return true; /* not cached, since a module may yet be loaded there */
-    if (eh_frame_find(window_on_tables(walk, header), header, key->address, &fde) &&
-        cfi_find_row(&fde, key->address, &row) && !rule_from_row(&row, rule)) {
+    bool has_row = eh_frame_find(window_on_tables(walk, header), header, key->address, &fde) &&
+                   cfi_find_row(&fde, key->address, &row);
+    if (has_row && !rule_from_row(&row, rule)) {
         bool left = row.is_signal_frame && leave_signal_frame(walk, frame);
         *step = left ? STEP_DONE : cfi_step(&row, &walk->space, frame);
         return false;
     }
-    rule_cache_store(key, rule);
+    rule_cache_store(key, has_row ? row.start : key->address, rule);
     return true;
 }
 

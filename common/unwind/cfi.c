@@ -48,6 +48,7 @@ struct interpreter {
     const struct fde *fde;
     struct cursor code;
     uintptr_t location;
+    uintptr_t row_start;
     struct cfi_row *row;
     struct cfi_row initial;
     struct cfi_row remembered[MAX_REMEMBERED];
@@ -207,6 +208,8 @@ static bool run(struct interpreter *state, const struct cursor *program, uintptr
 {
     state->code = *program;
     while (cursor_has_more(&state->code) && state->location <= address) {
+        if (state->location > state->row_start)
+            state->row_start = state->location;
         unsigned instruction = cursor_unsigned(&state->code, 1);
         unsigned operand = instruction & CFA_OPERAND;
         if (instruction >= CFA_RESTORE)
@@ -225,7 +228,7 @@ bool cfi_find_row(const struct fde *fde, uintptr_t address, struct cfi_row *row)
 {
     struct interpreter state;
     state.fde = fde;
-    state.location = fde->function;
+    state.location = state.row_start = fde->function;
     state.row = row;
     state.remembered_count = 0;
     bytes_zero(&state.initial, sizeof(state.initial));
@@ -236,7 +239,11 @@ bool cfi_find_row(const struct fde *fde, uintptr_t address, struct cfi_row *row)
     if (fde->return_register >= REGISTER_COUNT || !run(&state, &fde->common_program, address))
         return false;
     bytes_copy(&state.initial, row, sizeof(*row));
-    return run(&state, &fde->program, address) && row->cfa_kind != CFI_SAME;
+    bool is_found = run(&state, &fde->program, address) && row->cfa_kind != CFI_SAME;
+    uintptr_t end = fde->function + fde->size;
+    row->start = state.row_start;
+    row->end = state.location > address && state.location < end ? state.location : end;
+    return is_found;
 }
 
 static enum step find_cfa(const struct cfi_row *row, struct address_space *space,

@@ -17,8 +17,10 @@ enum cfi_kind {
     CFI_IS_EXPRESSION,
 };
 
-/* What holds at one address. */
+/* What holds at one address, and from `start` until before `end`. */
 struct cfi_row {
+    uintptr_t start;
+    uintptr_t end;
     uintptr_t origin;
     uint8_t return_register;
     uint8_t cfa_kind; /* CFI_IS_OFFSET from cfa_register, or CFI_IS_EXPRESSION */

@@ -29,10 +29,7 @@ void held_time_add_thread(const struct thread *thread)
 static bool read_mask(int tid, uint64_t *mask)
 {
     static char status[4096];
-    int fd = tasks_open(tid, "status");
-    long size = fd < 0 ? 0 : sys_call(SYS_read, fd, status, sizeof status - 1);
-    sys_close(fd);
-    status[GREATER(size, 0)] = '\0';
+    tasks_read(tid, "status", status, sizeof status);
     const char *blocked = text_line_after(status, "SigBlk:\t");
     *mask = text_number(&blocked, 16);
     return *text_line_after(status, "State:\t") == 'R';

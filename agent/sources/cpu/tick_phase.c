@@ -11,7 +11,7 @@
 enum {
     SHORTEST_ROUND_NS = 100 * NS_PER_MS,
     LEAST_SHIFT_DIVISOR = 400, /* a thread that loses this part of a round needs no help */
-    STAT_FIELDS_TO_CPU = 37,   /* from the end of the name, in /proc/PID/task/TID/stat */
+    STAT_CPU = 39,
     MASK_WORDS = 16,
 };
 
@@ -54,18 +54,8 @@ static int next_thread_in_step(int64_t round_ns)
 static bool read_cpu(int tid, uint64_t *cpu)
 {
     char stat[1024];
-    int fd = tasks_open(tid, "stat");
-    long size = fd < 0 ? 0 : sys_call(SYS_read, fd, stat, sizeof stat - 1);
-    if (fd >= 0)
-        sys_close(fd);
-    if (size <= 0)
-        return false;
-    stat[size] = '\0';
-    const char *field = stat + size;
-    while (field > stat && *field != ')')
-        field--;
-    for (int i = 0; i < STAT_FIELDS_TO_CPU; i++)
-        field = text_next_word(field);
+    tasks_read(tid, "stat", stat, sizeof stat);
+    const char *field = tasks_stat_field(stat, STAT_CPU);
     const char *policy = text_next_word(text_next_word(field));
     *cpu = text_number(&field, 10);
     return *policy == '0' + SCHED_OTHER && *cpu < MASK_WORDS * UINT64_C(64);

@@ -2,12 +2,9 @@
 #include "agent/sources/resident/resident.h"
 
 #include <fcntl.h>
-#include <time.h>
 
 #include "agent/base/text.h"
 #include "agent/batch/backlog.h"
-
-enum { BRIEF_CPU_NS = 20 * NS_PER_MS };
 
 static struct {
     int file;            /* held open, as it cannot be opened after chroot; or -1 */
@@ -47,11 +44,9 @@ struct resident resident_read(void)
     return batch_resident();
 }
 
-/* A first visit to /proc would be a large part of the cost of a brief process. */
 static void begin_harvest(enum harvest_kind kind)
 {
-    if (kind != HARVEST_FINAL || resident.file >= 0 ||
-        sys_clock(CLOCK_PROCESS_CPUTIME_ID) >= BRIEF_CPU_NS)
+    if (resident.file >= 0 || !harvest_ends_brief_process(kind))
         resident_read();
 }
 

@@ -1,8 +1,6 @@
 /* Reads /proc/self/task/TID/schedstat for the threads that ran. Runs in the sender. */
 #include "agent/sources/wall/queue.h"
 
-#include <time.h>
-
 #include "agent/base/text.h"
 #include "agent/record/tasks.h"
 #include "agent/settings/run.h"
@@ -11,11 +9,12 @@
 enum {
     /* A thread that used less is read only once a second, so that reading costs it under 1%. */
     WORTH_READING_NS = NS_PER_MS,
-    BRIEF_PROCESS_NS = 20 * NS_PER_MS,
+    HIGHEST_HELD_FD = 200, /* which leaves most to the files that cannot be opened again */
     SIGN_OF_THROTTLING_NS = 5 * NS_PER_MS,
 };
 
 struct queue_thread {
+    struct task_file file;
     bool is_known;
     bool was_paused;
     bool has_reading; /* to count on from */
@@ -38,13 +37,11 @@ bool queue_is_known(const struct thread *thread)
 }
 
 /* The third number counts its turns on a CPU, and is 0 if the kernel keeps none of them. */
-static bool read_statistics(int tid, int64_t *ran_ns, int64_t *queued_ns)
+static bool read_statistics(const struct thread *thread, int64_t *ran_ns, int64_t *queued_ns)
 {
     char line[80];
-    int fd = tasks_open(tid, "schedstat");
-    long length = fd < 0 ? fd : sys_call(SYS_read, fd, line, sizeof line - 1);
-    sys_close(fd);
-    line[GREATER(length, 0)] = '\0';
+    tasks_read_held(&queue_of(thread)->file, HIGHEST_HELD_FD, thread->tid, "schedstat", line,
+                    sizeof line);
     uint64_t numbers[3];
     const char *word = line;
     for (size_t i = 0; i < LENGTH_OF(numbers); i++, word = text_next_word(word)) {
@@ -74,7 +71,7 @@ static void read_thread(struct thread *thread, int64_t now)
     int64_t ran_ns, queued_ns, cpu_ns = queue->unread_cpu_ns;
     queue->read_ns = now;
     queue->unread_cpu_ns = 0;
-    if (!read_statistics(thread->tid, &ran_ns, &queued_ns))
+    if (!read_statistics(thread, &ran_ns, &queued_ns))
         return;
     int64_t found_ns = queue->has_reading ? queued_ns - queue->queued_ns
                                           : LESSER(own_part(queue, queued_ns, ran_ns, cpu_ns),
@@ -89,10 +86,8 @@ static void read_thread(struct thread *thread, int64_t now)
 
 static void begin_harvest(enum harvest_kind kind)
 {
-    /* A process's first visit to /proc is dear, and a brief one can do without. */
     bool is_wanted =
-        !settings[SETTING_PAUSED] && (kind != HARVEST_FINAL || settings[SETTING_WALL] ||
-                                      sys_clock(CLOCK_PROCESS_CPUTIME_ID) >= BRIEF_PROCESS_NS);
+        !settings[SETTING_PAUSED] && (settings[SETTING_WALL] || !harvest_ends_brief_process(kind));
     int64_t now = sys_now(), found_ns = 0;
     THREADS_EACH (thread) {
         struct queue_thread *queue = queue_of(thread);
@@ -115,15 +110,24 @@ static void begin_harvest(enum harvest_kind kind)
 
 static void thread_replaced(struct thread *old, struct thread *replacement)
 {
+    tasks_close_held(&queue_of(old)->file);
     *queue_of(replacement) = *queue_of(old);
+}
+
+static void sender_end(void)
+{
+    THREADS_EACH (thread)
+        tasks_close_held(&queue_of(thread)->file);
 }
 
 static void thread_gone(struct thread *thread)
 {
+    tasks_close_held(&queue_of(thread)->file);
     bytes_zero(queue_of(thread), sizeof(struct queue_thread));
 }
 
 const struct source queue_source = {
+    .sender_end = sender_end,
     .begin_harvest = begin_harvest,
     .thread_replaced = thread_replaced,
     .thread_gone = thread_gone,

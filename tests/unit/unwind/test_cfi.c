@@ -11,7 +11,7 @@
 
 #define BYTES(...) (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})
 
-enum { FUNCTION = 0x1000 };
+enum { FUNCTION = 0x1000, FUNCTION_SIZE = 64 };
 
 static bool row_at(uintptr_t offset, struct cfi_row *row, const uint8_t *program, size_t size)
 {
@@ -20,6 +20,7 @@ static bool row_at(uintptr_t offset, struct cfi_row *row, const uint8_t *program
     struct memory memory = {0};
     struct fde fde = {
         .function = FUNCTION,
+        .size = FUNCTION_SIZE,
         .code_factor = 1,
         .data_factor = (uint64_t)-8,
         .return_register = REGISTER_RETURN,
@@ -136,7 +137,25 @@ static bool is_cached(uintptr_t address)
 
 static void store(uintptr_t address)
 {
-    rule_cache_store(&(struct rule_key){address, code_map_generation(), false}, &(struct rule){0});
+    rule_cache_store(&(struct rule_key){address, code_map_generation(), false}, address,
+                     &(struct rule){.size = 1});
+}
+
+static void a_leafs_rule_serves_its_whole_row_and_no_more(void **state)
+{
+    (void)state;
+    struct cfi_row row;
+    struct rule rule;
+    /* The frame grows at 3 and at 20. */
+    assert_true(row_at(9, &row, BYTES(0x43, 0x0e, 16, 0x51, 0x0e, 24)) && rule_from_row(&row, &rule));
+    struct rule_key key = {FUNCTION + 9, code_map_generation(), true};
+    rule_cache_store(&key, row.start, &rule);
+    for (uintptr_t at = 0; at < FUNCTION_SIZE; at++) {
+        key.address = FUNCTION + at;
+        assert_int_equal(rule_cache_find(&key, &rule), at >= 3 && at < 20);
+    }
+    assert_true(row_at(21, &row, BYTES(0x43, 0x0e, 16, 0x51, 0x0e, 24)));
+    assert_true(row.start == FUNCTION + 20 && row.end == FUNCTION + FUNCTION_SIZE);
 }
 
 static void unloading_empties_the_cache(void **state)
@@ -207,6 +226,7 @@ int main(void)
         cmocka_unit_test(only_plain_rows_are_shortened),
         cmocka_unit_test(expressions_compute),
         cmocka_unit_test(bad_expressions_are_refused),
+        cmocka_unit_test(a_leafs_rule_serves_its_whole_row_and_no_more),
         cmocka_unit_test(unloading_empties_the_cache),
         cmocka_unit_test(listed_modules_are_found_until_forgotten),
         cmocka_unit_test(a_stack_is_whole_only_if_it_fits),
