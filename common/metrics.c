@@ -1,6 +1,8 @@
 /* The table of metrics. docs/architecture.md says how to add one. */
 #include "common/metrics.h"
 
+#include "wire.h"
+
 #include <stddef.h>
 
 static const struct unit seconds = {
@@ -59,6 +61,7 @@ __attribute__((section(".data.rel.ro"))) const struct metric metrics[METRIC_COUN
     },
     [METRIC_WALL] = {
         "wall", "wall time", &seconds, SUBJECT_STACK, MERGE_SUM, .includes_waiting = true,
+        .batch_flag = WIRE_BATCH_WALL,
         .how_to_record = "Start with `gprofctl run --wall`, or switch it on in a live process with "
                          "`gprofctl set --wall on`.",
         .why_unsampled = "Threads probably ended before they were looked at, or the system did not "
@@ -132,6 +135,14 @@ const struct metric *metric_with_name(const char *name)
         if (are_equal(metric->name, name))
             return metric;
     return NULL;
+}
+
+const struct metric *metric_with_subject(enum metric_subject subject)
+{
+    const struct metric *metric = metrics;
+    while (metric->subject != subject)
+        metric++;
+    return metric;
 }
 
 const struct metric *metric_in_calls(const struct metric *original)

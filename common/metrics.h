@@ -79,6 +79,7 @@ struct metric {
     bool is_always_on;      /* so a daemon that cannot keep it is not worth a note */
     bool is_of_timed_calls; /* its stacks and counts are as common/durations.h says */
     const struct metric *copy_of; /* whose samples inside timed calls it repeats, or NULL */
+    uint32_t batch_flag;          /* that says that it is switched on, or 0 */
 
     bool is_of_heap;
     const char *pprof_name; /* its sample type, if that is not its name */
@@ -93,6 +94,9 @@ extern const struct metric metrics[METRIC_COUNT];
 /* NULL for one that this release does not know. */
 const struct metric *metric_with_id(uint64_t id);
 const struct metric *metric_with_name(const char *name);
+
+/* The first that is kept by that subject. */
+const struct metric *metric_with_subject(enum metric_subject subject);
 
 /* The one that is a `copy_of` it, or NULL. */
 const struct metric *metric_in_calls(const struct metric *original);

@@ -3,10 +3,6 @@
 
 enum { FIRST_SIZE = 32 };
 
-struct fingerprint {
-    uint64_t low, high;
-};
-
 static uint64_t fold(uint64_t a, uint64_t b)
 {
     __extension__ unsigned __int128 product = (unsigned __int128)a * b;
@@ -48,8 +44,7 @@ static struct memo_entry *probe(const struct memo *memo, uint32_t hash, uint64_t
 static bool grow(struct memo *memo)
 {
     struct memo larger = {.size = memo->size ? memo->size * 2 : FIRST_SIZE};
-    for (size_t i = 0; i < LENGTH_OF(larger.secrets); i++)
-        larger.secrets[i] = hash_bytes(&i, sizeof i);
+    memcpy(larger.secrets, memo->secrets, sizeof larger.secrets);
     larger.entries = calloc(larger.size, sizeof *larger.entries);
     if (!larger.entries)
         return false;
@@ -65,12 +60,21 @@ static bool grow(struct memo *memo)
     return true;
 }
 
-struct memo_entry *memo_find(struct memo *memo, struct memo_context context,
-                             const uint64_t *addresses, size_t depth)
+struct fingerprint memo_expect(struct memo *memo, struct memo_context context,
+                               const uint64_t *addresses, size_t depth)
+{
+    for (size_t i = 0; !memo->size && i < LENGTH_OF(memo->secrets); i++)
+        memo->secrets[i] = hash_bytes(&i, sizeof i);
+    struct fingerprint print = fingerprint_of(memo, context, addresses, depth);
+    if (memo->size)
+        __builtin_prefetch(&memo->entries[hash_of(print) & (memo->size - 1)]);
+    return print;
+}
+
+struct memo_entry *memo_find(struct memo *memo, struct fingerprint print)
 {
     if (memo->count >= memo->size / 2 && !grow(memo))
         return NULL;
-    struct fingerprint print = fingerprint_of(memo, context, addresses, depth);
     uint32_t hash = hash_of(print);
     struct memo_entry *entry = probe(memo, hash, print.high);
     if (!entry->series_plus_one) {
@@ -78,14 +82,6 @@ struct memo_entry *memo_find(struct memo *memo, struct memo_context context,
         memo->count++;
     }
     return entry;
-}
-
-void memo_expect(const struct memo *memo, struct memo_context context, const uint64_t *addresses,
-                 size_t depth)
-{
-    uint32_t hash = hash_of(fingerprint_of(memo, context, addresses, depth));
-    if (memo->size)
-        __builtin_prefetch(&memo->entries[hash & (memo->size - 1)]);
 }
 
 void memo_free(struct memo *memo)

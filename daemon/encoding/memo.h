@@ -27,14 +27,17 @@ struct memo_context {
     uint64_t words[2];
 };
 
+struct fingerprint {
+    uint64_t low, high;
+};
+
+/* What a sample is known by. Its entry is fetched into the cache meanwhile. */
+struct fingerprint memo_expect(struct memo *memo, struct memo_context context,
+                               const uint64_t *addresses, size_t depth);
+
 /* The sample's entry, or NULL when out of memory. If it has no series yet, the caller may give it
  * one before the next call. */
-struct memo_entry *memo_find(struct memo *memo, struct memo_context context,
-                             const uint64_t *addresses, size_t depth);
-
-/* A hint, which changes only the speed: that entry is wanted soon. */
-void memo_expect(const struct memo *memo, struct memo_context context, const uint64_t *addresses,
-                 size_t depth);
+struct memo_entry *memo_find(struct memo *memo, struct fingerprint print);
 
 void memo_free(struct memo *memo);
 

@@ -57,7 +57,7 @@ static inline size_t fewest_addresses(const struct metric *metric)
 /* For WIRE_ARCS and WIRE_BLOCKS, whose records are each a subject's addresses and then a count. */
 static inline const struct metric *frame_counts_metric(const struct frame *frame)
 {
-    return &metrics[frame->type == WIRE_ARCS ? METRIC_CALLS : METRIC_EXECUTIONS];
+    return metric_with_subject(frame->type == WIRE_ARCS ? SUBJECT_ARC : SUBJECT_LOCATION);
 }
 
 struct hello {

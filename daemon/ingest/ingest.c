@@ -10,7 +10,7 @@
 
 enum {
     KEPT_FLAGS = WIRE_BATCH_PAUSED | WIRE_BATCH_WALL | WIRE_BATCH_COUNTING | WIRE_BATCH_WALL_DENIED,
-    COUNTS_AHEAD = 16,
+    ADDITIONS_AHEAD = 16,
     MAX_KEPT_ADDITIONS = 1 << 16,
 };
 
@@ -19,41 +19,6 @@ static int64_t since_epoch(const struct ingest *ingest, int64_t ns)
 {
     uint64_t age = interval(ns, ingest->batch.end_ns);
     return age < (uint64_t)ingest->end_ns ? ingest->end_ns - (int64_t)age : 0;
-}
-
-/* The parts of a key that are known before its addresses are translated. */
-static struct memo_context context_of(const struct ingest *ingest, struct series_key key)
-{
-    return (struct memo_context){
-        {ingest->modules->fingerprint + key.kind, (uint64_t)key.thread << 32 | key.detail}};
-}
-
-/* `key` is a metric's, and lacks only what the addresses give. */
-static uint32_t series_of(struct ingest *ingest, struct series_key key, const uint64_t *addresses,
-                          size_t count)
-{
-    if (metrics[key.kind].subject == SUBJECT_STACK) {
-        for (size_t i = 0; i < count; i++)
-            ingest->scratch->stack[i] = module_map_translate(ingest->modules, addresses[i]);
-        key.subject = catalog_stack(ingest->catalog, ingest->scratch->stack, count);
-    } else {
-        key.subject = count > 0 ? location_of(ingest, addresses[0]) : 0;
-        key.detail = count > 1 ? location_of(ingest, addresses[1]) : 0;
-    }
-    return catalog_series(ingest->catalog, key);
-}
-
-static bool plan_measurement(struct ingest *ingest, struct series_key key,
-                             const uint64_t *addresses, size_t count, struct amounts amounts)
-{
-    struct memo_entry *entry =
-        memo_find(&ingest->catalog->memo, context_of(ingest, key), addresses, count);
-    if (!entry)
-        return false;
-    if (!entry->series_plus_one)
-        entry->series_plus_one = series_of(ingest, key, addresses, count) + 1;
-    return plan_addition(
-        ingest, (struct addition){entry->series_plus_one - 1, metrics[key.kind].merge, amounts});
 }
 
 /* A sample of the heap comes under several metrics, and counts once. */
@@ -99,9 +64,6 @@ static bool plan_counts(struct ingest *ingest, const struct frame *frame)
     const uint64_t *words = (const void *)frame->tail.next;
     size_t end = frame->tail.left / sizeof *words, addresses = fewest_addresses(metric);
     for (size_t at = 0, width = addresses + 1; at < end; at += width) {
-        size_t ahead = at + COUNTS_AHEAD * width;
-        if (ahead < end)
-            memo_expect(&ingest->catalog->memo, context_of(ingest, key), words + ahead, addresses);
         struct amounts amounts = {words[at + addresses], 0};
         if (amounts.first && !plan_measurement(ingest, key, words + at, addresses, amounts))
             return false;
@@ -165,10 +127,13 @@ static bool plan_unknown_parts(struct ingest *ingest)
 
 static bool plan_part(struct ingest *ingest, const struct frame *part)
 {
-    switch (part->type) {
-    case WIRE_SAMPLE:
-    case WIRE_AMOUNT:
+    if (part->type == WIRE_SAMPLE || part->type == WIRE_AMOUNT)
         return plan_sample(ingest, part);
+
+    /* Another part may change what their addresses mean. */
+    if (!plan_queued_measurements(ingest))
+        return false;
+    switch (part->type) {
     case WIRE_ARCS:
     case WIRE_BLOCKS:
         return plan_counts(ingest, part);
@@ -213,7 +178,7 @@ static bool plan_batch(struct ingest *ingest, struct reader parts)
     for (struct frame part; frame_next(&parts, &part);)
         if (!plan_part(ingest, &part))
             return false;
-    return plan_counted_time(ingest) && plan_losses(ingest) && plan_unknown_parts(ingest);
+    return plan_queued_measurements(ingest) && plan_counted_time(ingest) && plan_losses(ingest) && plan_unknown_parts(ingest);
 }
 
 static void count_as_lost(struct user_totals *totals, const struct frame *part)
@@ -274,8 +239,12 @@ static void apply(const struct ingest *ingest)
 {
     struct stream *stream = ingest->stream;
     struct slice *slice = &ingest->recording->slice;
-    ARRAY_EACH (addition, &ingest->scratch->additions)
-        slice_add(slice, addition->series, addition->amounts, addition->merge);
+    const struct addition *additions = ingest->scratch->additions.items;
+    for (size_t i = 0, count = ingest->scratch->additions.count; i < count; i++) {
+        if (i + ADDITIONS_AHEAD < count)
+            __builtin_prefetch(&slice->amounts.items[additions[i + ADDITIONS_AHEAD].series]);
+        slice_add(slice, additions[i].series, additions[i].amounts, additions[i].merge);
+    }
     if (ingest->batch.resident_bytes)
         stream_set_resident(stream, ingest->batch.resident_bytes);
     conditions_merge(&slice->conditions, conditions_of(ingest));

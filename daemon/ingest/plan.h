@@ -12,6 +12,22 @@ struct label_set {
     uint32_t text;
 };
 
+enum { QUEUED_MEASUREMENTS = 8 };
+
+struct measurement {
+    struct series_key key;
+    const uint64_t *addresses;
+    size_t address_count;
+    struct amounts amounts;
+    struct fingerprint fingerprint;
+};
+
+struct measurement_queue {
+    struct measurement items[QUEUED_MEASUREMENTS];
+    size_t added;
+    size_t planned;
+};
+
 struct ingest {
     struct stream *stream;
     struct module_map *modules;
@@ -23,6 +39,7 @@ struct ingest {
 
     TABLE(struct label_set) labels;
     struct batch_names names;
+    struct measurement_queue queue;
     uint32_t last_wire_thread;
     uint32_t last_thread; /* the same in the catalog, or NO_ID */
 
@@ -77,6 +94,12 @@ static inline bool plan_for_process(struct ingest *ingest, enum series_kind kind
     return !(amounts.first | amounts.second) ||
            plan_sum(ingest, (struct series_key){kind, thread_of(ingest, 0), subject, 0}, amounts);
 }
+
+/* measurements.c: `key` is a metric's, and lacks only what the addresses give. The last few are
+ * planned only by the second. */
+bool plan_measurement(struct ingest *ingest, struct series_key key, const uint64_t *addresses,
+                      size_t count, struct amounts amounts);
+bool plan_queued_measurements(struct ingest *ingest);
 
 /* counted_calls.c: a WIRE_COUNTED, and the batch's time with counting on or off. */
 bool plan_counted_code(struct ingest *ingest, const struct frame *frame);

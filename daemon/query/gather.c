@@ -257,8 +257,9 @@ static void describe_conditions(struct gather *gather)
         profile_note(profile,
                      "Some waiting time is under [unsampled]: after a change of user, or in "
                      "a sandbox, a process may not read where its blocked threads are.");
-    if ((conditions.flags | gather->scope->last_flags) & WIRE_BATCH_WALL)
-        profile->switched_on |= 1U << METRIC_WALL;
+    for (unsigned id = 0; id < METRIC_COUNT; id++)
+        if ((conditions.flags | gather->scope->last_flags) & metrics[id].batch_flag)
+            profile->switched_on |= 1U << id;
     profile->is_paused = gather->scope->is_paused;
     if (profile->is_paused)
         profile_note(profile,

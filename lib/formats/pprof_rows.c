@@ -34,6 +34,11 @@ static struct pprof_row row_of_sample(const struct profile *profile,
                               .value = sample->amount};
 }
 
+static enum metric_id type_of_arcs(void)
+{
+    return metric_id_of(metric_with_subject(SUBJECT_ARC));
+}
+
 static struct pprof_row row_of_arc(const struct profile *profile, const struct profile_arc *arc)
 {
     uint32_t caller = profile_outer_frame(profile, arc->key.caller)->function;
@@ -43,7 +48,7 @@ static struct pprof_row row_of_arc(const struct profile *profile, const struct p
                               .function = callee,
                               .thread = arc->key.thread,
                               .labels = arc->key.labels,
-                              .type = METRIC_CALLS,
+                              .type = type_of_arcs(),
                               .value = caller == callee ? 0 : arc->count};
 }
 
@@ -64,7 +69,7 @@ static bool is_wanted(const struct profile *profile, uint32_t type, bool every_m
         return chosen->merge == MERGE_CHANGE;
     if (metrics[type].is_of_heap)
         return chosen->is_of_heap || (every_metric && profile->heap.interval);
-    return every_metric || type == profile->metric || (type == METRIC_CALLS && !chosen->is_of_heap);
+    return every_metric || type == profile->metric || (metrics[type].subject == SUBJECT_ARC && !chosen->is_of_heap);
 }
 
 bool pprof_rows_gather(struct pprof_rows *rows, const struct profile *profile, bool every_metric)
@@ -72,9 +77,9 @@ bool pprof_rows_gather(struct pprof_rows *rows, const struct profile *profile, b
     for (uint32_t type = 0; type < METRIC_COUNT; type++)
         rows->has_type[type] = type == profile->metric ||
                                (metrics[type].is_of_heap && is_wanted(profile, type, every_metric));
-    bool wants_calls = is_wanted(profile, METRIC_CALLS, every_metric);
+    bool wants_calls = is_wanted(profile, type_of_arcs(), every_metric);
     ARRAY_EACH (function, &profile->functions)
-        rows->has_type[METRIC_CALLS] |= function->counted && wants_calls;
+        rows->has_type[type_of_arcs()] |= function->counted && wants_calls;
     ARRAY_EACH (sample, &profile->samples)
         if (is_wanted(profile, sample->key.metric, every_metric) &&
             metric_makes_profile(&metrics[sample->key.metric]) &&

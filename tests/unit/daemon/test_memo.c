@@ -15,7 +15,8 @@ static struct memo_entry *find(struct memo *memo, size_t depth, uint32_t number)
     uint64_t words[2 + DEEPEST];
     for (size_t i = 0; i < LENGTH_OF(words); i++, number /= VALUES)
         words[i] = number % VALUES;
-    return memo_find(memo, (struct memo_context){{words[0], words[1]}}, words + 2, depth);
+    struct memo_context context = {{words[0], words[1]}};
+    return memo_find(memo, memo_expect(memo, context, words + 2, depth));
 }
 
 TEST(each_case_has_its_own_entry_as_the_memo_grows)
