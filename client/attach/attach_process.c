@@ -48,6 +48,8 @@ struct search {
     struct unsafe_code unsafe;
     int64_t timeout_ns;
     unsigned denials; /* in a row */
+    size_t latest;    /* the position of the thread that was tried last */
+    bool goes_on;     /* with that one, since it has done a part */
     ARRAY(struct rejected) rejected;
 };
 
@@ -107,7 +109,7 @@ static enum load_result try_thread(struct search *search, const struct process_t
     }
     const char *obstacle = safe_point_obstacle(&search->unsafe, &tracee, thread->inner_tid);
     if (!obstacle)
-        return load_agent(loading, &tracee, error);
+        return load_agent(loading, &tracee, thread, error);
     tracee_release(&tracee);
     loading->obstacle = obstacle;
     if (place->pc && tracee.call.was_waiting)
@@ -115,24 +117,31 @@ static enum load_result try_thread(struct search *search, const struct process_t
     return LOAD_LATER;
 }
 
-/* The first try is of the most preferred thread. After that they take turns. */
+/* The first try is of the most preferred thread. After a try in vain they take turns. */
 static enum load_result try_next(struct search *search, size_t turn, struct error *error)
 {
     const struct process *process = &search->loading.target->process;
     enum preference best = NOT_TO_BE_STOPPED;
     struct process_thread chosen = {0};
     struct rejected place, chosen_place;
-    for (size_t i = 0; i < process->threads.count && best != WAITS && !(turn && chosen.tid); i++) {
-        const struct process_thread *thread =
-            &process->threads.items[(turn + i) % process->threads.count];
+    size_t first = search->goes_on ? search->latest : turn;
+    bool takes_any = turn || search->goes_on;
+    for (size_t i = 0; i < process->threads.count && best != WAITS && !(takes_any && chosen.tid);
+         i++) {
+        size_t position = (first + i) % process->threads.count;
+        const struct process_thread *thread = &process->threads.items[position];
         enum preference preference =
             thread->is_agents ? NOT_TO_BE_STOPPED : look_at(search, thread->tid, &place);
         if (preference < best) {
             best = preference;
             chosen = *thread;
             chosen_place = place;
+            search->latest = position;
         }
     }
+    /* Looking at all the others may have kept it off its CPU. */
+    if (best == RUNS && !takes_any && process->threads.count > 1)
+        usleep(LONGEST_PAUSE_MICROSECONDS);
     return chosen.tid ? try_thread(search, &chosen, &chosen_place, error) : LOAD_LATER;
 }
 
@@ -160,7 +169,8 @@ static bool search_for_moment(void *context, struct error *error)
         enum load_result result = try_next(search, turn, error);
         if (result == LOAD_DONE || result == LOAD_FAILED)
             return result == LOAD_DONE;
-        if (result == LOAD_PARTLY) {
+        search->goes_on = result == LOAD_PARTLY;
+        if (search->goes_on) {
             usleep(REST_MICROSECONDS);
             if (tried - began < LONGEST_LOADING_NS)
                 deadline = monotonic_ns() + search->timeout_ns;

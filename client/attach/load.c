@@ -354,14 +354,15 @@ static enum load_result take_next_steps(struct job *job)
     return result;
 }
 
-enum load_result load_agent(struct loading *loading, struct tracee *tracee, struct error *error)
+enum load_result load_agent(struct loading *loading, struct tracee *tracee,
+                            const struct process_thread *thread, struct error *error)
 {
     struct target *target = loading->target;
     struct job job = {
         .loading = loading, .glibc = &target->glibc, .image = &target->image, .error = error};
     enum load_result result = LOAD_LATER;
     loading->obstacle = "a signal's delivery, or a stack with no room for us";
-    if (borrow_begin(&job.borrow, tracee, target->glibc.stub)) {
+    if (borrow_begin(&job.borrow, tracee, thread, target->glibc.stub)) {
         job.borrow.context = &job;
         job.borrow.lock_wait_ns = loading->lock_wait_ns;
         loading->obstacle = "the dynamic loader, or fork";

@@ -33,6 +33,7 @@ enum load_result {
 };
 
 /* Releases the thread, and sets the target's `point`. Only LOAD_FAILED sets the error. */
-enum load_result load_agent(struct loading *loading, struct tracee *tracee, struct error *error);
+enum load_result load_agent(struct loading *loading, struct tracee *tracee,
+                            const struct process_thread *thread, struct error *error);
 
 #endif

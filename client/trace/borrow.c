@@ -1,4 +1,8 @@
-/* Follows a borrowed thread through its script, from one system call to the next. */
+/* Follows a borrowed thread through its script, from one pause to the next.
+ *
+ * A pause does nothing unless the thread is traced. Where it can, the thread sends itself a signal
+ * that its process ignores, and runs freely until then. Otherwise we stop it at every system call.
+ */
 #include "client/trace/borrow.h"
 
 #include <linux/futex.h>
@@ -6,7 +10,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-/* The script. Each pause is a system call that does nothing, at which we take over. */
+/* The script. */
 enum {
     MOST_DEFERRED = 5,
     FIRST_PAUSE = BORROW_MOST_CALLS,
@@ -18,6 +22,8 @@ enum {
 /* glibc's, for changes of uid. Another thread may hold a lock until this one has taken it. */
 enum { SET_ID_SIGNAL = 33 };
 
+enum { PAUSE_SIGNAL = SIGURG, LOOKS_PER_LOCK_WAIT = 4 };
+
 #define NOT_MADE UINT64_C(0x5555555555555555)
 #define SCRIPT_TIMEOUT_NS (5 * SECOND)
 
@@ -27,6 +33,7 @@ struct pass {
     size_t first; /* the step that holds calls[0] */
     size_t pause;
     bool has_begun;
+    bool runs_freely;
     bool is_inside;          /* a system call */
     struct system_call call; /* that one */
     size_t step;             /* the latest that is known to have begun */
@@ -39,10 +46,10 @@ static uint64_t signal_bit(int number)
 }
 
 /* A fault with its signal blocked would kill, where the program may have meant to handle it. */
-static uint64_t signals_to_block(void)
+static uint64_t signals_to_block(const struct process_thread *thread)
 {
     return ~(signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGSYS) |
-             signal_bit(SET_ID_SIGNAL));
+             signal_bit(SET_ID_SIGNAL) | (signal_bit(PAUSE_SIGNAL) & ~thread->caught_signals));
 }
 
 static struct script_step step_for(const struct borrow *borrow, const struct borrowed_call *call)
@@ -83,10 +90,10 @@ static const struct borrowed_call *current_call(const struct borrow *borrow,
     return NULL;
 }
 
-static bool is_waiting_for_lock(const struct pass *pass)
+static bool is_wait_for_lock(const struct system_call *call)
 {
-    return pass->is_inside && pass->call.number == SYS_futex &&
-           (pass->call.arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && !pass->call.arguments[3];
+    return call->number == SYS_futex && (call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT &&
+           !call->arguments[3];
 }
 
 /* True at the exit of the pause. */
@@ -101,7 +108,7 @@ static bool take_system_call(struct borrow *borrow, struct pass *pass, bool give
         pass->call = registers_traced_call(&registers);
         return false;
     }
-    pass->call.result = registers_traced_call(&registers).result;
+    borrow->last_result = pass->call.result = registers_traced_call(&registers).result;
 
     /* A wait that did get its wakeup must pass it on, by taking the lock and releasing it. */
     const struct borrowed_call *call =
@@ -114,13 +121,46 @@ static bool take_system_call(struct borrow *borrow, struct pass *pass, bool give
         registers_set_result(&registers, pass->call.result);
         tracee_set_registers(borrow->tracee, &registers);
     }
-    return current_step(borrow, &registers) == pass->pause;
+    return !borrow->pauses_by_signal && current_step(borrow, &registers) == pass->pause;
+}
+
+/* True if it is the pause's, which then is not delivered. */
+static bool take_signal(struct borrow *borrow, const struct pass *pass)
+{
+    registers_t registers;
+    if (!borrow->pauses_by_signal || borrow->tracee->signal != PAUSE_SIGNAL ||
+        !tracee_get_registers(borrow->tracee, &registers) ||
+        current_step(borrow, &registers) != pass->pause)
+        return false;
+    borrow->tracee->signal = 0;
+    return true;
+}
+
+/* A wait for a lock may have to be given up, so from there on every system call is watched. */
+static enum tracee_event run_freely(struct borrow *borrow, struct pass *pass)
+{
+    struct tracee *tracee = borrow->tracee;
+    tracee_resume(tracee, PTRACE_CONT);
+    for (int64_t now = monotonic_ns(); now < pass->deadline; now = monotonic_ns()) {
+        enum tracee_event event =
+            tracee_wait(tracee, now + borrow->lock_wait_ns / LOOKS_PER_LOCK_WAIT);
+        if (event != TRACEE_RUNNING)
+            return event;
+        uintptr_t pc;
+        struct system_call call = process_blocked_call(tracee->process, tracee->tid, &pc);
+        if (is_wait_for_lock(&call))
+            break;
+    }
+    pass->runs_freely = false;
+    tracee_interrupt(tracee);
+    return tracee_wait(tracee, pass->deadline);
 }
 
 static enum tracee_event next_event(struct borrow *borrow, const struct pass *pass, bool *gives_up)
 {
     struct tracee *tracee = borrow->tracee;
-    const struct borrowed_call *call = is_waiting_for_lock(pass) ? current_call(borrow, pass) : 0;
+    const struct borrowed_call *call =
+        pass->is_inside && is_wait_for_lock(&pass->call) ? current_call(borrow, pass) : NULL;
     bool is_brief = call && call->may_give_up;
     tracee_resume(tracee, PTRACE_SYSCALL);
     enum tracee_event event =
@@ -137,9 +177,13 @@ static bool follow(struct borrow *borrow, struct pass pass)
 {
     pass.step = pass.first;
     pass.deadline = monotonic_ns() + SCRIPT_TIMEOUT_NS;
+    pass.runs_freely = borrow->pauses_by_signal && !borrow->after_system_call;
     while (!borrow->is_astray) {
-        bool gives_up;
-        enum tracee_event event = next_event(borrow, &pass, &gives_up);
+        bool gives_up = false;
+        enum tracee_event event =
+            pass.runs_freely ? run_freely(borrow, &pass) : next_event(borrow, &pass, &gives_up);
+        if (event == TRACEE_HAS_SIGNAL && take_signal(borrow, &pass))
+            return true;
         if (event == TRACEE_AT_SYSTEM_CALL && take_system_call(borrow, &pass, gives_up))
             return true;
         if (event == TRACEE_HAS_SIGNAL && !pass.has_begun)
@@ -176,31 +220,49 @@ bool borrow_call(struct borrow *borrow, struct borrowed_call *calls, size_t coun
     return !borrow->is_astray;
 }
 
-static bool write_ending(struct borrow *borrow)
+/* With a signal of 0, a pause only shows that the thread may make that call. */
+static bool write_ending(struct borrow *borrow, const struct process_thread *thread, int signal)
 {
     struct script_step steps[STEP_COUNT - FIRST_PAUSE];
+    const struct borrowed_call pause = {
+        .number = SYS_tgkill,
+        .arguments = {(uint64_t)borrow->tracee->process->inner_pid, (uint64_t)thread->inner_tid,
+                      (uint64_t)signal}};
     for (size_t i = 0; i < LENGTH_OF(steps); i++)
         steps[i] = script_stub_step(&borrow->script, stub_do_nothing, 0, 0);
     steps[0] = steps[LAST_PAUSE - FIRST_PAUSE] =
-        step_for(borrow, &(struct borrowed_call){.number = SYS_getpid});
+        step_for(borrow, &pause);
     return script_write(&borrow->script, borrow->tracee, FIRST_PAUSE, steps, LENGTH_OF(steps));
 }
 
-bool borrow_begin(struct borrow *borrow, struct tracee *tracee, uintptr_t stub)
+static void try_pausing_by_signal(struct borrow *borrow, const struct process_thread *thread)
 {
-    *borrow = (struct borrow){.tracee = tracee};
+    uint64_t own_mask;
+    borrow->pauses_by_signal =
+        borrow->last_result == 0 &&
+        image_load(borrow->tracee->image, &own_mask, borrow->script.signal_mask, sizeof own_mask) &&
+        !((own_mask | thread->caught_signals) & signal_bit(PAUSE_SIGNAL)) &&
+        write_ending(borrow, thread, PAUSE_SIGNAL);
+}
+
+bool borrow_begin(struct borrow *borrow, struct tracee *tracee, const struct process_thread *thread,
+                  uintptr_t stub)
+{
+    *borrow = (struct borrow){.tracee = tracee, .lock_wait_ns = MILLISECOND};
     struct script *script = &borrow->script;
-    uint64_t blocked = signals_to_block();
+    uint64_t blocked = signals_to_block(thread);
     if (tracee_get_vectors(tracee, &borrow->vectors) &&
         script_open(script, tracee, &borrow->vectors, stub, STEP_COUNT, sizeof blocked) &&
         image_store(tracee->image, script->data, &blocked, sizeof blocked) &&
-        write_ending(borrow)) {
+        write_ending(borrow, thread, 0)) {
         /* In sigsuspend and its like, old kernels show a tracer only the temporary mask. */
         struct borrowed_call block = {
             .number = SYS_rt_sigprocmask,
             .arguments = {SIG_BLOCK, script->data, script->signal_mask, sizeof blocked}};
-        if (run(borrow, &block, 1, false))
+        if (run(borrow, &block, 1, false)) {
+            try_pausing_by_signal(borrow, thread);
             return !block.result;
+        }
     }
     if (!borrow->is_astray) {
         tracee_set_registers(tracee, &tracee->registers);

@@ -1,7 +1,7 @@
 /* Has a stopped thread make calls for us, and gives it back as it was.
  *
- * The thread follows a script: the calls, then those that undo them, then the way back. We watch
- * its system calls, and catch it before it undoes anything. If we die, it just carries on. */
+ * The thread follows a script: the calls, then those that undo them, then the way back. It stops at
+ * a pause before it undoes anything. If we die, it just carries on. */
 #ifndef CLIENT_TRACE_BORROW_H
 #define CLIENT_TRACE_BORROW_H
 
@@ -25,6 +25,8 @@ struct borrow {
     struct script script;
     struct buffer vectors;
     size_t undo_count;
+    long last_result;      /* of the latest system call that we watched */
+    bool pauses_by_signal; /* so that it need not be stopped at every system call */
     bool is_astray; /* we have lost track of it, and it is left to finish by itself */
 
     uintptr_t stack; /* the caller sets this before calling any function that needs a real one */
@@ -38,7 +40,8 @@ struct borrow {
 
 /* Blocks the thread's signals. False if the thread cannot be borrowed at this moment. Either way,
  * end with borrow_end. */
-bool borrow_begin(struct borrow *borrow, struct tracee *tracee, uintptr_t stub);
+bool borrow_begin(struct borrow *borrow, struct tracee *tracee, const struct process_thread *thread,
+                  uintptr_t stub);
 
 /* Makes the calls in order, and fills in their results. False if the thread is astray. */
 bool borrow_call(struct borrow *borrow, struct borrowed_call *calls, size_t count);

@@ -58,6 +58,7 @@ static struct process_thread parse_thread(const struct buffer *status, pid_t tid
         .tracer = number_field(status, "\nTracerPid:\t"),
         .state = *process_field(status, "\nState:\t"),
         .seccomp_mode = number_field(status, "\nSeccomp:\t"),
+        .caught_signals = strtoull(process_field(status, "\nSigCgt:\t"), NULL, 16),
         .has_shadow_stack = !strncmp(process_field(status, "\nx86_Thread_features:\t"),
                                      shadow_stack, strlen(shadow_stack)),
         .is_agents = !strncmp(process_field(status, "Name:\t"), agents_name, strlen(agents_name)),

@@ -12,6 +12,7 @@ struct process_thread {
     pid_t tracer;
     char state;
     int seccomp_mode;
+    uint64_t caught_signals;
     bool has_shadow_stack;
     bool is_agents;
 };

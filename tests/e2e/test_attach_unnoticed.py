@@ -73,7 +73,7 @@ def test_with_no_safe_moment_it_gives_up(rig):
 
 
 @pytest.mark.parametrize("scene", ["in_read", "in_poll", "in_epoll_wait", "in_timed_read", "above_a_handler",
-                                   "in_sigsuspend", "in_sigwaitinfo"])
+                                   "in_sigsuspend", "in_sigwaitinfo", "handling_sigurg", "blocking_sigurg"])
 def test_a_wait_goes_on_with_errno_and_signals_kept(module_rig, scene):
     ours, its = socket.socketpair()
     with ours, its:
@@ -82,7 +82,7 @@ def test_a_wait_goes_on_with_errno_and_signals_kept(module_rig, scene):
             module_rig.ctl("attach", "--rate", 1000, waiter.pid)
             module_rig.ctl("detach", waiter.pid)
         assert waiter.poll() is None, waiter.log
-        if "_sig" in scene:
+        if scene.startswith("in_sig"):
             waiter.send_signal(signal.SIGUSR1)
     waiter.finish()
 
@@ -116,7 +116,8 @@ def test_a_stopped_process_stays_stopped(rig):
     waiter.finish()
 
 
-@pytest.mark.parametrize("scene, stride", [("in_poll", 7), ("in_sigsuspend", 19), ("in_no_call", 23)])
+@pytest.mark.parametrize("scene, stride", [("in_poll", 7), ("in_sigsuspend", 19), ("in_no_call", 23),
+                                           ("handling_sigurg", 29)])
 def test_the_tracer_may_die_at_any_step(rig, scene, stride):
     rig.start_daemon()
     killer = rig.compile("attach/die_at_step.c", "-shared", "-fPIC")
@@ -130,7 +131,7 @@ def test_the_tracer_may_die_at_any_step(rig, scene, stride):
         if not (rig.dir / "died").exists():
             break
         (rig.dir / "died").unlink()
-        if scene != "in_poll":
+        if scene in ("in_sigsuspend", "in_no_call"):
             child.send_signal(signal.SIGTERM if spins else signal.SIGUSR1)
         child.finish()
     assert step > 50 and thread_count(child.pid) == 2

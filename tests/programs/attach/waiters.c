@@ -77,6 +77,24 @@ static void in_timed_read(void)
     in_read();
 }
 
+/* A borrowed thread may send itself SIGURG, but only where that goes unnoticed. */
+static void handling_sigurg(void)
+{
+    signal(SIGURG, handle);
+    in_poll();
+    REQUIRE(!handled);
+}
+
+static void blocking_sigurg(void)
+{
+    sigset_t urgent;
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    REQUIRE(sigprocmask(SIG_BLOCK, &urgent, NULL) == 0 && puts("ready") >= 0 && !fflush(stdout));
+    REQUIRE(read(STDIN_FILENO, &(char){0}, 1) == 0);
+    REQUIRE(sigpending(&urgent) == 0 && sigisemptyset(&urgent));
+}
+
 /* These end at SIGUSR1. */
 static void in_sigsuspend(void)
 {
@@ -169,4 +187,5 @@ static void above_a_handler(void)
 
 SCENES(SCENE(in_read), SCENE(in_poll), SCENE(in_epoll_wait), SCENE(in_timed_read),
        SCENE(in_sigsuspend), SCENE(in_sigwaitinfo), SCENE(in_write), SCENE(in_writev),
-       SCENE(in_sendmsg), SCENE(in_recv), SCENE(above_a_handler))
+       SCENE(in_sendmsg), SCENE(in_recv), SCENE(above_a_handler), SCENE(handling_sigurg),
+       SCENE(blocking_sigurg))
