@@ -9,6 +9,7 @@ from functools import partial
 
 from bench.runner import (Bench, BenchError, Daemon, Report, Series, cpu_seconds, interleave,
                           interleave_peers, loaded_code, memory_bytes, wait_for)
+from bench.twins import crossed_seconds, twins
 from bench.workloads import Service, program_service, redis
 
 PACKAGES = ["heaptrack", "libgoogle-perftools4", "libjemalloc2", "redis-server", "redis-tools"]
@@ -84,44 +85,37 @@ def switch(daemon: Daemon, pid: int, on: bool) -> None:
     wait_for(lambda: "error" not in daemon.request(command="set", target=str(pid), heap=on), "the switch")
 
 
-def switched_seconds(bench: Bench, daemon: Daemon, service: Service, rounds: int,
+def switched_seconds(bench: Bench, daemon: Daemon, make: Callable[[], Service], rounds: int,
                      interval: str = "512KiB") -> tuple[Series, Series]:
-    """One process is switched off and on, since two differ by more than is to be measured. Rounds are
-    short, so that the machine's drift falls on both sides."""
-    process = bench.start(*service.command, env=bench.with_agent("switched"))
-    service.wait_until_ready(process)
-    switch(daemon, process.pid, True)
-    bench.ctl("set", process.pid, "--heap-interval", interval)
-    service.load(process)
-
-    def seconds(on: bool) -> float:
-        switch(daemon, process.pid, on)
-        before = cpu_seconds(process.pid)
-        service.load(process)
-        return cpu_seconds(process.pid) - before
-
-    results = interleave(bench.size(rounds, 1), {on: partial(seconds, on) for on in (False, True)})
-    if not bench.quick and not bench.json("flat", process.pid, "--metric", "alloc")["total_bytes"]:
-        raise BenchError(f"no block of {process.name} was sampled")
-    service.stop(process)
-    return Series(results[False]), Series(results[True])
+    """The CPU time of a load with the heap off, and on."""
+    with twins(bench, make, bench.with_agent("switched")) as pair:
+        for _, process in pair:
+            switch(daemon, process.pid, True)
+            bench.ctl("set", process.pid, "--heap-interval", interval)
+        off, on = crossed_seconds(pair, lambda process, is_on: switch(daemon, process.pid, is_on),
+                                  bench.size(rounds, 1))
+        if not bench.quick and not bench.json("flat", process.pid, "--metric", "alloc")["total_bytes"]:
+            raise BenchError(f"no block of {process.name} was sampled")
+    return off, on
 
 
-def measure_running(bench: Bench, report: Report, daemon: Daemon) -> None:
-    def pair(interval: str) -> str:
-        pairs = 1_000_000
-        loop = program_service(bench.compile("malloc_loop.c"), pairs)
-        off, on = switched_seconds(bench, daemon, loop, 51, interval)
-        return ((on - off) / pairs * 1e9).show("ns")
+def measure_pair(bench: Bench, report: Report, daemon: Daemon) -> None:
+    def added_ns(interval: str) -> Series:
+        pairs = bench.size(10_000_000, 1000)
+        loop = partial(program_service, bench.compile("malloc_loop.c"), pairs)
+        off, on = switched_seconds(bench, daemon, loop, 15, interval)
+        return (on - off) / pairs * 1e9
 
-    off, on = switched_seconds(bench, daemon, program_service(bench.compile("many_objects.cc"), 50), 151)
-    report.text(f"Once a process is running, the C++ program costs {((on / off - 1) * 100).show('%')} more. "
-                f"The pair costs {pair('512KiB')} more, or {pair('64MiB')} when almost none is sampled.")
+    report.target("A `malloc` and `free`, when almost none is sampled", added_ns("64MiB"), "ns", at_most=3)
+    report.text(f"With the samples, at the usual interval, the pair costs {added_ns('512KiB').show('ns')}.")
 
 
-def measure_redis(bench: Bench, report: Report, daemon: Daemon) -> None:
-    off, on = switched_seconds(bench, daemon, redis(bench, 10_000), 151)
-    report.target("redis under load", (on / off - 1) * 100, "%", at_most=1)
+def measure_loads(bench: Bench, report: Report, daemon: Daemon) -> None:
+    objects = partial(program_service, bench.compile("many_objects.cc"), bench.size(500, 1))
+    for figure, make, limit in (("A C++ program heavy in allocation", objects, 5),
+                                ("redis under load", partial(redis, bench, 40_000), 1)):
+        off, on = switched_seconds(bench, daemon, make, 21)
+        report.target(figure, (on / off - 1) * 100, "%", at_most=limit)
 
 
 def measure_off(bench: Bench, report: Report, daemon: Daemon) -> None:
@@ -169,6 +163,6 @@ def measure(bench: Bench, report: Report) -> None:
     measure_programs(bench, report)
     measure_cores(bench, report)
     measure_start(bench, report)
-    measure_running(bench, report, daemon)
-    measure_redis(bench, report, daemon)
+    measure_pair(bench, report, daemon)
+    measure_loads(bench, report, daemon)
     measure_memory(bench, report)

@@ -3,10 +3,10 @@
 #define AGENT_SOURCES_HEAP_HOOK_LAYOUT_H
 
 /* An address's place in the filter is the top bits of this product, in 32 bits. A place stands for
- * about a kilobyte, so a heap's part of the filter stays in the cache, and blocks of any one
- * alignment spread out. */
+ * about 128 bytes, so a heap's part of the filter stays in the cache, while a sampled block shares
+ * its place with few others. Blocks of any one alignment spread out. */
 #define FILTER_BITS 18
-#define FILTER_FACTOR 17
+#define FILTER_FACTOR 127
 
 /* struct heap_call */
 #define CALL_REGISTERS 0
