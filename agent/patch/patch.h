@@ -33,11 +33,12 @@ struct patch_hook {
     enum patch_layer layer;
     void (*code)(void);
     int32_t tag;
+    int32_t thread_offset; /* of the guard's variable, from the thread pointer */
 
     _Atomic uintptr_t next; /* set before `code` can be entered, and changed by later commits */
     enum obstacle obstacle; /* OBSTACLE_NONE while it is in place, as of the last commit */
 
-    /* NULL, or how `code` begins. Where the stub has room for a copy and is near enough, that runs
+    /* NULL, or the test that `code` begins with. Where the stub has room for a copy and is near enough, that runs
      * instead, which saves most calls two jumps. Its `exit` is entered as `code` is. */
     const struct stub_guard *guard;
 };

@@ -21,6 +21,7 @@ struct stub_guard {
     const uint8_t *start;
     const uint8_t *end;
     void (*exit)(void);
+    const uint8_t *offset_end; /* of four bytes that the copy gives its `thread_offset`, or NULL */
 };
 
 /* What a stub does before the original. */
@@ -30,6 +31,7 @@ struct stub_route {
     uintptr_t hook; /* goes there instead of to the original */
     int32_t tag;
     const struct stub_guard *guard; /* is copied, if there is no hook */
+    int32_t thread_offset;
     bool guards_at_jump;            /* with nothing taken back, and nothing else done */
     uintptr_t guard_exit;           /* where the copy's jump goes */
 };

@@ -26,6 +26,14 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
 /* Returns the new thread's id, or -errno. `run` must not return. */
 long arch_clone(long flags, void *stack, _Atomic uint32_t *tid, void *tls, void (*run)(void));
 
+/* Only hooks in patched code need this, and there are none here. */
+static inline void arch_call_on_stack(void *argument, void (*function)(void *argument),
+                                      void *stack_top)
+{
+    (void)argument, (void)function, (void)stack_top;
+    __builtin_trap();
+}
+
 static inline uintptr_t arch_thread_pointer(void)
 {
     return (uintptr_t)__builtin_thread_pointer();

@@ -22,6 +22,10 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
 /* Returns the new thread's id, or -errno. `run` must not return. */
 long arch_clone(long flags, void *stack, _Atomic uint32_t *tid, void *tls, void (*run)(void));
 
+/* It keeps the x87 and SSE registers, which may hold the host's values and which the loader may
+ * use. */
+void arch_call_on_stack(void *argument, void (*function)(void *argument), void *stack_top);
+
 static inline uintptr_t arch_thread_pointer(void)
 {
     uintptr_t pointer;

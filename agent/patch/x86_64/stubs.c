@@ -224,8 +224,12 @@ bool stub_can_guard_at_jump(const struct surveyed_function *plan)
 static void emit_guard(struct emitter *out, const struct stub_route *route)
 {
     const struct stub_guard *guard = route->guard;
+    uint8_t *copy = out->bytes + out->size;
     emit_copies(out, &(struct moving){(uintptr_t)guard->start, guard->start,
                                       (size_t)(guard->end - guard->start), route->guard_exit});
+    if (guard->offset_end && !out->failed)
+        bytes_copy(copy + (guard->offset_end - guard->start) - sizeof route->thread_offset,
+                   &route->thread_offset, sizeof route->thread_offset);
 }
 
 static uintptr_t write_guard_at_jump(struct stub *stub, uintptr_t address,

@@ -8,6 +8,7 @@
 #include "agent/batch/batch.h"
 #include "agent/modules/modules.h"
 #include "agent/sources/heap/names.h"
+#include "agent/sources/heap/sampling.h"
 
 struct module_state {
     bool is_searched;
@@ -52,6 +53,7 @@ static void add_entry(const struct module *module, const struct allocator_name *
         const struct heap_hook *hook = &heap_hooks[name->form];
         entry->hook.code = hook->code;
         entry->hook.guard = hook->guard.start ? &hook->guard : NULL;
+        entry->hook.thread_offset = sampling_countdown_offset();
     }
     entry->hook.tag = (int32_t)((char *)&entry->hook.next - (char *)heap_entries);
     entry->form = name->form;

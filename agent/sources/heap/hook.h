@@ -66,7 +66,4 @@ extern THREAD_LOCAL volatile uint64_t heap_countdown;
 void heap_before_call(struct heap_call *call);
 void heap_after_call(struct heap_call *call);
 
-/* Runs a function on another stack, and keeps the vector registers. */
-void heap_call_on_stack(void *argument, void (*function)(void *argument), void *stack_top);
-
 #endif

@@ -151,7 +151,7 @@ IN_HOOK static void take_sample(const struct heap_call *call, uintptr_t address)
     sample.site.origin = (struct site_origin){thread, sampling_of(thread)->number, watch,
                                               call->interval, code_map_generation()};
     uint64_t signals = sys_signal_mask(UINT64_MAX);
-    heap_call_on_stack(&sample, record_sample, thread->handler_stack_top);
+    arch_call_on_stack(&sample, record_sample, thread->handler_stack_top);
     sys_signal_mask(signals);
 }
 
@@ -211,6 +211,11 @@ IN_HOOK void heap_after_call(struct heap_call *call)
         note_freed(call->old_block);
     if (address && call->interval && call->countdown == heap_countdown)
         take_sample(call, address);
+}
+
+int32_t sampling_countdown_offset(void)
+{
+    return (int32_t)((uintptr_t)&heap_countdown - arch_thread_pointer());
 }
 
 void sampling_drop_blocks(void)

@@ -40,8 +40,6 @@ _Static_assert(sizeof(struct open_call) == 1 << OPEN_SIZE_BITS &&
 
 #define SELDOM __attribute__((noinline, cold))
 
-void timing_call_on_stack(void (*function)(void *), void *argument, void *stack);
-
 _Atomic bool timing_is_on;
 _Atomic uint64_t timed_calls_lost;
 
@@ -222,7 +220,7 @@ SELDOM static void take_stack(struct timed_thread *timed, uint32_t function, uns
     call.record.detail = slowest_detail(started, row, function);
     call.return_address = real_return_address(*return_word);
     uint64_t signals = sys_signal_mask(UINT64_MAX);
-    timing_call_on_stack(record_slow_call, &call, thread->handler_stack_top);
+    arch_call_on_stack(&call, record_slow_call, thread->handler_stack_top);
     sys_signal_mask(signals);
 }
 

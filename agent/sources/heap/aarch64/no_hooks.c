@@ -3,9 +3,3 @@
 
 const struct heap_hook heap_hooks[FORM_LIMIT] = {0};
 const uint8_t heap_argument_registers[CALL_ARGUMENTS] = {0, 1, 2}, heap_result_register = 0;
-
-void heap_call_on_stack(void *argument, void (*function)(void *argument), void *stack_top)
-{
-    (void)stack_top;
-    function(argument);
-}

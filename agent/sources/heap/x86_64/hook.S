@@ -1,7 +1,7 @@
 /* The hooks at an allocator's entries. Runs in the hook.
  *
  * A block that is not sampled costs a subtraction, and its free a look at one byte. Then the hook
- * jumps to the function, and leaves no frame. The commonest hooks begin with a guard, which the
+ * jumps to the function, and leaves no frame. The commonest hooks have a guard, which the
  * patcher copies into the function's own stub.
  *
  * A hook changes no register that the function would not, since a program with its own allocator
@@ -43,15 +43,22 @@
 .macro allocating_hook name, size
     .p2align 6
 INTERNAL(\name)
-\name\()_guard:
     subtract \size
-    jc \name\()_exit
-\name\()_passed:
+    jc 1f
     load_next
     jmp *(%rax)
 \name\()_exit:
-    ran_out \size
+    mov heap_countdown@gottpoff(%rip), %rax
+1:  ran_out \size
     jmp heap_hook_slowly
+
+    /* Only its copies run, which know where the countdown lies. */
+\name\()_guard:
+    stc
+    sbb \size, %fs:0
+\name\()_offset_end:
+    jc \name\()_exit
+\name\()_passed:
 END(\name)
 .endm
 
@@ -83,7 +90,7 @@ END(heap_hook_product)
 INTERNAL(heap_hook_resize)
     test_filter
     jnz heap_hook_slowly
-    jmp heap_hook_second_size_guard
+    jmp heap_hook_second_size
 END(heap_hook_resize)
 
     .p2align 6
@@ -160,34 +167,18 @@ INTERNAL(heap_hook_slowly)
     ret
 END(heap_hook_slowly)
 
-/* The unwinder asks the loader, which may use the SSE registers. */
-INTERNAL(heap_call_on_stack)
-    push %rbp
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset %rbp, 0
-    mov %rsp, %rbp
-    .cfi_def_cfa_register %rbp
-    lea -512(%rdx), %rsp
-    fxsave (%rsp)
-    call *%rsi
-    fxrstor (%rsp)
-    leave
-    .cfi_def_cfa %rsp, 8
-    ret
-END(heap_call_on_stack)
-
     .section .data.rel.ro, "aw"
     .p2align 3
     .globl heap_hooks
     .hidden heap_hooks
 heap_hooks:
     .irp name, heap_hook_size, heap_hook_second_size, heap_hook_third_size
-    .quad \name, \name\()_guard, \name\()_passed, \name\()_exit
+    .quad \name, \name\()_guard, \name\()_passed, \name\()_exit, \name\()_offset_end
     .endr
     .irp name, heap_hook_product, heap_hook_resize, heap_hook_resize_product
-    .quad \name, 0, 0, 0
+    .quad \name, 0, 0, 0, 0
     .endr
-    .quad heap_hook_release, heap_hook_release_guard, heap_hook_release_passed, heap_hook_slowly
+    .quad heap_hook_release, heap_hook_release_guard, heap_hook_release_passed, heap_hook_slowly, 0
 
     .section .rodata
     .globl heap_argument_registers, heap_result_register

@@ -3,7 +3,7 @@
 
     .text
 
-    .irp name, timing_entry, timing_call_on_stack, return_stub_code
+    .irp name, timing_entry, return_stub_code
 INTERNAL(\name)
     brk #0
 END(\name)

@@ -280,27 +280,6 @@ timing_exit:
     ret
 END(timing_exit)
 
-/* void timing_call_on_stack(void (*function)(void *), void *argument, void *stack)
- * It also keeps the x87 and SSE registers, which hold results and which the loader may use. */
-INTERNAL(timing_call_on_stack)
-    push %rbp
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset %rbp, 0
-    mov %rsp, %rbp
-    .cfi_def_cfa_register %rbp
-    lea -512(%rdx), %rsp
-    and $-16, %rsp
-    fxsave64 (%rsp)
-    mov %rdi, %rax
-    mov %rsi, %rdi
-    call *%rax
-    fxrstor64 (%rsp)
-    leave
-    .cfi_def_cfa %rsp, 8
-    .cfi_restore %rbp
-    ret
-END(timing_call_on_stack)
-
 #define DW_CFA_expression 0x10
 #define DW_CFA_val_expression 0x16
 #define DW_OP_deref 0x06
