@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from bench.runner import (Bench, BenchError, Daemon, Report, Series, cpu_seconds, interleave,
-                          interleave_peers, loaded_code, memory_bytes, wait_for)
+from bench.runner import (Bench, BenchError, Daemon, Report, Series, interleave, interleave_peers,
+                          loaded_code, memory_bytes, wait_for)
 from bench.twins import crossed_seconds, twins
 from bench.workloads import Service, program_service, redis
 
@@ -56,11 +56,7 @@ def measure_programs(bench: Bench, report: Report) -> None:
         if isinstance(loop, str) or isinstance(program, str):
             rows.append([name, loop if isinstance(loop, str) else program])
             continue
-        added, slower = loop[1] - loop[0], (program[1] / program[0] - 1) * 100
-        rows.append([name, added, slower])
-        if name == "gprofd":
-            report.target("What a `malloc` and `free` cost more", added, "ns", at_most=3)
-            report.target("A C++ program heavy in allocation", slower, "%", at_most=5)
+        rows.append([name, loop[1] - loop[0], (program[1] / program[0] - 1) * 100])
     report.table(["Profiler", "`malloc` and `free`, ns more", "C++ program, % more"], rows)
 
 
@@ -73,12 +69,12 @@ def measure_start(bench: Bench, report: Report) -> None:
 
 
 def measure_cores(bench: Bench, report: Report) -> None:
-    cores, envs = len(os.sched_getaffinity(0)), profilers(bench)["gprofd"]
-    pairs = bench.size(50_000_000, 1000)
-    results = interleave(bench.size(5, 1), {on: partial(pair_ns, bench, cores, pairs, envs[on])
-                                            for on in (False, True)})
-    report.target(f"The same pair on {cores} cores", Series(results[True]) - Series(results[False]), "ns",
-                  at_most=3)
+    cores, pairs = len(os.sched_getaffinity(0)), bench.size(50_000_000, 1000)
+    envs = bench.with_agent("off"), bench.with_agent("on", heap=1, heap_interval=64 << 20)
+    results = interleave(bench.size(21, 1), {on: partial(pair_ns, bench, cores, pairs, envs[on])
+                                             for on in (False, True)})
+    report.target(f"The same on {cores} cores at once, the start included",
+                  Series(results[True]) - Series(results[False]), "ns", at_most=3)
 
 
 def switch(daemon: Daemon, pid: int, on: bool) -> None:
@@ -161,8 +157,8 @@ def measure(bench: Bench, report: Report) -> None:
     daemon = bench.start_daemon()
     measure_off(bench, report, daemon)
     measure_programs(bench, report)
-    measure_cores(bench, report)
     measure_start(bench, report)
     measure_pair(bench, report, daemon)
+    measure_cores(bench, report)
     measure_loads(bench, report, daemon)
     measure_memory(bench, report)

@@ -1,6 +1,7 @@
 """What a server of many processes pays: for each fork, and for workers that are idle."""
 
 import time
+from collections.abc import Sequence
 from functools import partial
 
 from bench.runner import Bench, Daemon, Report, Series, cpu_seconds, interleave
@@ -11,16 +12,18 @@ MANY_LIBRARIES = ["-Wl,--no-as-needed", "-l:libcurl.so.4"]  # It brings in some 
 PACKAGES = ["libcurl4"]
 
 
-def fork_milliseconds(bench: Bench, daemon: Daemon, *flags: str) -> Series:
-    """CPU time added to a fork and its exit, in the program and the daemon."""
+def fork_seconds(bench: Bench, daemon: Daemon, flags: Sequence[str], env: dict[str, object]) -> float:
+    """The CPU time of a fork and its exit, in the program and the daemon."""
     program, forks = bench.compile("fork_often.c", *flags), bench.size(500, 20)
+    before = cpu_seconds(daemon.pid)
+    used = bench.run(program, forks, env=env).cpu_seconds
+    daemon.request(command="status")
+    return (used + cpu_seconds(daemon.pid) - before) / forks
 
-    def seconds(env: dict[str, object]) -> float:
-        before = cpu_seconds(daemon.pid)
-        used = bench.run(program, forks, env=env).cpu_seconds
-        daemon.request(command="status")
-        return (used + cpu_seconds(daemon.pid) - before) / forks
 
+def fork_milliseconds(bench: Bench, daemon: Daemon, *flags: str) -> Series:
+    """What the agent adds to that."""
+    seconds = partial(fork_seconds, bench, daemon, flags)
     results = interleave(bench.size(9, 1), {"plain": partial(seconds, {}),
                                             "ours": partial(seconds, bench.with_agent("forks"))})
     return (Series(results["ours"]) - Series(results["plain"])) * 1000

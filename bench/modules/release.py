@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from bench.modules import processes
 from bench.modules.daemon import BUSY_CORE, STACKS, expect_samples, feed, fresh_daemon, milliseconds, settle
 from bench.modules.footprint import added_kilobytes
 from bench.runner import CHECKOUT, Bench, Report, Series, cpu_seconds, interleave
 from bench.samplers import RATE, Gprofd
 from bench.workloads import duktape, program_service
 
-PACKAGES = ["duktape-dev", "git"]
+PACKAGES = ["duktape-dev", "git", *processes.PACKAGES]
 ON_REQUEST = True
 RELEASE = "2272cc6"
 
@@ -35,7 +36,7 @@ def hook(bench: Bench) -> Callable[[], float]:
 
 
 def sampling(bench: Bench) -> Callable[[], float]:
-    service = program_service(duktape(bench), bench.size(60, 10))
+    service = program_service(duktape(bench), bench.size(100, 10))
 
     def percent() -> float:
         sampler = Gprofd(bench, service)
@@ -55,6 +56,11 @@ def start_up(bench: Bench) -> Callable[[], float]:
     variables = [f"{name}={value}" for name, value in bench.with_agent("brief").items()]
     program = bench.compile("start_often.c")
     return lambda: float(bench.run(program, bench.size(100, 5), *variables).output) * 1000
+
+
+def fork(bench: Bench) -> Callable[[], float]:
+    seconds = partial(processes.fork_seconds, bench, bench.start_daemon(), processes.MANY_LIBRARIES)
+    return lambda: (seconds(bench.with_agent("forks")) - seconds({})) * 1000
 
 
 def memory(bench: Bench) -> Callable[[], float]:
@@ -87,6 +93,7 @@ TRIALS: list[tuple[str, Trial, int]] = [
     ("Duktape with `-pg`, ms", hook, 21),
     ("Sampling Duktape, sum of parts, %", sampling, 7),
     ("Starting and ending a process, ms", start_up, 15),
+    ("CPU added to a fork with some thirty libraries, ms", fork, 9),
     ("Memory added to a process, KB", memory, 1),
     ("Ingest, storing and one `flat`, ns a sample", ingest, 7),
     (f"`flat` on {STACKS:,} stacks, ms", query, 41),
