@@ -29,7 +29,7 @@ bool return_stubs_open(uintptr_t code)
 
 uintptr_t return_stub_for(uint64_t key)
 {
-    size_t first = top_bits_of_hash(key, RETURN_STUB_BITS);
+    size_t first = top_bits_of_hash(key + (key >> RETURN_ADDRESS_BITS), RETURN_STUB_BITS);
     for (size_t i = first; i < first + MOST_PROBES; i++) {
         uintptr_t stub = return_stubs.code + i % RETURN_STUB_COUNT * RETURN_STUB_SIZE;
         struct return_site *site = return_site_of(stub);

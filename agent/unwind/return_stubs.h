@@ -14,8 +14,8 @@
 #define RETURN_SITE_CALLER 8
 #define RETURN_STUBS_SITES 8
 
-/* Each table of timed calls is indexed by the top bits of this product. */
-#define RETURN_HASH_FACTOR 0x9e3779b97f4a7c15
+/* Each table of timed calls is indexed by the top bits of this product, in 32 bits. */
+#define RETURN_HASH_FACTOR 0x61c88647
 
 #ifndef __ASSEMBLER__
 #include "agent/base/sys.h"
@@ -44,7 +44,7 @@ uintptr_t return_stub_for(uint64_t key);
 
 static inline size_t top_bits_of_hash(uint64_t key, unsigned bits)
 {
-    return key * RETURN_HASH_FACTOR >> (64 - bits);
+    return (uint32_t)key * RETURN_HASH_FACTOR >> (32 - bits);
 }
 
 static inline bool is_return_stub(uintptr_t address)

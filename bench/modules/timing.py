@@ -47,7 +47,7 @@ def measure_call(bench: Bench, report: Report) -> None:
         calls = bench.size(calls, 10_000)
         return (run(calls) - run(calls // 10)) / (calls - calls // 10) * 1e9
 
-    results, excuses = interleave_peers(bench.size(5, 1), {
+    results, excuses = interleave_peers(bench.size(11, 1), {
         "not timed": partial(ns_a_call, partial(ours, options=()), 10_000_000),
         OURS: partial(ns_a_call, partial(ours), 10_000_000),
         "all cores": partial(ns_a_call, partial(ours, threads=cores), 10_000_000),

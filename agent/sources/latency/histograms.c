@@ -157,8 +157,8 @@ struct cell *histograms_find(struct histograms *histograms, const struct labels 
     struct cell *cell = cell_for(histograms, labels, function, bucket);
     if (!cell)
         return cell_in_other_table(histograms, labels, function, bucket);
-    struct cell *_Atomic *recent =
-        &histograms->recent[top_bits_of_hash(cell->key, RECENT_CELL_BITS)];
+    size_t place = top_bits_of_hash(cell->key >> FIELD_BITS, RECENT_CELL_BITS) + bucket;
+    struct cell *_Atomic *recent = &histograms->recent[place % LENGTH_OF(histograms->recent)];
     RELAXED_STORE(recent, cell);
     atomic_signal_fence(memory_order_seq_cst);
     if (table_in(histograms->cursor) != table)

@@ -43,8 +43,9 @@ _Static_assert(sizeof(struct open_call) == 1 << OPEN_SIZE_BITS &&
 _Atomic bool timing_is_on;
 _Atomic uint64_t timed_calls_lost;
 
-/* timing.S reads these. It needs timing to be on, and by the CPU's counter. */
-_Atomic bool timing_is_quick;
+/* timing.S reads these. It declines a call whose stack pointer has any of those bits, which
+ * are all bits unless timing is on, and by the CPU's counter. */
+_Atomic uint64_t timing_declined_bits = UINT64_MAX;
 THREAD_LOCAL struct timed_thread *own_timed_thread;
 
 struct timed_part {
@@ -61,7 +62,8 @@ struct timed_thread *timed_thread_of(const struct thread *thread)
 void timing_switch(bool is_on)
 {
     timing_is_on = is_on;
-    timing_is_quick = is_on && call_clock.uses_counter;
+    bool is_quick = is_on && call_clock.uses_counter;
+    timing_declined_bits = is_quick ? ~CALL_PLACE_MASK | (MOST_TAIL_CALLS - 1) : UINT64_MAX;
 }
 
 void timed_thread_forget(void)

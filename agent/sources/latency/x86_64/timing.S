@@ -49,17 +49,17 @@
     .endr
 .endm
 
+/* As top_bits_of_hash. */
 .macro hash value, bits, result
-    mov \value, \result
-    imul hash_factor(%rip), \result
-    shr $(64 - \bits), \result
+    imul $RETURN_HASH_FACTOR, \value, \result
+    shr $(32 - \bits), \result
 .endm
 
-/* As open_calls_near. */
-.macro find_call place, result
-    hash \place, OPEN_HASH_BITS, \result
-    shl $OPEN_SIZE_BITS, \result
-    add open_calls(%rip), \result
+/* As open_calls_near. The result is in %rREGISTER. */
+.macro find_call place, register
+    hash \place, OPEN_HASH_BITS, %e\register
+    shl $OPEN_SIZE_BITS, %e\register
+    add open_calls(%rip), %r\register
 .endm
 
 .macro find_mine result, otherwise
@@ -71,12 +71,8 @@
 
     .section .rodata
     .p2align 3
-hash_factor:
-    .quad RETURN_HASH_FACTOR
 one_serial:
     .quad 1 << 48
-not_of_a_word: /* the bits that the address of a return word lacks */
-    .quad 0xffff000000000007
 
     .text
 
@@ -86,19 +82,18 @@ not_of_a_word: /* the bits that the address of a return word lacks */
 /* A patch_hook's code. The original's address takes the tag's place. */
     .p2align 6
 INTERNAL(timing_entry)
-    cmpb $0, timing_is_quick(%rip)
-    je .Lenter_slowly
     keep rax, rcx, rdx, rsi
     find_mine %rsi, .Lenter_declined
-    test %rsp, not_of_a_word(%rip)
+    test %rsp, timing_declined_bits(%rip)
     jnz .Lenter_declined
 
     /* The stub must be bound already, and to a caller that is no stub. */
     mov TAG, %rcx
-    shl $48, %rcx
     mov RETURN_WORD, %rax
+    lea (%rax, %rcx), %edx
+    shl $48, %rcx
     or %rax, %rcx
-    hash %rcx, RETURN_STUB_BITS, %rdx
+    hash %edx, RETURN_STUB_BITS, %edx
     shl $4, %edx
     add return_stubs + RETURN_STUBS_SITES(%rip), %rdx
     cmp (%rdx), %rcx
@@ -113,7 +108,7 @@ INTERNAL(timing_entry)
     add one_serial(%rip), %rdx
     mov %rdx, TIMED_SERIAL(%rsi)
     or %rsp, %rdx
-    find_call %rsp, %rcx
+    find_call %esp, cx
     xor %eax, %eax
     lock cmpxchg %rdx, OPEN_STATE(%rcx)
     jne .Lentry_is_taken
@@ -161,7 +156,6 @@ INTERNAL(timing_entry)
     mov %rax, RETURN_WORD
 .Lenter_declined:
     take_back rax, rcx, rdx, rsi
-.Lenter_slowly:
     move_stack -8
     save_scratch
     lea SCRATCH_SIZE(%rsp), %rdi
@@ -187,7 +181,7 @@ END(timing_entry)
 timing_exit:
     .cfi_startproc
     .cfi_def_cfa_offset 0
-    cmpb $0, timing_is_quick(%rip)
+    cmpq $-1, timing_declined_bits(%rip)
     je .Lleave_unread
     keep rax, rcx, rdx, rsi, rdi, r8, r9
     rdtsc
@@ -197,7 +191,7 @@ timing_exit:
 
     /* The call, in %rsi, must be this stub's, with no sample waiting for it. */
     lea RETURN_WORD, %rcx
-    find_call %rcx, %rsi
+    find_call %ecx, si
     xor OPEN_STATE(%rsi), %rcx
     shl $16, %rcx
     jnz .Lleave_declined
@@ -223,15 +217,13 @@ timing_exit:
 
     /* As cell_key, in %rax. The labels must be those of the cursor. */
     find_mine %rdi, .Lleave_declined
-    mov TIMED_CURSOR(%rdi), %r8
+    mov TIMED_LABEL_CHANGES(%rdi), %rcx
+    mov (%rcx), %ecx
+    cmp TIMED_CURSOR + 4(%rdi), %ecx
+    jne .Lleave_declined
     inc %eax
     shl $16, %eax
-    mov %r8w, %ax
-    shl $16, %rax
-    shr $32, %r8
-    mov TIMED_LABEL_CHANGES(%rdi), %rcx
-    cmp (%rcx), %r8d
-    jne .Lleave_declined
+    mov TIMED_CURSOR(%rdi), %ax
     mov %edx, %ecx
     or $32, %ecx
     bsr %ecx, %ecx
@@ -239,11 +231,14 @@ timing_exit:
     mov %edx, %r8d
     shr %cl, %r8d
     shl $5, %ecx
-    add %rcx, %rax
+    add %ecx, %r8d
+    hash %eax, TIMED_RECENT_BITS, %ecx
+    shl $16, %rax
     add %r8, %rax
 
     /* The cell, in %rcx, must be a recent one, and the call must set no record. */
-    hash %rax, TIMED_RECENT_BITS, %rcx
+    add %r8d, %ecx
+    and $((1 << TIMED_RECENT_BITS) - 1), %ecx
     mov TIMED_RECENT(%rdi, %rcx, 8), %rcx
     test %rcx, %rcx
     jz .Lleave_declined
