@@ -110,7 +110,7 @@ def measure_loads(bench: Bench, report: Report, daemon: Daemon) -> None:
     objects = partial(program_service, bench.compile("many_objects.cc"), bench.size(500, 1))
     for figure, make, limit in (("A C++ program heavy in allocation", objects, 5),
                                 ("redis under load", partial(redis, bench, 40_000), 1)):
-        off, on = switched_seconds(bench, daemon, make, 21)
+        off, on = switched_seconds(bench, daemon, make, 41)
         report.target(figure, (on / off - 1) * 100, "%", at_most=limit)
 
 
