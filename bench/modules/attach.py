@@ -31,6 +31,7 @@ def measure(bench: Bench, report: Report) -> None:
     results = interleave(bench.size(21, 2), {
         "`attach`": partial(one_round, bench, True),
         "`attach`, with some thirty libraries": partial(one_round, bench, True, *processes.MANY_LIBRARIES),
+        "`attach`, when it handles SIGURG": partial(one_round, bench, True, "-DHANDLES_SIGURG"),
         "`status`, which leaves it alone": partial(one_round, bench, False)})
     rows = []
     for name, rounds in results.items():

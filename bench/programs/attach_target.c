@@ -46,6 +46,9 @@ int main(int argc, char **argv)
         if (pthread_create(&thread, NULL, wait_for_lock, NULL) != 0)
             return 1;
     signal(SIGTERM, note);
+#ifdef HANDLES_SIGURG
+    signal(SIGURG, note);
+#endif
     puts("ready");
     fflush(stdout);
 
