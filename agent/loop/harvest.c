@@ -89,6 +89,9 @@ static void observe(struct thread *thread, bool thorough, int64_t now)
         account->ring_end = thread->ring.written;
     if (ending && thread->final_times.cpu_ns > times.cpu_ns)
         times = thread->final_times;
+    /* One that did not pass our wrappers leaves no word of its time but its last sample. */
+    if (account->gone && !account->replaced)
+        times.cpu_ns = GREATER(times.cpu_ns, thread->sampled_until_ns);
 
     if (refresh_identity(thread, ending, thorough, now))
         batch_add_thread(thread, 0, 0);

@@ -69,6 +69,7 @@ struct thread {
     _Atomic uint64_t lost_samples;
     struct open_call *_Atomic outermost_call; /* of those that are timed; it may have ended */
     _Atomic uintptr_t seen_sp;                /* at a walk since the last harvest, while timing */
+    _Atomic int64_t sampled_until_ns;         /* on its CPU clock */
     unsigned destructor_rounds;
     int64_t ended_ns;                /* set with THREAD_ENDING */
     struct thread_times final_times; /* set with THREAD_ENDING */

@@ -144,6 +144,11 @@ def test_sanitizer_builds_run(rig, compiler, sanitizer):
     behaves_alike(rig, program, "blocks_all_in_workers", attach_at="work")
 
 
+def test_a_thread_from_before_an_attach_keeps_its_last_samples(rig):
+    start_attached(rig, rig.compile("hazards/signals.c"), "blocks_all_in_workers", at="work").finish()
+    assert seconds_in_work(rig) == about(WORK_SECONDS)
+
+
 @pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL], ids=["stopped", "killed"])
 def test_program_outlives_its_daemon(rig, fate):
     daemon = rig.start_daemon()

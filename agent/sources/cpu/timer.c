@@ -19,7 +19,6 @@ struct thread_timer {
     int id_plus_one; /* 0 for none, since the kernel's ids begin at 0 */
     _Atomic uint32_t hz;
     bool is_slow;
-    _Atomic int64_t sampled_until_ns; /* on the thread's CPU clock */
 };
 
 DEFINE_PART(thread, thread_timer, timer_of);
@@ -79,10 +78,10 @@ static int set_timer(const struct thread *thread, uint32_t hz, int64_t cpu_ns)
 static uint32_t advance(struct thread *thread, uint32_t hz, uint32_t overruns)
 {
     struct thread_timer *timer = timer_of(thread);
-    int64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID), before = timer->sampled_until_ns;
+    int64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID), before = thread->sampled_until_ns;
     if (!hz || now < before)
         return 0;
-    timer->sampled_until_ns = now;
+    thread->sampled_until_ns = now;
     set_timer(thread, hz, now);
 
     /* The sender may have changed the rate meanwhile, and its setting must be the last. */
@@ -125,7 +124,7 @@ int timer_update(struct thread *thread)
     int64_t now = result < 0 ? result : sys_clock(thread_clock(thread->tid));
     if (now < 0)
         return (int)now;
-    timer->sampled_until_ns = now;
+    thread->sampled_until_ns = now;
     timer->hz = hz;
     result = set_timer(thread, hz, now);
     if (result < 0)
