@@ -37,6 +37,14 @@ static void ask(const char *request)
         abort();
 }
 
+/* For a report that may be refused, when the run has none of its kind. */
+static void ask_if_any(const char *request)
+{
+    json_auto_t *answer = embedded_ask(&embedded, request);
+    if (!answer)
+        abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static uint64_t runs;
@@ -45,6 +53,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     buffer_append(&bytes, data, size);
     embedded_talk(&embedded, AGENT_SOCKET, (struct bytes){bytes.data, bytes.size}, NULL);
     ask("{\"command\": \"graph\", \"target\": \"test\"}");
+    ask_if_any("{\"command\": \"latency\", \"target\": \"test\"}");
+    ask_if_any("{\"command\": \"flat\", \"target\": \"test\", \"slower_than\": \"1ms\"}");
+    ask_if_any("{\"command\": \"flat\", \"target\": \"test\", \"metric\": \"growth\"}");
     ask("{\"command\": \"list\", \"name\": \"test\"}");
     ask("{\"command\": \"forget\", \"target\": \"test\"}");
 
