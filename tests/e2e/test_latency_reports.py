@@ -60,7 +60,8 @@ def test_slow_calls_explain_themselves(served, durations, target):
     delayed = sum(seconds > 0.025 for seconds in durations) - len(durations) // 5
     assert sum(count for stack, count in slow.items() if "usual_work" in stack) <= 3 * delayed
     assert share(served.stacks(target, *SLOW, "--metric", "wall"), "slow_disk") > 0
-    assert share(served.stacks(target, "--inside", "usual_work"), "usual_work") > 0.9
+    inside = served.stacks(target, "--inside", "usual_work")  # A few of these are in the timing itself.
+    assert share(inside, "usual_work") > 0.5 and share(inside, "rare_work") == share(inside, "tidy") == 0
     assert share(served.stacks(target, "--faster-than", "25ms", "--inside", "handle"), "rare_work") == 0
     assert "No timed call took that long" in served.ctl("flat", target, "--slower-than", "1h").stdout
 

@@ -27,7 +27,7 @@ def load_and_check(rig, pids, load, loop_function):
         return sum(count for stack, count in stacks.items() if test(stack)) / sum(stacks.values())
 
     assert share(lambda stack: stack[0] == "[truncated]") <= 0.01
-    assert share(lambda stack: loop_function in stack) > 0.85
+    assert share(lambda stack: loop_function in stack) > 0.7  # memcached has threads that do other work.
 
 
 def test_redis(rig):
