@@ -38,8 +38,9 @@ struct patch_hook {
     _Atomic uintptr_t next; /* set before `code` can be entered, and changed by later commits */
     enum obstacle obstacle; /* OBSTACLE_NONE while it is in place, as of the last commit */
 
-    /* NULL, or the test that `code` begins with. Where the stub has room for a copy and is near enough, that runs
-     * instead, which saves most calls two jumps. Its `exit` is entered as `code` is. */
+    /* NULL, or the test that `code` begins with. Where the stub has room for a copy and is near
+     * enough, that runs instead, which saves most calls two jumps. Its `exit` is entered as `code`
+     * is. */
     const struct stub_guard *guard;
 };
 

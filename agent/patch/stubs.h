@@ -32,8 +32,8 @@ struct stub_route {
     int32_t tag;
     const struct stub_guard *guard; /* is copied, if there is no hook */
     int32_t thread_offset;
-    bool guards_at_jump;            /* with nothing taken back, and nothing else done */
-    uintptr_t guard_exit;           /* where the copy's jump goes */
+    bool guards_at_jump;  /* with nothing taken back, and nothing else done */
+    uintptr_t guard_exit; /* where the copy's jump goes */
 };
 
 /* A call site's count on one thread. Its stub asks for help when `count` wraps. */

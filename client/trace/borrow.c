@@ -224,14 +224,13 @@ bool borrow_call(struct borrow *borrow, struct borrowed_call *calls, size_t coun
 static bool write_ending(struct borrow *borrow, const struct process_thread *thread, int signal)
 {
     struct script_step steps[STEP_COUNT - FIRST_PAUSE];
-    const struct borrowed_call pause = {
-        .number = SYS_tgkill,
-        .arguments = {(uint64_t)borrow->tracee->process->inner_pid, (uint64_t)thread->inner_tid,
-                      (uint64_t)signal}};
+    const struct borrowed_call pause = {.number = SYS_tgkill,
+                                        .arguments = {(uint64_t)borrow->tracee->process->inner_pid,
+                                                      (uint64_t)thread->inner_tid,
+                                                      (uint64_t)signal}};
     for (size_t i = 0; i < LENGTH_OF(steps); i++)
         steps[i] = script_stub_step(&borrow->script, stub_do_nothing, 0, 0);
-    steps[0] = steps[LAST_PAUSE - FIRST_PAUSE] =
-        step_for(borrow, &pause);
+    steps[0] = steps[LAST_PAUSE - FIRST_PAUSE] = step_for(borrow, &pause);
     return script_write(&borrow->script, borrow->tracee, FIRST_PAUSE, steps, LENGTH_OF(steps));
 }
 

@@ -27,7 +27,7 @@ struct borrow {
     size_t undo_count;
     long last_result;      /* of the latest system call that we watched */
     bool pauses_by_signal; /* so that it need not be stopped at every system call */
-    bool is_astray; /* we have lost track of it, and it is left to finish by itself */
+    bool is_astray;        /* we have lost track of it, and it is left to finish by itself */
 
     uintptr_t stack; /* the caller sets this before calling any function that needs a real one */
 

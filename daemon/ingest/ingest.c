@@ -178,7 +178,8 @@ static bool plan_batch(struct ingest *ingest, struct reader parts)
     for (struct frame part; frame_next(&parts, &part);)
         if (!plan_part(ingest, &part))
             return false;
-    return plan_queued_measurements(ingest) && plan_counted_time(ingest) && plan_losses(ingest) && plan_unknown_parts(ingest);
+    return plan_queued_measurements(ingest) && plan_counted_time(ingest) && plan_losses(ingest) &&
+           plan_unknown_parts(ingest);
 }
 
 static void count_as_lost(struct user_totals *totals, const struct frame *part)

@@ -35,8 +35,9 @@ static bool plan_oldest(struct ingest *ingest)
         return false;
     if (!entry->series_plus_one)
         entry->series_plus_one = series_of(ingest, oldest) + 1;
-    return plan_addition(ingest, (struct addition){entry->series_plus_one - 1,
-                                                   metrics[oldest->key.kind].merge, oldest->amounts});
+    return plan_addition(ingest,
+                         (struct addition){entry->series_plus_one - 1,
+                                           metrics[oldest->key.kind].merge, oldest->amounts});
 }
 
 bool plan_measurement(struct ingest *ingest, struct series_key key, const uint64_t *addresses,

@@ -69,7 +69,8 @@ static bool is_wanted(const struct profile *profile, uint32_t type, bool every_m
         return chosen->merge == MERGE_CHANGE;
     if (metrics[type].is_of_heap)
         return chosen->is_of_heap || (every_metric && profile->heap.interval);
-    return every_metric || type == profile->metric || (metrics[type].subject == SUBJECT_ARC && !chosen->is_of_heap);
+    return every_metric || type == profile->metric ||
+           (metrics[type].subject == SUBJECT_ARC && !chosen->is_of_heap);
 }
 
 bool pprof_rows_gather(struct pprof_rows *rows, const struct profile *profile, bool every_metric)

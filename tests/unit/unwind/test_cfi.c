@@ -147,7 +147,8 @@ static void a_leafs_rule_serves_its_whole_row_and_no_more(void **state)
     struct cfi_row row;
     struct rule rule;
     /* The frame grows at 3 and at 20. */
-    assert_true(row_at(9, &row, BYTES(0x43, 0x0e, 16, 0x51, 0x0e, 24)) && rule_from_row(&row, &rule));
+    assert_true(row_at(9, &row, BYTES(0x43, 0x0e, 16, 0x51, 0x0e, 24)) &&
+                rule_from_row(&row, &rule));
     struct rule_key key = {FUNCTION + 9, code_map_generation(), true};
     rule_cache_store(&key, row.start, &rule);
     for (uintptr_t at = 0; at < FUNCTION_SIZE; at++) {
