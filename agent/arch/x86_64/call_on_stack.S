@@ -1,8 +1,7 @@
-/* arch_call_on_stack. Runs in the hook. */
-#include "agent/base/hook_section.h"
+/* arch_call_on_stack. Runs in the hook, with signals held back. */
 #include "asm.h"
 
-    .section HOOK_SECTION, "ax", @progbits
+    .text
 
 INTERNAL(arch_call_on_stack)
     push %rbp
