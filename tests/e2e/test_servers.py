@@ -14,7 +14,7 @@ ENOUGH_SECONDS = 1.5
 FAST = ("--rate", 250)
 
 
-def load_and_check(rig, pids, load, loop_function):
+def load_and_check(rig, pids, load, loop_function, least_in_loop=0.85):
     def spent():
         return sum(map(process_cpu_seconds, pids))
 
@@ -27,7 +27,7 @@ def load_and_check(rig, pids, load, loop_function):
         return sum(count for stack, count in stacks.items() if test(stack)) / sum(stacks.values())
 
     assert share(lambda stack: stack[0] == "[truncated]") <= 0.01
-    assert share(lambda stack: loop_function in stack) > 0.7  # memcached has threads that do other work.
+    assert share(lambda stack: loop_function in stack) > least_in_loop
 
 
 def test_redis(rig):
@@ -97,7 +97,7 @@ def test_memcached(rig):
                 peer.sendall(requests)
                 assert replies.read(len(answers)) == answers
 
-    load_and_check(rig, [server.pid], load, "event_base_loop")
+    load_and_check(rig, [server.pid], load, "event_base_loop", least_in_loop=0.7)
     assert server.stop() == 0
 
 
