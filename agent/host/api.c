@@ -4,6 +4,7 @@
 #include "agent/record/record.h"
 #include "agent/settings/settings.h"
 #include "agent/sources/kernel/watch.h"
+#include "agent/sources/latency/timed_thread.h"
 #include "gprof-agent.h"
 
 static int ask(enum request_kind kind, uintptr_t value)
@@ -38,5 +39,7 @@ EXPORT int gprof_agent_label(const char *key, const char *value)
     if (!thread)
         return -ENOMEM;
     watch_keep_labels(thread);
-    return labels_set(&thread->labels, key, value);
+    int result = labels_set(&thread->labels, key, value);
+    timed_thread_note_new_labels();
+    return result;
 }

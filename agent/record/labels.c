@@ -16,7 +16,7 @@ static bool store(char *to, size_t capacity, const char *from)
     return !from[length];
 }
 
-static int change(struct labels *labels, const char *key, const char *value)
+int labels_set(struct labels *labels, const char *key, const char *value)
 {
     if (!key) {
         labels->used = 0;
@@ -55,13 +55,6 @@ static int change(struct labels *labels, const char *key, const char *value)
     atomic_signal_fence(memory_order_seq_cst);
     label->set = true;
     return fits ? 0 : -E2BIG;
-}
-
-int labels_set(struct labels *labels, const char *key, const char *value)
-{
-    int result = change(labels, key, value);
-    labels->changes++;
-    return result;
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text)

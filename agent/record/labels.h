@@ -17,7 +17,6 @@ struct label {
 /* Held as text, not interned, so that a week of request ids leaves room for today's. */
 struct labels {
     volatile size_t used;
-    volatile uint32_t changes; /* rises with each */
     struct label slots[MOST_LABELS];
 };
 

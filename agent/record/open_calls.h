@@ -27,9 +27,9 @@ struct open_call {
     _Atomic uint64_t state;   /* 0 while free; else a serial number above the place */
     _Atomic uint64_t started; /* 0 until the rest is filled in */
     struct thread *_Atomic thread;
-    _Atomic uint32_t ticket; /* unless 0, some samples wait for its duration */
     _Atomic uint16_t function;
-    _Atomic uint16_t marks; /* the sender's, and zeroed for each call */
+    _Atomic uint16_t marks;  /* the sender's, and zeroed for each call */
+    _Atomic uint32_t ticket; /* unless 0, some samples wait for its duration */
 };
 
 /* OPEN_CALLS of them, and then room for the last one's probes. NULL until timing is first used. */

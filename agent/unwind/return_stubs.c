@@ -27,20 +27,24 @@ bool return_stubs_open(uintptr_t code)
     return true;
 }
 
-uintptr_t return_stub_for(uint64_t key)
+uintptr_t return_stub_for(uint32_t function, uintptr_t return_address)
 {
-    size_t first = top_bits_of_hash(key + (key >> RETURN_ADDRESS_BITS), RETURN_STUB_BITS);
+    uint64_t plain_key = return_address << RETURN_KEY_SHIFT | function;
+    uint64_t key = plain_key | RETURN_NEEDS_CARE;
+    size_t first = top_bits_of_hash(plain_key, RETURN_STUB_BITS);
     for (size_t i = first; i < first + MOST_PROBES; i++) {
         uintptr_t stub = return_stubs.code + i % RETURN_STUB_COUNT * RETURN_STUB_SIZE;
         struct return_site *site = return_site_of(stub);
         uint64_t found = site->key;
         if (!found && atomic_compare_exchange_strong(&site->key, &found, key))
             found = key;
-        if (found != key)
+        if ((found | RETURN_NEEDS_CARE) != key)
             continue;
         /* Whoever bound it may have been interrupted before this. */
         if (!site->caller)
-            site->caller = real_return_address(return_stub_next(stub));
+            site->caller = real_return_address(return_address);
+        if (found == key && !is_return_stub(return_address))
+            site->key = plain_key;
         return stub;
     }
     return 0;

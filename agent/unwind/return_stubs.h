@@ -9,6 +9,8 @@
 #define RETURN_STUB_BITS 13
 #define RETURN_STUB_COUNT (1 << RETURN_STUB_BITS)
 #define RETURN_STUB_SIZE 16
+#define RETURN_INDEX_SCALE 2 /* a stub's offset over this fits 16 bits */
+#define RETURN_KEY_SHIFT 16
 
 /* Offsets of members, for the assembly. */
 #define RETURN_SITE_CALLER 8
@@ -20,10 +22,13 @@
 #ifndef __ASSEMBLER__
 #include "agent/base/sys.h"
 
-enum { RETURN_ADDRESS_BITS = 48 };
+enum { RETURN_ADDRESS_BITS = 64 - RETURN_KEY_SHIFT };
+
+/* In a key, it keeps the quick paths away: the return address is a stub, or `caller` is not set. */
+enum { RETURN_NEEDS_CARE = 1 << (RETURN_KEY_SHIFT - 1) };
 
 struct return_site {
-    _Atomic uint64_t key;     /* the function's number above the return address; 0 while unbound */
+    _Atomic uint64_t key;     /* the return address above the function's number; 0 while unbound */
     _Atomic uintptr_t caller; /* the same address, or after tail calls the first that is no stub */
 };
 
@@ -39,8 +44,8 @@ extern struct return_stubs return_stubs;
 /* Sender. False when out of memory. */
 bool return_stubs_open(uintptr_t code);
 
-/* Hook. The stub for a site's key, bound if need be, or 0 if there is no room. */
-uintptr_t return_stub_for(uint64_t key);
+/* Hook. The stub for that call, bound if need be, or 0 if there is no room. */
+uintptr_t return_stub_for(uint32_t function, uintptr_t return_address);
 
 static inline size_t top_bits_of_hash(uint64_t key, unsigned bits)
 {
@@ -62,13 +67,13 @@ static inline struct return_site *return_site_of(uintptr_t stub)
 
 static inline uint32_t return_stub_function(uintptr_t stub)
 {
-    return (uint32_t)(return_site_of(stub)->key >> RETURN_ADDRESS_BITS);
+    return return_site_of(stub)->key % RETURN_NEEDS_CARE;
 }
 
 /* Another stub, if one timed function jumped to another. */
 static inline uintptr_t return_stub_next(uintptr_t stub)
 {
-    return return_site_of(stub)->key & ((UINT64_C(1) << RETURN_ADDRESS_BITS) - 1);
+    return return_site_of(stub)->key >> RETURN_KEY_SHIFT;
 }
 
 /* What any return address would be with nothing timed. */

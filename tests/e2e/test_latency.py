@@ -69,11 +69,30 @@ def test_threads_labels_and_children_are_counted_exactly(rig):
     assert calls(rig, "--thread", "worker") == {"quick": 1000}
     assert rows(rig, "--label", "route=/cart")["quick"]["slowest"][0]["labels"]["route"] == "/cart"
 
-    service.do("ids 5000")
+    service.do("ids 5000 1")
     answer = rig.json("latency")
     assert answer["functions"][0]["calls"] == 7327 and "too many sets of labels" in str(answer["notes"])
     service.do("quick 5 /search")
     assert calls(rig, "--label", "route=/search") == {"quick": 305}
+
+
+def test_repeated_calls_stay_exact_as_labels_and_tables_change(rig):
+    service = Requests(rig, "--time", "quick")
+    for done in range(1, 4):
+        service.do("ids 400 500")
+        assert calls(rig) == {"quick": done * 200_000}
+    for label in ("id=0", "id=255", "id=256"):
+        assert calls(rig, "--label", label)["quick"] in (500, 1000, 1500)
+
+
+def test_a_window_has_its_own_slowest_calls_though_earlier_ones_were_slower(rig):
+    service = Requests(rig, "--time", "quick")
+    service.do("quick 1000000")
+    rig.ctl("reset")
+    service.do("quick 20")
+    row = rows(rig)["quick"]
+    assert row["calls"] == 20 and row["slowest"]
+    assert row["max_seconds"] >= row["total_seconds"] / 20
 
 
 def test_a_hang_is_shown_with_its_age_until_it_ends(rig):

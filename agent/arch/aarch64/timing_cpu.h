@@ -17,6 +17,11 @@ static inline bool cpu_counter_is_invariant(void)
     return false;
 }
 
+static inline bool cpu_has_quick_instructions(void)
+{
+    return false;
+}
+
 static inline bool cpu_has_shadow_stack(void)
 {
     return false;

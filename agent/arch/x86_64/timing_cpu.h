@@ -19,6 +19,14 @@ static inline bool cpu_counter_is_invariant(void)
     return __get_cpuid(0x80000007, &a, &b, &c, &d) && d & 1 << 8;
 }
 
+/* Those that timing.S uses, which came in 2013. */
+static inline bool cpu_has_quick_instructions(void)
+{
+    unsigned a, b, c, d;
+    return __get_cpuid(0x80000001, &a, &b, &c, &d) && c & bit_LZCNT &&
+           __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_BMI2;
+}
+
 /* The instruction is rdsspq, which does nothing where there is no shadow stack. */
 static inline bool cpu_has_shadow_stack(void)
 {

@@ -70,6 +70,7 @@ void call_clock_start(void)
     }
     /* Refining may raise the scale a little. */
     call_clock.uses_counter = scale && scale < UINT64_MAX / CLOCK_QUICK_TICKS / 2;
+    call_clock.suits_quick_paths = call_clock.uses_counter && cpu_has_quick_instructions();
     call_clock.scale = call_clock.uses_counter ? scale : UINT64_C(1) << CALL_CLOCK_SHIFT;
 }
 

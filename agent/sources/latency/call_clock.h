@@ -12,6 +12,7 @@ enum { CALL_CLOCK_SHIFT = 32 };
 
 extern struct call_clock {
     bool uses_counter;
+    bool suits_quick_paths; /* and so does the CPU */
     _Atomic uint64_t scale; /* nanoseconds a tick, shifted left */
 } call_clock;
 

@@ -2,24 +2,51 @@
  * collects them in the sender. */
 #include "agent/sources/latency/histograms.h"
 
-static uint64_t cursor_of(uint32_t changes, unsigned table, unsigned set)
+enum { SET_BITS = 9, CHANGES_SHIFT = 32, PENDING_NS_SHIFT = 32, ROUND_SHIFT = 32 };
+
+/* In a cursor: its set may not be the thread's. No cell's key has it. */
+enum { CURSOR_IS_STALE = 2 << (FIELD_BITS + SET_BITS) };
+
+_Static_assert(FIRST_STORED_LABEL_SET + MOST_LABEL_SETS_TIMED <= 1 << SET_BITS, "a set fits");
+
+static uint64_t cursor_of(uint64_t old, unsigned table, unsigned set)
 {
-    return (uint64_t)changes << CHANGES_SHIFT | table << FIELD_BITS | set;
+    return old >> CHANGES_SHIFT << CHANGES_SHIFT | (table << SET_BITS | set) << FIELD_BITS;
 }
 
 static unsigned table_in(uint64_t cursor)
 {
-    return cursor >> FIELD_BITS & 1;
+    return cursor >> (FIELD_BITS + SET_BITS) & 1;
 }
 
-static uint64_t cell_key(uint32_t function, unsigned set, unsigned bucket)
+static uint64_t cell_key(uint64_t cursor, uint32_t function, unsigned bucket)
 {
-    return ((uint64_t)(function + 1) << FIELD_BITS | set) << FIELD_BITS | bucket;
+    return (uint64_t)((uint32_t)cursor | function) << FIELD_BITS | (bucket + 1);
+}
+
+static uint32_t function_in(uint64_t key)
+{
+    return key >> FIELD_BITS & FIELD_MASK;
+}
+
+static unsigned set_in(uint64_t key)
+{
+    return (key >> 2 * FIELD_BITS) % (1 << SET_BITS);
+}
+
+static uint32_t offset_of(const struct histograms *histograms, const struct cell *cell)
+{
+    return (uint32_t)((const char *)cell - (const char *)histograms);
 }
 
 static uint32_t row_of(uint64_t key)
 {
-    return ((key >> 2 * FIELD_BITS) * 61 + (key >> FIELD_BITS & FIELD_MASK) * 683) % CELL_ROWS;
+    return (function_in(key) * 61 + set_in(key) * 683) % CELL_ROWS;
+}
+
+static unsigned bucket_in(uint64_t key)
+{
+    return (key & FIELD_MASK) - 1;
 }
 
 /* A function's buckets are neighbours in the index. */
@@ -60,14 +87,30 @@ static inline struct cell *find_cell(struct cell_table *table, uint64_t key)
     }
 }
 
+static void end_shortcuts(struct histograms *histograms)
+{
+    histograms->round += UINT64_C(1) << ROUND_SHIFT;
+}
+
+/* It leaves a new value, so that a quick call that was interrupted is declined. */
+static void add_pending_call(struct histograms *histograms)
+{
+    uint64_t none = (uint64_t)++histograms->settlements << PENDING_NS_SHIFT;
+    uint64_t pending = atomic_exchange(&histograms->pending, none);
+    struct cell *cell = (void *)((char *)histograms + (uint32_t)pending);
+    cpu_add(&cell->total_ns, pending >> PENDING_NS_SHIFT);
+    cpu_add(&cell->calls, 1);
+}
+
 /* With signals held back. False if the sender has yet to empty the other table. */
-static bool change_tables(struct histograms *histograms, uint32_t changes)
+static bool change_tables(struct histograms *histograms)
 {
     unsigned full = table_in(histograms->cursor);
     if (histograms->tables[!full].is_retired)
         return false;
-    histograms->cursor = cursor_of(changes - 1, !full, LABEL_SET_EMPTY);
-    bytes_zero((void *)histograms->recent, sizeof histograms->recent);
+    histograms->cursor = cursor_of(histograms->cursor, !full, LABEL_SET_EMPTY) | CURSOR_IS_STALE;
+    end_shortcuts(histograms);
+    add_pending_call(histograms);
     histograms->tables[full].is_retired = true;
     return true;
 }
@@ -91,7 +134,7 @@ static uint64_t add_set(struct histograms *histograms, const struct labels *labe
 {
     uint64_t signals = sys_signal_mask(UINT64_MAX);
     bool has_room = has_room_for_set(&histograms->tables[table_in(histograms->cursor)]) ||
-                    change_tables(histograms, labels->changes);
+                    change_tables(histograms);
     unsigned which = table_in(histograms->cursor), id = LABEL_SET_OVERFLOW;
     if (has_room) {
         struct cell_table *table = &histograms->tables[which];
@@ -102,10 +145,16 @@ static uint64_t add_set(struct histograms *histograms, const struct labels *labe
         table->arena_used += set->words;
         id = FIRST_STORED_LABEL_SET + table->set_count++;
         *find_set(table, hash) = (uint16_t)id;
-        histograms->cursor = cursor_of(labels->changes, which, id);
+        histograms->cursor = cursor_of(histograms->cursor, which, id);
     }
     sys_signal_mask(signals);
     return cursor_of(0, which, id);
+}
+
+void histograms_forget_labels(struct histograms *histograms)
+{
+    cpu_add(&histograms->cursor, UINT64_C(1) << CHANGES_SHIFT);
+    atomic_fetch_or(&histograms->cursor, CURSOR_IS_STALE);
 }
 
 /* The labels have changed since the last call. Only a new set costs a system call. */
@@ -113,7 +162,6 @@ __attribute__((noinline)) static uint64_t follow_labels(struct histograms *histo
                                                         const struct labels *labels)
 {
     uint64_t old = histograms->cursor;
-    uint32_t changes = labels->changes;
     uint64_t hash = labels_hash(labels);
     unsigned which = table_in(old);
     struct cell_table *table = &histograms->tables[which];
@@ -122,7 +170,7 @@ __attribute__((noinline)) static uint64_t follow_labels(struct histograms *histo
         return has_room_for_set(table) || !histograms->tables[!which].is_retired
                    ? add_set(histograms, labels, hash)
                    : cursor_of(0, which, LABEL_SET_OVERFLOW);
-    uint64_t cursor = cursor_of(changes, which, id);
+    uint64_t cursor = cursor_of(old, which, id);
     atomic_compare_exchange_strong(&histograms->cursor, &old, cursor);
     return cursor;
 }
@@ -131,10 +179,9 @@ static inline struct cell *cell_for(struct histograms *histograms, const struct 
                                     uint32_t function, unsigned bucket)
 {
     uint64_t cursor = RELAXED_LOAD(&histograms->cursor);
-    if (cursor >> CHANGES_SHIFT != labels->changes)
+    if (cursor & CURSOR_IS_STALE)
         cursor = follow_labels(histograms, labels);
-    return find_cell(&histograms->tables[table_in(cursor)],
-                     cell_key(function, cursor & FIELD_MASK, bucket));
+    return find_cell(&histograms->tables[table_in(cursor)], cell_key(cursor, function, bucket));
 }
 
 __attribute__((noinline)) static struct cell *cell_in_other_table(struct histograms *histograms,
@@ -145,7 +192,7 @@ __attribute__((noinline)) static struct cell *cell_in_other_table(struct histogr
     if (histograms->tables[!table_in(histograms->cursor)].is_retired)
         return NULL;
     uint64_t signals = sys_signal_mask(UINT64_MAX);
-    change_tables(histograms, labels->changes);
+    change_tables(histograms);
     sys_signal_mask(signals);
     return cell_for(histograms, labels, function, bucket);
 }
@@ -153,30 +200,53 @@ __attribute__((noinline)) static struct cell *cell_in_other_table(struct histogr
 struct cell *histograms_find(struct histograms *histograms, const struct labels *labels,
                              uint32_t function, unsigned bucket)
 {
-    unsigned table = table_in(histograms->cursor);
     struct cell *cell = cell_for(histograms, labels, function, bucket);
-    if (!cell)
-        return cell_in_other_table(histograms, labels, function, bucket);
-    size_t place = top_bits_of_hash(cell->key >> FIELD_BITS, RECENT_CELL_BITS) + bucket;
-    struct cell *_Atomic *recent = &histograms->recent[place % LENGTH_OF(histograms->recent)];
-    RELAXED_STORE(recent, cell);
-    atomic_signal_fence(memory_order_seq_cst);
-    if (table_in(histograms->cursor) != table)
-        RELAXED_STORE(recent, NULL);
-    return cell;
+    return cell ? cell : cell_in_other_table(histograms, labels, function, bucket);
 }
 
-static void collect_cell(const struct cell_table *table, struct cell *cell, cell_visitor *visit,
-                         void *context)
+static size_t shortcut_place(uint64_t key)
+{
+    return top_bits_of_hash(key >> FIELD_BITS, SHORTCUT_BITS) + bucket_in(key);
+}
+
+/* The round is read before the limits, which the sender lowers. */
+void histograms_add_shortcut(struct histograms *histograms, const struct cell *cell,
+                             const _Atomic uint64_t *ranked_ns)
+{
+    uint64_t round = histograms->round, key = cell->key;
+    uint64_t longest_ns = cell->longest_ns, least_ns = *ranked_ns;
+    if (bucket_in(key) >= SHORTCUT_BUCKETS || histograms->is_adding_shortcut)
+        return;
+    size_t place = shortcut_place(key);
+    histograms->is_adding_shortcut = true;
+    RELAXED_STORE(&histograms->shortcut_keys[place], UINT64_MAX);
+    add_pending_call(histograms);
+    histograms->shortcut_ends[place].limit_ns = (uint32_t)LESSER(longest_ns, least_ns) + 1;
+    histograms->shortcut_ends[place].cell = offset_of(histograms, cell);
+    atomic_store_explicit(&histograms->shortcut_keys[place], round | key >> FIELD_BITS,
+                          memory_order_release);
+    histograms->is_adding_shortcut = false;
+}
+
+/* A call stops being pending before its cell has it. So in this order it is never seen twice, and
+ * a sum that lacks it for a moment waits. */
+static void collect_cell(const struct histograms *histograms, const struct cell_table *table,
+                         struct cell *cell, cell_visitor *visit, void *context)
 {
     uint64_t calls = cell->calls, total_ns = cell->total_ns, key = cell->key;
-    if (calls == cell->collected_calls || !key)
+    uint64_t pending = histograms->pending;
+    if ((uint32_t)pending == offset_of(histograms, cell)) {
+        calls++;
+        total_ns += pending >> PENDING_NS_SHIFT;
+    }
+    if (calls <= cell->collected_calls || !key)
         return;
-    unsigned id = key >> FIELD_BITS & FIELD_MASK;
+    total_ns = GREATER(total_ns, cell->collected_ns);
+    unsigned id = set_in(key);
     struct collected_cell collected = {
-        .function = (uint32_t)(key >> 2 * FIELD_BITS) - 1,
+        .function = function_in(key),
         .row = cell->row,
-        .bucket = key & FIELD_MASK,
+        .bucket = bucket_in(key),
         .lost_labels = id == LABEL_SET_OVERFLOW,
         .calls = calls - cell->collected_calls,
         .total_ns = total_ns - cell->collected_ns,
@@ -209,14 +279,19 @@ static void empty(struct cell_table *table)
 void histograms_collect(struct histograms *histograms, bool is_last, cell_visitor *visit,
                         void *context)
 {
+    end_shortcuts(histograms);
     for (size_t i = 0; i < LENGTH_OF(histograms->tables); i++) {
         struct cell_table *table = &histograms->tables[i];
         bool is_over = is_last || table->is_retired;
         for (uint32_t position = 0, count = table->cell_count; position < count; position++)
-            collect_cell(table, &table->cells[position], visit, context);
+            collect_cell(histograms, table, &table->cells[position], visit, context);
         if (is_over && (table->cell_count || table->is_retired))
             empty(table);
     }
-    if (is_last)
-        bytes_zero(histograms, offsetof(struct histograms, tables));
+    /* Those made meanwhile may have limits from before. */
+    end_shortcuts(histograms);
+    if (is_last) {
+        histograms->cursor = histograms->pending = 0;
+        histograms->is_adding_shortcut = false;
+    }
 }

@@ -5,6 +5,7 @@
 
 #include "agent/record/labels.h"
 #include "agent/record/open_calls.h"
+#include "common/durations.h"
 #include "timing_cpu.h"
 
 enum {
@@ -12,7 +13,9 @@ enum {
     CELL_INDEX_SIZE = 1 << 16,
     MOST_LABEL_SETS_TIMED = 256,
     LABEL_SET_INDEX_SIZE = 2 * MOST_LABEL_SETS_TIMED,
-    RECENT_CELL_BITS = 9,
+    SHORTCUT_BITS = 9,
+    SHORTCUT_BUCKETS = 27 * BUCKETS_PER_DOUBLING, /* those below 2^31 ns */
+    SHORTCUTS = (1 << SHORTCUT_BITS) + SHORTCUT_BUCKETS,
     CELL_ROW_BITS = 12,
     CELL_ROWS = 1 << CELL_ROW_BITS,
     LABEL_ARENA_WORDS = 1 << 13,
@@ -51,19 +54,45 @@ struct cell_table {
     struct cell cells[MOST_CELLS];
 };
 
-/* When one table is full the thread turns to the other, so memory never grows past these. */
+/* A shortcut takes timing.S from a function, labels and a bucket to their cell in one step. */
+struct shortcut_end {
+    volatile uint32_t limit_ns; /* a shorter call sets no record */
+    volatile uint32_t cell;
+};
+
+/* When one table is full the thread turns to the other, so memory never grows past these. Cells are
+ * named by their offsets from here. */
 struct histograms {
+    struct cell nowhere;     /* at offset 0 */
     _Atomic uint64_t cursor; /* the labels' count of changes, a table and a label set */
-    struct cell *_Atomic recent[1 << RECENT_CELL_BITS]; /* in the cursor's table, for timing.S */
+
+    /* The latest quick call's nanoseconds above its cell, which the next one adds it to. Many hosts
+     * make loads wait for a store whose address is not known, and this one's needs the clock. */
+    _Atomic uint64_t pending;
+
+    _Atomic uint64_t round; /* in its upper half; a change ends every shortcut */
+    uint32_t settlements;
+    volatile bool is_adding_shortcut;
+    _Atomic uint64_t shortcut_keys[SHORTCUTS]; /* a round, and a cell's key without its bucket */
+    struct shortcut_end shortcut_ends[SHORTCUTS];
     struct cell_table tables[2];
 };
 
-/* A cursor and a cell's key are made of fields of this width. */
-enum { FIELD_BITS = 16, FIELD_MASK = (1 << FIELD_BITS) - 1, CHANGES_SHIFT = 2 * FIELD_BITS };
+/* A cell's key has fields of this width: from the top, a table and a label set, a function, and a
+ * bucket plus one. */
+enum { FIELD_BITS = 12, FIELD_MASK = (1 << FIELD_BITS) - 1 };
+
+/* Host thread, before its first call and after each change of its labels. */
+void histograms_forget_labels(struct histograms *histograms);
 
 /* Hook. `bucket` may be an enum call_loss. NULL if there is no room. */
 struct cell *histograms_find(struct histograms *histograms, const struct labels *labels,
                              uint32_t function, unsigned bucket) __attribute__((nonnull));
+
+/* Hook. Lets timing.S count the calls that are no longer than the cell's longest or `*ranked_ns`,
+ * until the sender next collects. */
+void histograms_add_shortcut(struct histograms *histograms, const struct cell *cell,
+                             const _Atomic uint64_t *ranked_ns);
 
 static inline void cell_add(struct cell *cell, uint64_t ns)
 {

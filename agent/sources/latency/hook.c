@@ -16,26 +16,25 @@ enum { CHEAP_STACKS = 256, LONG_CALL_NS = 200000 };
 LIES_AT(open_call, state, OPEN_STATE);
 LIES_AT(open_call, started, OPEN_STARTED);
 LIES_AT(open_call, thread, OPEN_THREAD);
-LIES_AT(open_call, ticket, OPEN_TICKET);
 LIES_AT(open_call, function, OPEN_FUNCTION);
+LIES_AT(thread, outermost_call, THREAD_OUTERMOST);
 LIES_AT(timed_thread, thread, TIMED_THREAD);
-LIES_AT(timed_thread, outermost_call, TIMED_OUTERMOST);
-LIES_AT(timed_thread, label_changes, TIMED_LABEL_CHANGES);
 LIES_AT(timed_thread, serial, TIMED_SERIAL);
-LIES_AT(timed_thread, longest[0].ns[SLOWEST_EACH_ROUND - 1], TIMED_LEAST_OF_LONGEST);
+LIES_AT(timed_thread, histograms, TIMED_HISTOGRAMS);
+LIES_AT(timed_thread, histograms.pending, TIMED_PENDING);
 LIES_AT(timed_thread, histograms.cursor, TIMED_CURSOR);
-LIES_AT(timed_thread, histograms.recent, TIMED_RECENT);
-LIES_AT(cell, key, CELL_KEY);
+LIES_AT(timed_thread, histograms.round, TIMED_ROUND);
+LIES_AT(timed_thread, histograms.shortcut_keys, TIMED_SHORTCUT_KEYS);
+LIES_AT(timed_thread, histograms.shortcut_ends, TIMED_SHORTCUT_ENDS);
+LIES_AT(shortcut_end, limit_ns, SHORTCUT_LIMIT);
+LIES_AT(shortcut_end, cell, SHORTCUT_CELL);
 LIES_AT(cell, calls, CELL_CALLS);
 LIES_AT(cell, total_ns, CELL_TOTAL);
-LIES_AT(cell, longest_ns, CELL_LONGEST);
-LIES_AT(cell, row, CELL_ROW);
 LIES_AT(timed_function, hook.next, FUNCTION_NEXT);
 LIES_AT(call_clock, scale, CLOCK_SCALE);
 _Static_assert(sizeof(struct open_call) == 1 << OPEN_SIZE_BITS &&
-                   OPEN_CALL_BITS == OPEN_HASH_BITS && RECENT_CELL_BITS == TIMED_RECENT_BITS &&
-                   BUCKET_BITS == 5 && sizeof(struct longest_calls) == 24 &&
-                   sizeof(struct timed_function) == FUNCTION_SIZE,
+                   OPEN_CALL_BITS == OPEN_HASH_BITS && SHORTCUT_BITS == TIMED_SHORTCUT_BITS &&
+                   BUCKET_BITS == 5 && sizeof(struct timed_function) == FUNCTION_SIZE,
                "timing.S knows these");
 
 #define SELDOM __attribute__((noinline, cold))
@@ -62,13 +61,19 @@ struct timed_thread *timed_thread_of(const struct thread *thread)
 void timing_switch(bool is_on)
 {
     timing_is_on = is_on;
-    bool is_quick = is_on && call_clock.uses_counter;
+    bool is_quick = is_on && call_clock.suits_quick_paths;
     timing_declined_bits = is_quick ? ~CALL_PLACE_MASK | (MOST_TAIL_CALLS - 1) : UINT64_MAX;
 }
 
 void timed_thread_forget(void)
 {
     own_timed_thread = NULL;
+}
+
+void timed_thread_note_new_labels(void)
+{
+    if (own_timed_thread)
+        histograms_forget_labels(&own_timed_thread->histograms);
 }
 
 SELDOM static struct timed_thread *make_mine(void)
@@ -80,9 +85,8 @@ SELDOM static struct timed_thread *make_mine(void)
     struct timed_thread *timed = timed_thread_of(thread);
     if (timed || (timed = sys_map(sizeof *timed))) {
         timed->thread = thread;
-        timed->outermost_call = &thread->outermost_call;
-        timed->label_changes = &thread->labels.changes;
         timed->thread_storage = (uintptr_t)&own_timed_thread;
+        histograms_forget_labels(&timed->histograms);
         part_of(thread)->timed = own_timed_thread = timed;
     }
     sys_signal_mask(signals);
@@ -156,8 +160,7 @@ __attribute__((flatten)) bool timing_enter(uintptr_t words[2])
 
     struct timed_thread *timed = mine();
     uint64_t place = timed ? call_place((uintptr_t)&words[1], return_address) : 0;
-    uintptr_t stub =
-        place ? return_stub_for((uint64_t)function << RETURN_ADDRESS_BITS | return_address) : 0;
+    uintptr_t stub = place ? return_stub_for(function, return_address) : 0;
 
     /* First, since the sender takes an open call with another return address to be over. */
     *(volatile uintptr_t *)&words[1] = stub ? stub : return_address;
@@ -231,7 +234,7 @@ __attribute__((flatten)) void timing_leave(struct timed_return *frame)
 {
     uint64_t now = frame->now ? frame->now : call_clock_now();
     uintptr_t *return_word = &frame->return_word;
-    uintptr_t stub = return_stubs.code + (uintptr_t)frame->stub_number * RETURN_STUB_SIZE;
+    uintptr_t stub = return_stubs.code + (uintptr_t)frame->stub_index * RETURN_INDEX_SCALE;
     uintptr_t return_address = return_stub_next(stub);
     uint32_t function = return_stub_function(stub);
     uint64_t place = call_place((uintptr_t)return_word, return_address);
@@ -256,6 +259,11 @@ __attribute__((flatten)) void timing_leave(struct timed_return *frame)
         return;
     }
     const struct cell *cell = count(timed, function, duration_bucket(ns), ns);
-    if (cell && ns > RELAXED_LOAD(&timed->longest[cell->row].ns[SLOWEST_EACH_ROUND - 1]))
+    if (!cell)
+        return;
+    const _Atomic uint64_t *least_ranked_ns = &timed->longest[cell->row].ns[SLOWEST_EACH_ROUND - 1];
+    if (ns > RELAXED_LOAD(least_ranked_ns))
         take_stack(timed, function, cell->row, started, ns, return_word);
+    if (call_clock.suits_quick_paths)
+        histograms_add_shortcut(&timed->histograms, cell, least_ranked_ns);
 }

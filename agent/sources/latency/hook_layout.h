@@ -6,27 +6,31 @@
 #define OPEN_STATE 0
 #define OPEN_STARTED 8
 #define OPEN_THREAD 16
-#define OPEN_TICKET 24
-#define OPEN_FUNCTION 28
+#define OPEN_FUNCTION 24
 #define OPEN_SIZE_BITS 5
 #define OPEN_HASH_BITS 14
 
+/* struct thread */
+#define THREAD_OUTERMOST 96
+
 /* struct timed_thread */
 #define TIMED_THREAD 0
-#define TIMED_OUTERMOST 8
-#define TIMED_LABEL_CHANGES 16
-#define TIMED_SERIAL 24
-#define TIMED_LEAST_OF_LONGEST 64 /* in the first row */
-#define TIMED_CURSOR 98352
-#define TIMED_RECENT 98360
-#define TIMED_RECENT_BITS 9
+#define TIMED_SERIAL 8
+#define TIMED_HISTOGRAMS 98336
+#define TIMED_CURSOR (TIMED_HISTOGRAMS + 56)
+#define TIMED_PENDING (TIMED_HISTOGRAMS + 64)
+#define TIMED_ROUND (TIMED_HISTOGRAMS + 72)
+#define TIMED_SHORTCUT_KEYS (TIMED_HISTOGRAMS + 88)
+#define TIMED_SHORTCUT_ENDS (TIMED_SHORTCUT_KEYS + 8 * 1376)
+#define TIMED_SHORTCUT_BITS 9
+
+/* struct shortcut_end */
+#define SHORTCUT_LIMIT 0
+#define SHORTCUT_CELL 4
 
 /* struct cell */
-#define CELL_KEY 0
 #define CELL_CALLS 8
 #define CELL_TOTAL 16
-#define CELL_LONGEST 24
-#define CELL_ROW 32
 
 /* struct timed_function */
 #define FUNCTION_NEXT 32

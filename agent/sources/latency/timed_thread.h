@@ -16,8 +16,6 @@ struct longest_calls {
 
 struct timed_thread {
     struct thread *thread;
-    struct open_call *_Atomic *outermost_call; /* the thread's, like the next */
-    const volatile uint32_t *label_changes;
     uint64_t serial;               /* of its latest call, above the bits of a place */
     uintptr_t thread_storage;      /* an address in it, which lies just above a thread's stack */
     _Atomic uint32_t stacks_taken; /* since the last harvest */
@@ -44,13 +42,17 @@ extern _Atomic uint64_t timed_calls_lost;
 /* Sender. NULL if the record's threads have made no timed call. */
 struct timed_thread *timed_thread_of(const struct thread *thread);
 
+/* Host thread, after it has changed its labels. */
+void timed_thread_note_new_labels(void);
+
 /* In a forked child: the calling thread is to get a new one. */
 void timed_thread_forget(void);
 
 /* A METRIC_SLOWEST record's detail has the middle bits of the call's start, its row and its
  * function. */
 enum { START_BITS_DROPPED = 18, START_SHIFT = 2 * DETAIL_FIELD_BITS };
-_Static_assert((int)MOST_TIMED_EVER <= (int)CELL_ROWS, "a function fits its field");
+_Static_assert((int)MOST_TIMED_EVER <= (int)CELL_ROWS && (int)MOST_TIMED_EVER <= (int)FIELD_MASK,
+               "a function fits its fields");
 
 static inline uint64_t slowest_detail(uint64_t started, unsigned row, uint32_t function)
 {
@@ -70,7 +72,7 @@ bool timing_enter(uintptr_t words[2]);
 /* On the stack, as a timed call returns. */
 struct timed_return {
     uint64_t now; /* or 0 if the clock has not been read */
-    uint16_t stub_number;
+    uint16_t stub_index;
     uintptr_t return_word;
 };
 

@@ -4,7 +4,7 @@
  *                      answers with their durations in seconds
  *   tidy               computes for a while outside handle
  *   quick N [ROUTE]    N calls of quick, with that label
- *   ids N              the same, each with a label of its own
+ *   ids N CALLS        that many calls with each of N labels
  *   workers N CALLS    N threads named "worker" each call quick
  *   child N            a forked child calls quick
  *   without_counter N  N calls of quick, while reading the CPU's counter is fatal
@@ -209,7 +209,7 @@ static void obey(const char *command, const char *first, const char *second)
     for (long i = 0; i < count && !strcmp(command, "use"); i++)
         ((long (*)(long))dlsym(plugin, "plugin_work"))(i);
     for (long i = 0; i < count && !strcmp(command, "ids"); i++)
-        call_with_label("id", sprintf(id, "%ld", i) ? id : NULL, 1);
+        call_with_label("id", sprintf(id, "%ld", i) ? id : NULL, atol(second));
     obey_of_threads(command);
 }
 

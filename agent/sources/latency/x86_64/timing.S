@@ -87,22 +87,17 @@ INTERNAL(timing_entry)
     test %rsp, timing_declined_bits(%rip)
     jnz .Lenter_declined
 
-    /* The stub must be bound already, and to a caller that is no stub. */
-    mov TAG, %rcx
+    /* The stub must be bound already, and need no care. */
     mov RETURN_WORD, %rax
-    lea (%rax, %rcx), %edx
-    shl $48, %rcx
-    or %rax, %rcx
-    hash %edx, RETURN_STUB_BITS, %edx
+    shl $RETURN_KEY_SHIFT, %rax
+    or TAG, %rax
+    hash %eax, RETURN_STUB_BITS, %edx
     shl $4, %edx
     add return_stubs + RETURN_STUBS_SITES(%rip), %rdx
-    cmp (%rdx), %rcx
-    jne .Lenter_declined
-    cmp RETURN_SITE_CALLER(%rdx), %rax
+    cmp (%rdx), %rax
     jne .Lenter_declined
     sub return_stubs(%rip), %rdx
     mov %rdx, RETURN_WORD
-    mov %rax, -16(%rsp)
 
     mov TIMED_SERIAL(%rsi), %rdx
     add one_serial(%rip), %rdx
@@ -114,17 +109,14 @@ INTERNAL(timing_entry)
     jne .Lentry_is_taken
 
     mov TAG, %rax
-    imul $FUNCTION_SIZE, %eax, %edx
-    add timed_functions(%rip), %rdx
-    mov FUNCTION_NEXT(%rdx), %rdx
-    mov %rdx, TAG
-    shl $32, %rax
-    mov %rax, OPEN_TICKET(%rcx) /* with the function, and no marks */
-    mov TIMED_THREAD(%rsi), %rdx
-    mov %rdx, OPEN_THREAD(%rcx)
-    mov TIMED_OUTERMOST(%rsi), %rsi
-    mov (%rsi), %rax
-    cmp %rax, %rcx
+    mov %rax, OPEN_FUNCTION(%rcx) /* with no marks and no ticket */
+    imul $FUNCTION_SIZE, %eax, %eax
+    add timed_functions(%rip), %rax
+    mov FUNCTION_NEXT(%rax), %rax
+    mov %rax, TAG
+    mov TIMED_THREAD(%rsi), %rsi
+    mov %rsi, OPEN_THREAD(%rcx)
+    cmp THREAD_OUTERMOST(%rsi), %rcx
     jne .Lnote_outermost
 .Lstart_clock:
     rdtsc
@@ -139,20 +131,23 @@ INTERNAL(timing_entry)
     .cfi_restore_state
 
 .Lnote_outermost:
+    mov THREAD_OUTERMOST(%rsi), %rax
     test %rax, %rax
     jz 1f
-    cmp %rdx, OPEN_THREAD(%rax)
+    cmp %rsi, OPEN_THREAD(%rax)
     jne 1f
     mov OPEN_STATE(%rax), %rax
     shl $16, %rax
     shr $16, %rax
     cmp %rsp, %rax
     jae .Lstart_clock
-1:  mov %rcx, (%rsi)
+1:  mov %rcx, THREAD_OUTERMOST(%rsi)
     jmp .Lstart_clock
 
 .Lentry_is_taken:
-    mov -16(%rsp), %rax
+    mov RETURN_WORD, %rax
+    add return_stubs(%rip), %rax
+    mov RETURN_SITE_CALLER(%rax), %rax
     mov %rax, RETURN_WORD
 .Lenter_declined:
     take_back rax, rcx, rdx, rsi
@@ -170,10 +165,13 @@ END(timing_entry)
 /* A struct timed_return. */
 #undef RETURN_WORD
 #define COUNTER -24(%rsp)
-#define STUB_NUMBER -16(%rsp)
+#define STUB_INDEX -16(%rsp)
 #define RETURN_WORD -8(%rsp)
 
-/* Comes from a stub, which has put its number where the tag was. */
+#define SHORTCUT(array, member) TIMED_SHORTCUT_##array + 8 * 26 * 32 + member(%rdi, %rcx, 8)
+#define CELL(member) TIMED_HISTOGRAMS + CELL_##member(%rdi, %rcx)
+
+/* Comes from a stub, which has put its index where the tag was. */
     .p2align 6
     .fill 60, 1, 0xcc
     .long return_stubs - . /* for the stubs' unwind rule */
@@ -189,23 +187,17 @@ timing_exit:
     or %rax, %rdx
     mov %rdx, COUNTER
 
-    /* The call, in %rsi, must be this stub's, with no sample waiting for it. */
+    /* The call, in %rsi, must be of this stub's function, with no mark or ticket. */
     lea RETURN_WORD, %rcx
     find_call %ecx, si
     xor OPEN_STATE(%rsi), %rcx
     shl $16, %rcx
     jnz .Lleave_declined
-    movzwl STUB_NUMBER, %edi
-    shl $4, %edi
-    add return_stubs + RETURN_STUBS_SITES(%rip), %rdi
-    mov RETURN_SITE_CALLER(%rdi), %r9
-    movzwl OPEN_FUNCTION(%rsi), %eax
-    mov %rax, %rcx
-    shl $48, %rcx
-    or %r9, %rcx
-    cmp (%rdi), %rcx
-    jne .Lleave_declined
-    cmpl $0, OPEN_TICKET(%rsi)
+    movzwl STUB_INDEX, %eax
+    mov return_stubs + RETURN_STUBS_SITES(%rip), %r8
+    mov (%r8, %rax, RETURN_INDEX_SCALE), %r8
+    movzwl %r8w, %r9d
+    cmp OPEN_FUNCTION(%rsi), %r9
     jne .Lleave_declined
 
     /* Its nanoseconds, in %rdx. */
@@ -215,46 +207,42 @@ timing_exit:
     imul call_clock + CLOCK_SCALE(%rip), %rdx
     shr $32, %rdx
 
-    /* As cell_key, in %rax. The labels must be those of the cursor. */
+    /* As duration_bucket and shortcut_place, in %rcx. Each step of this costs a cycle in full. */
     find_mine %rdi, .Lleave_declined
-    mov TIMED_LABEL_CHANGES(%rdi), %rcx
-    mov (%rcx), %ecx
-    cmp TIMED_CURSOR + 4(%rdi), %ecx
-    jne .Lleave_declined
-    inc %eax
-    shl $16, %eax
-    mov TIMED_CURSOR(%rdi), %ax
     mov %edx, %ecx
     or $32, %ecx
-    bsr %ecx, %ecx
-    sub $5, %ecx
-    mov %edx, %r8d
-    shr %cl, %r8d
+    lzcnt %ecx, %ecx
+    shlx %ecx, %edx, %eax
+    shr $26, %eax
     shl $5, %ecx
-    add %ecx, %r8d
-    hash %eax, TIMED_RECENT_BITS, %ecx
-    shl $16, %rax
-    add %r8, %rax
+    sub %rcx, %rax
+    or TIMED_CURSOR(%rdi), %r9d
+    hash %r9d, TIMED_SHORTCUT_BITS, %ecx
+    add %rax, %rcx
 
-    /* The cell, in %rcx, must be a recent one, and the call must set no record. */
-    add %r8d, %ecx
-    and $((1 << TIMED_RECENT_BITS) - 1), %ecx
-    mov TIMED_RECENT(%rdi, %rcx, 8), %rcx
-    test %rcx, %rcx
-    jz .Lleave_declined
-    cmp CELL_KEY(%rcx), %rax
+    /* The shortcut must be this round's, and the call must set no record. */
+    mov TIMED_PENDING(%rdi), %rax
+    or TIMED_ROUND(%rdi), %r9
+    cmp SHORTCUT(KEYS, 0), %r9
     jne .Lleave_declined
-    cmp CELL_LONGEST(%rcx), %rdx
-    ja .Lleave_declined
-    imul $24, CELL_ROW(%rcx), %eax
-    cmp TIMED_LEAST_OF_LONGEST(%rdi, %rax), %rdx
-    ja .Lleave_declined
+    cmp SHORTCUT(ENDS, SHORTCUT_LIMIT), %edx
+    jae .Lleave_declined
+    mov SHORTCUT(ENDS, SHORTCUT_CELL), %ecx
+
+    /* It becomes the pending call, and the one before goes to its cell. */
+    shl $32, %rdx
+    or %rcx, %rdx
+    cmpxchg %rdx, TIMED_PENDING(%rdi)
+    jne .Lleave_declined
+    mov %eax, %ecx
+    shr $32, %rax
+    add %rax, CELL(TOTAL)
+    incq CELL(CALLS)
 
     movq $0, OPEN_STARTED(%rsi)
     movq $0, OPEN_STATE(%rsi)
-    mov %r9, RETURN_WORD
-    add %rdx, CELL_TOTAL(%rcx)
-    incq CELL_CALLS(%rcx)
+    shr $RETURN_KEY_SHIFT, %r8
+    mov %r8, RETURN_WORD
     take_back rax, rcx, rdx, rsi, rdi, r8, r9
     .cfi_remember_state
     move_stack -8
@@ -323,7 +311,7 @@ return_stub_code:
     .set number, 0
     .rept RETURN_STUB_COUNT
     call *-16(%rsp)
-    movw $number, -16(%rsp)
+    movw $number * RETURN_STUB_SIZE / RETURN_INDEX_SCALE, -16(%rsp)
     .byte 0xe9 /* jmp, always in its long form */
     .long timing_exit - . - 4
     .set number, number + 1
