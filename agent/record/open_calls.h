@@ -21,10 +21,14 @@ enum {
 /* The state of an entry that is being cleared. It is no place. */
 #define CALL_CLOSING UINT64_C(1)
 
+/* In a state, this outlasts the call: only the entry's `thread` may claim it again. */
+#define CALL_KEPT (CALL_PLACE_MASK + 1)
+#define CALL_SERIAL_STEP (2 * CALL_KEPT)
+
 /* A call's place is the address of the word that holds its return address, plus the number of timed
  * calls that jumped to it and share that word. */
 struct open_call {
-    _Atomic uint64_t state;   /* 0 while free; else a serial number above the place */
+    _Atomic uint64_t state;   /* a serial number, CALL_KEPT and the place; 0 while free */
     _Atomic uint64_t started; /* 0 until the rest is filled in */
     struct thread *_Atomic thread;
     _Atomic uint16_t function;
@@ -74,7 +78,8 @@ static inline struct open_call *open_call_at(uint64_t place)
 static inline void open_call_close(struct open_call *call)
 {
     RELAXED_STORE(&call->started, 0);
-    atomic_store_explicit(&call->state, 0, memory_order_release);
+    atomic_store_explicit(&call->state, RELAXED_LOAD(&call->state) & CALL_KEPT,
+                          memory_order_release);
 }
 
 #endif

@@ -39,6 +39,11 @@ def test_calls_past_the_limit_on_depth_run_untimed_and_are_counted(rig):
     assert "ran untimed" in rig.ctl("latency").stdout
 
 
+def test_threads_that_contend_for_the_table_lose_no_call(rig):
+    output, calls = run_way(rig, "threads_at_many_depths")
+    assert calls["timed_descend"] == (int(output), 0, 0)
+
+
 def test_endless_tail_calls_need_no_more_memory_or_stack(rig):
     _, calls = run_way(rig, "endless_tail_calls")
     assert (sum(calls["timed_even"]), sum(calls["timed_odd"])) == (1000001, 1000000)

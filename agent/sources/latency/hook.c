@@ -20,6 +20,7 @@ LIES_AT(open_call, function, OPEN_FUNCTION);
 LIES_AT(thread, outermost_call, THREAD_OUTERMOST);
 LIES_AT(timed_thread, thread, TIMED_THREAD);
 LIES_AT(timed_thread, serial, TIMED_SERIAL);
+LIES_AT(timed_thread, kept.may_add, TIMED_MAY_KEEP);
 LIES_AT(timed_thread, histograms, TIMED_HISTOGRAMS);
 LIES_AT(timed_thread, histograms.pending, TIMED_PENDING);
 LIES_AT(timed_thread, histograms.cursor, TIMED_CURSOR);
@@ -86,6 +87,7 @@ SELDOM static struct timed_thread *make_mine(void)
     if (timed || (timed = sys_map(sizeof *timed))) {
         timed->thread = thread;
         timed->thread_storage = (uintptr_t)&own_timed_thread;
+        timed->kept.may_add = true;
         histograms_forget_labels(&timed->histograms);
         part_of(thread)->timed = own_timed_thread = timed;
     }
@@ -129,14 +131,20 @@ SELDOM static bool take_over(struct timed_thread *timed, struct open_call *call,
     return true;
 }
 
+static inline bool is_free_for(const struct thread *thread, struct open_call *call, uint64_t state)
+{
+    return !state || (state == CALL_KEPT && call->thread == thread);
+}
+
 static inline struct open_call *claim(struct timed_thread *timed, uint64_t place)
 {
-    uint64_t state = (timed->serial += CALL_PLACE_MASK + 1) | place;
+    uint64_t state = (timed->serial += CALL_SERIAL_STEP) | place;
     struct open_call *call = open_calls_near(place);
     for (const struct open_call *end = call + OPEN_CALL_PROBES; call < end; call++) {
-        uint64_t old = RELAXED_LOAD(&call->state);
-        if (!old ? atomic_compare_exchange_strong(&call->state, &old, state)
-                 : (old & CALL_PLACE_MASK) == place && take_over(timed, call, old, state))
+        uint64_t old = call->state;
+        if (is_free_for(timed->thread, call, old)
+                ? atomic_compare_exchange_strong(&call->state, &old, state | old)
+                : (old & CALL_PLACE_MASK) == place && take_over(timed, call, old, state))
             return call;
     }
     return NULL;
@@ -174,6 +182,9 @@ __attribute__((flatten)) bool timing_enter(uintptr_t words[2])
     RELAXED_STORE(&call->ticket, 0);
     RELAXED_STORE(&call->function, (uint16_t)function);
     RELAXED_STORE(&call->marks, 0);
+    if (RELAXED_LOAD(&timed->kept.may_add) && call == open_calls_near(place) &&
+        !(call->state & CALL_KEPT))
+        kept_entries_offer(&timed->kept, call);
     note_outermost(timed->thread, call, place);
     atomic_store_explicit(&call->started, call_clock_now(), memory_order_release);
     return true;

@@ -39,6 +39,7 @@ static void after_fork(void)
 {
     timing_switch(false);
     timed_thread_forget();
+    kept_entries_forget_all();
     if (open_calls && sys_call(SYS_madvise, open_calls, OPEN_CALLS_SIZE, MADV_DONTNEED) < 0)
         bytes_zero(open_calls, OPEN_CALLS_SIZE);
 }
@@ -95,6 +96,7 @@ static void collect(struct thread *thread)
         return;
     histograms_collect(&timed->histograms, thread->account.gone, report_cell, timed);
     timed->stacks_taken = 0;
+    timed->kept.may_add = true;
 }
 
 static void harvest(enum harvest_kind kind)

@@ -176,7 +176,7 @@ void running_calls_review(enum harvest_kind kind)
     for (struct open_call *call = open_calls; call < open_calls + OPEN_CALLS + OPEN_CALL_PROBES;
          call++) {
         uint64_t state = RELAXED_LOAD(&call->state);
-        if (state > CALL_CLOSING)
+        if (call_return_word(state))
             review(call, state, now, kind == HARVEST_FINAL);
     }
     if (running.count || reported.count)

@@ -5,6 +5,7 @@
 
 #include "agent/record/thread.h"
 #include "agent/sources/latency/histograms.h"
+#include "agent/sources/latency/kept_entries.h"
 #include "agent/sources/latency/timed_functions.h"
 
 enum { SLOWEST_EACH_ROUND = 3, DETAIL_FIELD_BITS = CELL_ROW_BITS };
@@ -19,6 +20,7 @@ struct timed_thread {
     uint64_t serial;               /* of its latest call, above the bits of a place */
     uintptr_t thread_storage;      /* an address in it, which lies just above a thread's stack */
     _Atomic uint32_t stacks_taken; /* since the last harvest */
+    struct kept_entries kept;
     struct longest_calls longest[CELL_ROWS];
     struct histograms histograms;
 };

@@ -10,6 +10,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -179,6 +180,30 @@ static void recursion()
     CHECK(timed_descend(49999) == 49999L * 50000 / 2);
 }
 
+/* Long enough for each thread to keep entries and give them up, at places that the others want. */
+static void threads_at_many_depths()
+{
+    static std::atomic<bool> is_over;
+    static std::atomic<long> calls;
+    pthread_t threads[8];
+    for (pthread_t &thread : threads)
+        pthread_create(
+            &thread, nullptr,
+            [](void *) -> void * {
+                for (long depth = 0; !is_over; depth = (depth + 7) % 500) {
+                    CHECK(timed_descend(depth) == depth * (depth + 1) / 2);
+                    calls += depth + 1;
+                }
+                return nullptr;
+            },
+            nullptr);
+    sleep(3);
+    is_over = true;
+    for (pthread_t thread : threads)
+        pthread_join(thread, nullptr);
+    printf("%ld\n", calls.load());
+}
+
 TIMED long timed_odd(long left);
 
 TIMED long timed_even(long left)
@@ -287,7 +312,7 @@ int main(int, char **argv)
                 WAY(recursion),          WAY(coroutines_interleave),
                 WAY(stacks_are_copied),  WAY(backtraces),
                 WAY(endless_tail_calls), WAY(signal_handlers),
-                WAY(arguments)};
+                WAY(arguments),          WAY(threads_at_many_depths)};
     for (const auto &way : ways)
         if (!strcmp(way.name, argv[1]))
             return way.run(), 0;

@@ -71,8 +71,10 @@
 
     .section .rodata
     .p2align 3
-one_serial:
+call_kept:
     .quad 1 << 48
+call_serial_step:
+    .quad 2 << 48
 
     .text
 
@@ -100,22 +102,29 @@ INTERNAL(timing_entry)
     mov %rdx, RETURN_WORD
 
     mov TIMED_SERIAL(%rsi), %rdx
-    add one_serial(%rip), %rdx
+    add call_serial_step(%rip), %rdx
     mov %rdx, TIMED_SERIAL(%rsi)
     or %rsp, %rdx
     find_call %esp, cx
-    xor %eax, %eax
-    lock cmpxchg %rdx, OPEN_STATE(%rcx)
+    mov OPEN_STATE(%rcx), %rax
+    cmp call_kept(%rip), %rax
+    jne .Lclaim_among_threads
+
+    /* Only a signal handler can race for an entry that this thread keeps. */
+    mov TIMED_THREAD(%rsi), %rsi
+    cmp %rsi, OPEN_THREAD(%rcx)
+    jne .Lentry_is_taken
+    or %rax, %rdx
+    cmpxchg %rdx, OPEN_STATE(%rcx)
     jne .Lentry_is_taken
 
+.Lfill_entry:
     mov TAG, %rax
     mov %rax, OPEN_FUNCTION(%rcx) /* with no marks and no ticket */
     imul $FUNCTION_SIZE, %eax, %eax
     add timed_functions(%rip), %rax
     mov FUNCTION_NEXT(%rax), %rax
     mov %rax, TAG
-    mov TIMED_THREAD(%rsi), %rsi
-    mov %rsi, OPEN_THREAD(%rcx)
     cmp THREAD_OUTERMOST(%rsi), %rcx
     jne .Lnote_outermost
 .Lstart_clock:
@@ -143,6 +152,16 @@ INTERNAL(timing_entry)
     jae .Lstart_clock
 1:  mov %rcx, THREAD_OUTERMOST(%rsi)
     jmp .Lstart_clock
+
+.Lclaim_among_threads:
+    cmpb $0, TIMED_MAY_KEEP(%rsi)
+    jne .Lentry_is_taken /* hook.c does the keeping */
+    xor %eax, %eax
+    lock cmpxchg %rdx, OPEN_STATE(%rcx)
+    jne .Lentry_is_taken
+    mov TIMED_THREAD(%rsi), %rsi
+    mov %rsi, OPEN_THREAD(%rcx)
+    jmp .Lfill_entry
 
 .Lentry_is_taken:
     mov RETURN_WORD, %rax
@@ -240,7 +259,8 @@ timing_exit:
     incq CELL(CALLS)
 
     movq $0, OPEN_STARTED(%rsi)
-    movq $0, OPEN_STATE(%rsi)
+    mov call_kept(%rip), %rax
+    and %rax, OPEN_STATE(%rsi)
     shr $RETURN_KEY_SHIFT, %r8
     mov %r8, RETURN_WORD
     take_back rax, rcx, rdx, rsi, rdi, r8, r9
