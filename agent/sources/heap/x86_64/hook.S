@@ -52,10 +52,10 @@ INTERNAL(\name)
 1:  ran_out \size
     jmp heap_hook_slowly
 
-    /* Only its copies run, which know where the countdown lies. */
+    /* Only its copies run, which know where the countdown lies. SBB to memory is slow on Intel. */
 \name\()_guard:
-    stc
-    sbb \size, %fs:0
+    lea 1(\size), %rax
+    sub %rax, %fs:0
 \name\()_offset_end:
     jc \name\()_exit
 \name\()_passed:
