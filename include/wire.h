@@ -376,6 +376,15 @@ struct wire_control {
     uint32_t value;
 };
 
+/* Why jumps that nothing uses any more are still in the process's code. */
+enum wire_leftover {
+    WIRE_LEFTOVER_NONE,
+    WIRE_LEFTOVER_THREAD, /* some thread has yet to be seen elsewhere */
+    WIRE_LEFTOVER_SEARCH, /* its memory is still being searched for their addresses */
+    WIRE_LEFTOVER_FOUND,  /* it holds some of those */
+    WIRE_LEFTOVER_UNSEARCHABLE,
+};
+
 struct wire_done {
     uint64_t request;
     /* 0 or an errno. ENOSYS: unknown operation. For counting, ENOENT: no such function can be
@@ -385,6 +394,8 @@ struct wire_done {
     uint32_t value;    /* for counting: how many functions are counted now */
     uint32_t skipped;  /* for counting: how many of those chosen are not */
     uint32_t obstacle; /* the commonest reason for that, from common/code/obstacle.h */
+    uint32_t leftover; /* after switching something off, or detaching: an enum wire_leftover */
+    uint32_t reserved;
 };
 
 /* The tail of a WIRE_DONE: functions that were chosen, and cannot be patched. */

@@ -72,14 +72,14 @@ uint64_t sys_signal_mask(uint64_t mask)
     return old;
 }
 
-static bool peek_through_pipe(char *to, uintptr_t from, size_t size)
+bool sys_peek_through_pipe(void *to, uintptr_t from, size_t size)
 {
     int ends[2] = {-1, -1};
     bool copied = sys_call(SYS_pipe2, ends, O_CLOEXEC | O_NONBLOCK) == 0;
     for (size_t done = 0; copied && done < size; done += SMALLEST_PAGE) {
         long part = (long)LESSER(size - done, SMALLEST_PAGE);
         copied = sys_call(SYS_write, ends[1], from + done, part) == part &&
-                 sys_call(SYS_read, ends[0], to + done, part) == part;
+                 sys_call(SYS_read, ends[0], (char *)to + done, part) == part;
     }
     sys_close(ends[0]);
     sys_close(ends[1]);
@@ -94,7 +94,7 @@ bool sys_peek(void *to, uintptr_t from, size_t size)
     long copied = sys_call(SYS_prctl, PR_GET_SECCOMP) > 0
                       ? -EPERM
                       : sys_call(SYS_process_vm_readv, sys_tid(), &local, 1, &remote, 1, 0);
-    return copied < 0 && copied != -EFAULT ? peek_through_pipe(to, from, size)
+    return copied < 0 && copied != -EFAULT ? sys_peek_through_pipe(to, from, size)
                                            : copied == (long)size;
 }
 

@@ -92,6 +92,9 @@ bool sys_is_writable(uintptr_t address);
 /* Sender only, as it may open a pipe. Copies memory that can be unmapped meanwhile, or is false. */
 bool sys_peek(void *to, uintptr_t from, size_t size);
 
+/* The same, more slowly, but a page that is shared with a parent stays so. */
+bool sys_peek_through_pipe(void *to, uintptr_t from, size_t size);
+
 /* Read-only, close-on-exec and non-blocking. */
 int sys_open(int directory, const char *path);
 void sys_close(int fd);

@@ -48,7 +48,7 @@ bool agent_is_active(void)
 
 bool agent_has_ended_run(void)
 {
-    return children_excluded || loop_has_detached();
+    return children_excluded || loop_is_leaving();
 }
 
 void agent_exclude_children(void)

@@ -8,7 +8,9 @@
 #include "agent/loop/harvest.h"
 #include "agent/loop/sources.h"
 #include "agent/loop/start.h"
+#include "agent/loop/take_back.h"
 #include "agent/modules/modules.h"
+#include "agent/patch/relays.h"
 #include "agent/record/record.h"
 
 enum { DLCLOSE_WAIT_NS = 500 * NS_PER_MS };
@@ -48,17 +50,23 @@ bool actions_should_wait_for_dlclose(void)
     return modules_dlclose_began() && sys_now() < modules_dlclose_began() + DLCLOSE_WAIT_NS;
 }
 
-void actions_detach(const char *note)
+enum wire_leftover actions_detach(const char *note)
 {
     attach_point.state = ATTACH_LEAVING;
+    actions.is_leaving = true;
     if (note)
         batch_add_note(note);
     actions_end_batch(HARVEST_FINAL, WIRE_BATCH_DETACHED);
+    link_write();
+
+    /* Samples go on until then, since they show where the threads are. */
+    enum wire_leftover leftover = take_back_patches();
     recording_is_over = true;
     if (!modules_dlclose_began())
         binding_undo();
     actions.detached = true;
     SOURCES_CALL(stop, ());
+    return leftover;
 }
 
 static long give_to_source(const struct source *source, const struct wire_control *order,
@@ -73,14 +81,14 @@ static long give_to_source(const struct source *source, const struct wire_contro
     return source->take_order(order, tail, tail_size);
 }
 
-static long perform(const struct wire_control *order)
+static long perform(const struct wire_control *order, struct wire_done *answer)
 {
     switch (order->operation) {
     case WIRE_OP_FLUSH:
         actions_end_batch(HARVEST_ASKED, 0);
         return 0;
     case WIRE_OP_DETACH:
-        actions_detach(NULL);
+        answer->leftover = actions_detach(NULL);
         return 0;
     case WIRE_OP_LIST_MODULES:
         modules_scan();
@@ -105,12 +113,16 @@ bool actions_take_order(const struct wire_control *order, const void *tail, size
     actions.order_waits = may_write_to_code && actions_should_wait_for_dlclose();
     if (actions.order_waits)
         return false;
+    struct wire_done answer = {.request = order->request};
     long result = 0;
     if (!actions.detached)
-        result = source ? give_to_source(source, order, tail, tail_size) : perform(order);
-    struct wire_done answer = {.request = order->request,
-                               .error = result < 0 ? (int32_t)-result : 0,
-                               .value = result < 0 ? 0 : (uint32_t)result};
+        result = source ? give_to_source(source, order, tail, tail_size) : perform(order, &answer);
+    if (result < 0)
+        answer.error = (int32_t)-result;
+    else
+        answer.value = (uint32_t)result;
+    if (source && !order->value)
+        answer.leftover = relays_left();
     if (source && source->describe_answer)
         source->describe_answer(&answer);
     link_reply(&answer);

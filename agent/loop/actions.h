@@ -5,6 +5,7 @@
 #include "agent/sources/source.h"
 
 struct actions {
+    _Atomic bool is_leaving; /* from a while before the next */
     _Atomic bool detached;
     bool stopping;
     bool order_waits; /* for a dlclose to end */
@@ -23,7 +24,7 @@ bool actions_should_wait_for_dlclose(void);
 
 /* Ends the stream, and takes the agent out of the host's way. The note, which may be NULL, says
  * why. */
-void actions_detach(const char *note);
+enum wire_leftover actions_detach(const char *note);
 
 /* A link_handler. */
 bool actions_take_order(const struct wire_control *order, const void *tail, size_t tail_size);

@@ -66,6 +66,11 @@ bool loop_has_detached(void)
     return actions.detached;
 }
 
+bool loop_is_leaving(void)
+{
+    return actions.is_leaving;
+}
+
 /* Reading /proc is a third of a tick's work, so it waits while a thread is plainly at work. */
 static void check_if_alone(bool host_has_run)
 {

@@ -21,4 +21,7 @@ void loop_serve_inline(struct request *request, int64_t deadline);
 /* Whether the agent has been detached. */
 bool loop_has_detached(void);
 
+/* The stream has ended. That is so from a while before it has detached. */
+bool loop_is_leaving(void);
+
 #endif

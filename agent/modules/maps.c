@@ -53,6 +53,8 @@ static bool parse_file(char *line, struct mapping *mapping)
 static bool parse_private(char *line, struct mapping *mapping)
 {
     const char *permissions = text_next_word(line), *range = line;
+    const char *inode = text_next_word(text_next_word(text_next_word(permissions)));
+    mapping->inode = text_number(&inode, 10);
     mapping->start = text_number(&range, 16);
     range++;
     mapping->end = text_number(&range, 16);

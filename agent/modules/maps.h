@@ -21,7 +21,7 @@ struct mapping {
  * chroot. */
 bool maps_visit(void (*visit)(const struct mapping *));
 
-/* The same for all memory that is private and writable. Only `start` and `end` are set. */
+/* The same for all memory that is private and writable. Only the range and `inode` are set. */
 bool maps_visit_private(void (*visit)(const struct mapping *));
 
 #endif

@@ -20,6 +20,9 @@ enum {
     LOOK_INTERVAL_NS = NS_PER_MS,
     PROGRESS_NS = 30 * NS_PER_MS, /* three of the slowest ticks */
     FIRST_RETRY_NS = 250 * NS_PER_MS,
+    SEARCH_SLICE_NS = 10 * NS_PER_MS,
+    SEARCH_WAIT_NS = 4 * RELAYS_WAIT_NS,
+    SEARCHES_IN_A_PAUSE = 100, /* at least, before another attempt */
 };
 
 /* The first look at a thread in some watch. */
@@ -31,12 +34,18 @@ struct thread_watch {
 
 DEFINE_PART(thread, thread_watch, watch_of);
 
+/* A task may go on while memory is searched, so the threads are watched again afterwards. */
+enum phase { PHASE_NONE, PHASE_FIRST_WATCH, PHASE_SEARCH, PHASE_SECOND_WATCH };
+
 static struct {
+    enum phase phase;
     int64_t began_ns;
-    bool is_on;
-    bool has_searched;
+    int64_t watch_began_ns;
+    struct place_search search;
+    int64_t search_ns; /* that its slices have taken */
+    bool search_has_failed;
     int64_t retry_ns, retry_pause_ns;
-} watch;
+} attempt;
 
 static bool may_preempt_itself;
 
@@ -46,16 +55,16 @@ static bool has_made_progress(const struct thread *thread)
     struct thread_watch *first = watch_of(thread);
     struct thread_times times = {.cpu_ns = -1, .ticked_user_ns = -1};
     thread_read_times(thread->tid, &times);
-    if (first->began_ns != watch.began_ns || first->tid != thread->tid || first->user_ns < 0)
-        *first = (struct thread_watch){watch.began_ns, thread->tid, times.ticked_user_ns};
+    if (first->began_ns != attempt.watch_began_ns || first->tid != thread->tid ||
+        first->user_ns < 0)
+        *first = (struct thread_watch){attempt.watch_began_ns, thread->tid, times.ticked_user_ns};
     return times.ticked_user_ns - first->user_ns >= PROGRESS_NS;
 }
 
-static void begin_watch(bool has_searched)
+static void begin_watch(enum phase phase)
 {
-    watch.began_ns = sys_now();
-    watch.is_on = true;
-    watch.has_searched = has_searched;
+    attempt.watch_began_ns = sys_now();
+    attempt.phase = phase;
     THREADS_EACH (thread)
         thread->sighting = SIGHTING_NONE;
 }
@@ -79,8 +88,8 @@ static bool is_blocked_with_whole_stack(struct thread *thread)
 
 static enum sighting look_at(struct thread *thread)
 {
-    if ((thread->routine && thread->started_ns > watch.began_ns) || thread->account.replaced ||
-        is_blocked_with_whole_stack(thread))
+    if ((thread->routine && thread->started_ns > attempt.watch_began_ns) ||
+        thread->account.replaced || is_blocked_with_whole_stack(thread))
         return SIGHTING_WHOLE;
     bool has_moved = thread->sighting || has_made_progress(thread) || tasks_is_asleep(thread->tid);
     return has_moved ? SIGHTING_TOP : SIGHTING_NONE;
@@ -106,7 +115,7 @@ static void note_place(uintptr_t place)
     }
 }
 
-static bool search_memory(void)
+static bool begin_search(void)
 {
     struct address_range code = {UINTPTR_MAX, 0};
     TARGETS_EACH (target) {
@@ -117,7 +126,11 @@ static bool search_memory(void)
         code.start = LESSER(code.start, target->survey.address);
         code.end = GREATER(code.end, target_address(target, target->survey.code_size));
     }
-    return saved_places_visit(code, note_place);
+    bytes_zero(&attempt.search, sizeof attempt.search);
+    attempt.search.code = code;
+    attempt.search.visit = note_place;
+    attempt.phase = PHASE_SEARCH;
+    return true;
 }
 
 static void forget_places(void)
@@ -128,12 +141,22 @@ static void forget_places(void)
     }
 }
 
-static void end_watch(void)
+static void begin_attempt(void)
 {
     forget_places();
-    watch.is_on = false;
-    watch.retry_ns = sys_now() + watch.retry_pause_ns;
-    watch.retry_pause_ns += LESSER(watch.retry_pause_ns, INT64_MAX / 1024);
+    begin_watch(PHASE_FIRST_WATCH);
+    attempt.began_ns = attempt.watch_began_ns;
+    attempt.search_ns = 0;
+}
+
+static void end_attempt(bool search_has_failed)
+{
+    relays_give_up();
+    attempt.search_has_failed = search_has_failed;
+    attempt.retry_pause_ns =
+        GREATER(attempt.retry_pause_ns, SEARCHES_IN_A_PAUSE * attempt.search_ns);
+    attempt.retry_ns = sys_now() + attempt.retry_pause_ns;
+    attempt.retry_pause_ns += LESSER(attempt.retry_pause_ns, INT64_MAX / 1024);
 }
 
 static void clear_relays(void)
@@ -146,20 +169,39 @@ static void clear_relays(void)
     }
 }
 
-/* A task may go on while memory is searched, so the threads are watched again afterwards. */
 static void advance_watch(void)
 {
     enum sighting least = least_sighting();
     if (least == SIGHTING_NONE)
         return;
-    if (watch.has_searched || (least == SIGHTING_WHOLE && !may_preempt_itself)) {
+    if (attempt.phase == PHASE_SECOND_WATCH || (least == SIGHTING_WHOLE && !may_preempt_itself)) {
         clear_relays();
-        end_watch();
-    } else if (search_memory()) {
-        begin_watch(true);
-    } else {
-        end_watch();
+        end_attempt(false);
+    } else if (!begin_search()) {
+        end_attempt(true);
     }
+}
+
+static void advance_search(void)
+{
+    int64_t began_ns = sys_now();
+    enum search_outcome outcome = saved_places_search(&attempt.search, SEARCH_SLICE_NS);
+    attempt.search_ns += sys_now() - began_ns;
+    if (outcome == SEARCH_IS_DONE)
+        begin_watch(PHASE_SECOND_WATCH);
+    else if (outcome == SEARCH_HAS_FAILED)
+        end_attempt(true);
+}
+
+/* Takes one slice of the search at most. */
+static void advance(void)
+{
+    if (attempt.phase == PHASE_FIRST_WATCH)
+        advance_watch();
+    if (attempt.phase == PHASE_SEARCH)
+        advance_search();
+    if (attempt.phase == PHASE_SECOND_WATCH)
+        advance_watch();
 }
 
 /* Handlers come and go, so they are looked at for as long as a relay may be in use. */
@@ -175,27 +217,63 @@ static bool review_targets(void)
     return any_is_idle;
 }
 
-void relays_try_to_clear(int64_t wait_ns)
+bool relays_continue(void)
 {
     static const _Atomic uint32_t never;
-    if (!review_targets())
-        return;
-    bool is_new = targets_committed_ns > watch.began_ns;
+    if (attempt.phase != PHASE_NONE && attempt.phase != PHASE_SEARCH)
+        sys_wait(&never, 0, sys_now() + LOOK_INTERVAL_NS);
+    advance();
+    return attempt.phase != PHASE_NONE;
+}
+
+void relays_give_up(void)
+{
+    forget_places();
+    attempt.phase = PHASE_NONE;
+}
+
+static void begin_attempt_if(bool is_due)
+{
+    bool is_new = targets_committed_ns > attempt.began_ns;
     if (is_new)
-        watch.retry_pause_ns = FIRST_RETRY_NS;
-    if (is_new || (wait_ns && (!watch.is_on || watch.has_searched)) ||
-        (!watch.is_on && sys_now() >= watch.retry_ns)) {
-        forget_places();
-        begin_watch(false);
+        attempt.retry_pause_ns = FIRST_RETRY_NS;
+    if (!review_targets())
+        relays_give_up();
+    else if (is_new || is_due)
+        begin_attempt();
+}
+
+/* What a finished search has found may be out of date. */
+void relays_begin(void)
+{
+    begin_attempt_if(attempt.phase == PHASE_NONE || attempt.phase == PHASE_SECOND_WATCH);
+    advance();
+}
+
+void relays_review(void)
+{
+    begin_attempt_if(attempt.phase == PHASE_NONE && sys_now() >= attempt.retry_ns);
+    advance();
+}
+
+void relays_try_to_clear(void)
+{
+    relays_begin();
+    for (enum phase phase = PHASE_FIRST_WATCH; phase <= PHASE_SECOND_WATCH; phase++) {
+        int64_t deadline = sys_now() + (phase == PHASE_SEARCH ? SEARCH_WAIT_NS : RELAYS_WAIT_NS);
+        while (attempt.phase == phase && sys_now() < deadline)
+            relays_continue();
     }
-    for (int64_t deadline = sys_now() + wait_ns; watch.is_on;) {
-        bool had_searched = watch.has_searched;
-        advance_watch();
-        if (watch.has_searched != had_searched)
-            deadline = sys_now() + wait_ns;
-        else if (watch.is_on && sys_now() >= deadline)
-            return;
-        else if (watch.is_on)
-            sys_wait(&never, 0, sys_now() + LOOK_INTERVAL_NS);
-    }
+}
+
+enum wire_leftover relays_left(void)
+{
+    bool any_is_idle = false;
+    TARGETS_EACH (target)
+        any_is_idle |= target->has_idle_relays;
+    if (!any_is_idle)
+        return WIRE_LEFTOVER_NONE;
+    if (attempt.phase == PHASE_NONE)
+        return attempt.search_has_failed ? WIRE_LEFTOVER_UNSEARCHABLE : WIRE_LEFTOVER_FOUND;
+    return attempt.phase == PHASE_SEARCH ? WIRE_LEFTOVER_SEARCH : WIRE_LEFTOVER_THREAD;
 }

@@ -4,12 +4,26 @@
 #define AGENT_PATCH_RELAYS_H
 
 #include "agent/base/sys.h"
+#include "wire.h"
 
 /* How long a command that takes patches away waits for this. */
 enum { RELAYS_WAIT_NS = 100 * NS_PER_MS };
 
-/* Looks at the threads, for up to that long. Whatever is left waits for the next call. Every thread
- * must have a record, as after a harvest. Never during an unload. */
-void relays_try_to_clear(int64_t wait_ns);
+/* Every thread must have a record for these, as after a harvest. Never during an unload. */
+
+/* After patches were taken away. It waits that long for the threads, and a few times as
+ * long for a search of memory. Whatever is left waits for relays_review. */
+void relays_try_to_clear(void);
+
+/* Goes on with an attempt, or now and then begins another. It does not wait. */
+void relays_review(void);
+
+/* For a caller with limits of its own. The second takes a few milliseconds, and is false once the
+ * attempt is over. */
+void relays_begin(void);
+bool relays_continue(void);
+void relays_give_up(void);
+
+enum wire_leftover relays_left(void);
 
 #endif

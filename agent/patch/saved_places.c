@@ -1,35 +1,30 @@
-/* Reads the host's private memory through /proc, which unlike process_vm_readv leaves the pages
- * that it shares with a parent shared. Runs in the sender. */
+/* Goes through the host's private memory in the order of its addresses. Runs in the sender. */
 #include "agent/patch/saved_places.h"
 
-#include <fcntl.h>
-
-#include "agent/base/text.h"
-#include "agent/modules/maps.h"
 #include "agent/patch/text.h"
+#include "agent/patch/written_pages.h"
 
 enum {
-    PAGES_AT_ONCE = 64,
-    ENTRIES_AT_ONCE = 4096,
-    MOST_USED_PAGES = (256 << 20) / PATCH_PAGE,
-    MOST_MAPPED_PAGES = 256 * MOST_USED_PAGES,
+    PAGES_READ_AT_ONCE = 64,
+    MOST_PAGES_FROM_DISK = (256 << 20) / PATCH_PAGE,
+    MOST_LISTED_PAGES = 1 << 30, /* a sanitizer reserves more */
+    MOST_FAILURES = 3,           /* one may only mean that the host has unmapped something */
     GLIBC_SIGNAL = 32,
     OWN_SIGNAL = 33,
 };
 
 struct buffers {
-    uint64_t entries[ENTRIES_AT_ONCE];
-    uint64_t words[PAGES_AT_ONCE * (PATCH_PAGE / sizeof(uint64_t))];
+    struct written_pages pages;
+    uint64_t words[PAGES_READ_AT_ONCE * (PATCH_PAGE / sizeof(uint64_t))];
 };
 
 static struct {
-    struct address_range code;
-    void (*visit)(uintptr_t place);
+    struct place_search *search;
     struct buffers *buffers;
-    int memory, page_map;
-    size_t mapped_pages, used_pages;
-    bool failed;
-} search;
+    int64_t length_ns;
+    int64_t deadline; /* 0 while the list of mappings is short of where the last slice ended */
+    bool is_over;
+} slice;
 
 /* Samples leave frames behind on every stack, and nothing returns through those later. In the
  * kernel's frame the signal's number and code lie at this distance from the interrupted place. */
@@ -39,78 +34,91 @@ static bool is_in_sample_frame(const uint64_t *word, const uint64_t *end)
     return end - word > CODE && word[NUMBER] == OWN_SIGNAL && (int32_t)word[CODE] == SI_TIMER;
 }
 
-static void search_pages(size_t page, size_t count)
+static bool is_hopeless(const struct place_search *search)
 {
-    const uint64_t *word = search.buffers->words;
-    long size = sys_call(SYS_pread64, search.memory, word, count * PATCH_PAGE, page * PATCH_PAGE);
-    search.used_pages += count;
-    search.failed |= size != (long)(count * PATCH_PAGE) || search.used_pages > MOST_USED_PAGES;
-    uintptr_t start = search.code.start, span = search.code.end - start;
-    for (const uint64_t *end = word + GREATER(size, 0) / sizeof *word; word < end; word++)
+    return search->failures >= MOST_FAILURES || search->listed_pages > MOST_LISTED_PAGES ||
+           search->pages_from_disk > MOST_PAGES_FROM_DISK;
+}
+
+static void fail(void)
+{
+    slice.search->failures++;
+    slice.is_over = true;
+}
+
+static void pass_pages(size_t count)
+{
+    slice.search->next += count * PATCH_PAGE;
+    slice.search->listed_pages += count;
+    slice.search->failures = 0;
+    slice.is_over = sys_now() >= slice.deadline || is_hopeless(slice.search);
+}
+
+static void search_pages(size_t count, enum page_state state)
+{
+    struct place_search *search = slice.search;
+    uint64_t *word = slice.buffers->words;
+    if (!written_pages_read(&slice.buffers->pages, word, search->next, count * PATCH_PAGE)) {
+        fail();
+        return;
+    }
+    uintptr_t start = search->code.start, span = search->code.end - start;
+    for (const uint64_t *end = word + count * PATCH_PAGE / sizeof *word; word < end; word++)
         if (*word - start < span && !is_in_sample_frame(word, end))
-            search.visit(*word);
+            search->visit(*word);
+    search->pages_from_disk += state == PAGE_MAY_BE_ON_DISK ? count : 0;
+    pass_pages(count);
 }
 
-/* Present or swapped out, and not a file's. */
-static bool is_written(uint64_t entry)
+static void search_written_pages(const struct mapping *mapping, size_t count)
 {
-    return entry >> 62 && !(entry >> 61 & 1);
-}
-
-static void search_used_pages(size_t first, size_t count)
-{
-    const uint64_t *entries = search.buffers->entries;
-    search.mapped_pages += count;
-    search.failed |= search.mapped_pages > MOST_MAPPED_PAGES ||
-                     sys_call(SYS_pread64, search.page_map, entries, count * sizeof *entries,
-                              first * sizeof *entries) != (long)(count * sizeof *entries);
-    for (size_t at = 0, run; at < count && !search.failed; at += GREATER(run, 1)) {
-        for (run = 0; at + run < count && run < PAGES_AT_ONCE && is_written(entries[at + run]);)
+    const uint8_t *states = slice.buffers->pages.states;
+    if (!written_pages_list(&slice.buffers->pages, mapping, slice.search->next, count))
+        fail();
+    for (size_t at = 0, run; at < count && !slice.is_over; at += run) {
+        size_t most = states[at] == PAGE_UNWRITTEN ? count : PAGES_READ_AT_ONCE;
+        for (run = 1; at + run < count && run < most && states[at + run] == states[at];)
             run++;
-        if (run)
-            search_pages(first + at, run);
+        if (states[at] == PAGE_UNWRITTEN)
+            pass_pages(run);
+        else
+            search_pages(run, states[at]);
     }
 }
 
 static void search_mapping(const struct mapping *mapping)
 {
-    for (uintptr_t at = mapping->start; at < mapping->end && !search.failed;) {
+    uintptr_t *next = &slice.search->next;
+    if (slice.is_over || mapping->end <= *next)
+        return;
+    *next = GREATER(*next, mapping->start);
+    if (!slice.deadline)
+        slice.deadline = sys_now() + slice.length_ns;
+    while (*next < mapping->end && !slice.is_over) {
         struct address_range own;
-        own_memory_after(at, &own);
-        if (own.start <= at) {
-            at = (own.end + PATCH_PAGE - 1) / PATCH_PAGE * PATCH_PAGE;
-            continue;
-        }
-        size_t count = LESSER((LESSER(mapping->end, own.start) - at) / PATCH_PAGE, ENTRIES_AT_ONCE);
-        search_used_pages(at / PATCH_PAGE, count);
-        at += GREATER(count, 1) * PATCH_PAGE;
+        own_memory_after(*next, &own);
+        size_t count = (LESSER(mapping->end, own.start) - *next) / PATCH_PAGE;
+        if (own.start <= *next || !count)
+            *next = (own.end + PATCH_PAGE - 1) / PATCH_PAGE * PATCH_PAGE;
+        else
+            search_written_pages(mapping, LESSER(count, PAGES_LISTED_AT_ONCE));
     }
 }
 
-/* Spares a large process a search that could not be finished. */
-static bool is_small_enough(void)
+enum search_outcome saved_places_search(struct place_search *search, int64_t slice_ns)
 {
-    char line[128];
-    sys_read_file(AT_FDCWD, "/proc/thread-self/statm", line, sizeof line);
-    const char *resident = text_next_word(line), *shared = text_next_word(resident);
-    return text_number(&resident, 10) - text_number(&shared, 10) <= MOST_USED_PAGES;
-}
-
-bool saved_places_visit(struct address_range code, void (*visit)(uintptr_t place))
-{
-    if (!is_small_enough())
-        return false;
-    bytes_zero(&search, sizeof search);
-    search.code = code;
-    search.visit = visit;
-    search.buffers = sys_map_uninherited(sizeof *search.buffers);
-    search.memory = sys_open(AT_FDCWD, "/proc/thread-self/mem");
-    search.page_map = sys_open(AT_FDCWD, "/proc/thread-self/pagemap");
-    bool is_done = search.buffers && maps_visit_private(search_mapping) && !search.failed;
-    sys_close(search.memory);
-    sys_close(search.page_map);
-    sys_unmap(search.buffers, sizeof *search.buffers);
-    return is_done;
+    bytes_zero(&slice, sizeof slice);
+    slice.search = search;
+    slice.length_ns = slice_ns;
+    if (!(slice.buffers = sys_map_uninherited(sizeof *slice.buffers)))
+        return SEARCH_HAS_FAILED;
+    bool could_look =
+        written_pages_open(&slice.buffers->pages) && maps_visit_private(search_mapping);
+    written_pages_close(&slice.buffers->pages);
+    sys_unmap(slice.buffers, sizeof *slice.buffers);
+    if (!could_look || is_hopeless(search))
+        return SEARCH_HAS_FAILED;
+    return slice.is_over ? SEARCH_GOES_ON : SEARCH_IS_DONE;
 }
 
 #define BIT(number) (UINT64_C(1) << ((number)-1))

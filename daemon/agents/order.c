@@ -279,6 +279,10 @@ void orders_answered(struct stream *stream, const struct wire_done *done, struct
     EACH_TICKET (stream) {
         if (ticket->order && ticket->code == WIRE_OP_COUNT && ticket->request == done->request)
             record_skipped(&ticket->order->result, done);
+        if (ticket->order && ticket->request == done->request && done->leftover) {
+            ticket->order->result.leftover = done->leftover;
+            ticket->order->result.leftover_pid = stream->row.pid;
+        }
         if (ticket->request && ticket->request == done->request)
             finish_ticket(ticket,
                           ticket->code == WIRE_OP_TIME ? finish_timing(ticket, done->error, tail)

@@ -25,6 +25,7 @@ struct order_result {
     uint32_t value;                  /* the highest in an answer */
     json_t *timing_verdict;          /* see timing_order.h; or NULL */
     uint32_t skipped, obstacle;      /* for counting: from that answer */
+    uint32_t leftover, leftover_pid; /* an enum wire_leftover, and one process that has it */
 };
 
 /* Lives inside its owner. A zeroed one may be cancelled, and nothing else. */

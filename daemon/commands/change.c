@@ -34,14 +34,34 @@ void change_list_run(json_t **runs, const struct run *run)
     json_list_add(runs, json_pack("{sI ss}", "id", (json_int_t)run->row.id, "name", run->row.name));
 }
 
-void change_note_silent(struct request *request, size_t operation_count)
+static const char *describe_leftover(uint32_t leftover)
+{
+    switch (leftover) {
+    case WIRE_LEFTOVER_THREAD:
+        return "one of its threads may be stopped at one";
+    case WIRE_LEFTOVER_SEARCH:
+        return "its memory has not all been searched for tasks that were interrupted at one";
+    case WIRE_LEFTOVER_FOUND:
+        return "it holds the address of one, as it would for a task that was interrupted there";
+    default:
+        return "its memory cannot be searched for tasks that were interrupted at one";
+    }
+}
+
+void change_note_unfinished(struct request *request, enum wire_operation code,
+                            size_t operation_count)
 {
     const struct order_result *result = &request->order.result;
     if (result->silent)
         request_note(request,
-                     "Process %u%s did not answer, and may be stopped. The change takes effect "
+                     "Process %u%s did not answer, and may be stopped%s. The change takes effect "
                      "when it continues.",
-                     result->silent_pid, result->silent > operation_count ? " and others" : "");
+                     result->silent_pid, result->silent > operation_count ? " and others" : "",
+                     code == WIRE_OP_DETACH ? ", or still restoring its code" : "");
+    if (result->leftover)
+        request_note(request, "Process %u keeps some harmless jumps in its code, since %s.%s",
+                     result->leftover_pid, describe_leftover(result->leftover),
+                     code == WIRE_OP_DETACH ? "" : " The agent removes them once that is safe.");
 }
 
 bool change_reply(struct request *request, json_t *answer, struct error *error)
@@ -180,7 +200,7 @@ static bool conclude(struct request *request, struct error *error)
     if (has_failed)
         request_note(request, "Process %u could not do that: %s.", result->failed_pid,
                      describe_failure(change, result->error));
-    change_note_silent(request, change->operation_count);
+    change_note_unfinished(request, operation->code, change->operation_count);
     note_tick(request);
     change->processes = result->done / change->operation_count;
     return request_wait_for_store(request, false, reply);

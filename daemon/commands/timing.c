@@ -82,7 +82,7 @@ static bool conclude(struct request *request, struct error *error)
     const struct order_result *result = &request->order.result;
     if (result->failed && !result->done)
         return timing_explain_failure(result->error, result->failed_pid, error);
-    change_note_silent(request, 1);
+    change_note_unfinished(request, WIRE_OP_TIME, 1);
     switching->answer = json_answer_with(switching->answer, "runs", TAKE(switching->runs), error);
     switching->answer =
         json_answer_with(switching->answer, "processes", json_count(result->done), error);

@@ -136,9 +136,12 @@ def test_stacks_are_whole_at_every_instruction_of_a_stub(rig):
     assert not [stack for stack in stacks if {"[truncated]", "[unknown]"} & set(stack)]
 
 
-@pytest.mark.parametrize("how, on", [("park", False), ("park", True), ("leave", False)])
-def test_a_thread_may_be_stopped_at_any_instruction_while_counting_switches(rig, how, on):
+@pytest.mark.parametrize("how, on, first", [
+    ("park", False, "call 1"), ("park", True, "call 1"), ("leave", False, "call 1"),
+    ("leave", False, "grow 100"), pytest.param("leave", False, "hide", marks=pytest.mark.root)])
+def test_a_thread_may_be_stopped_at_any_instruction_while_counting_switches(rig, how, on, first):
     service = start_caller(rig)
+    service.do(first)
     before = code_of(service.pid)
     kept_a_relay = False
     for steps in range(200):
@@ -146,8 +149,10 @@ def test_a_thread_may_be_stopped_at_any_instruction_while_counting_switches(rig,
         service.child.write_line(f"{how} {steps}")
         if service.child.read_line() == "passed":
             break
-        switch(rig, on)
-        kept_a_relay |= not on and code_of(service.pid) != before
+        notes = switch(rig, on).get("notes", [])
+        if not on and code_of(service.pid) != before:
+            kept_a_relay = True
+            assert "keeps some harmless jumps" in " ".join(notes)
         service.do("go on")
     assert service.child.read_line() == "ok"
     assert 10 < steps < 199 and kept_a_relay != on
@@ -177,6 +182,25 @@ def test_every_byte_comes_back_under_a_thread_that_runs_unsampled(rig):
     eventually(lambda: process_cpu_seconds(service.pid) > 0.1)
     switch(rig, False)
     eventually(lambda: code_of(service.pid) == before)
+    switch(rig, True)
+    rig.ctl("detach")
+    assert code_of(service.pid) == before
+
+
+@pytest.mark.parametrize("first", ["call 1", pytest.param("hide", marks=pytest.mark.root)])
+def test_every_byte_comes_back_in_a_large_process_that_handles_signals(rig, first):
+    service = start_caller(rig)
+    service.do(first, "grow 1500")
+    before = code_of(service.pid)
+    switch(rig, True)
+    service.do("call 10")
+    switch(rig, False)
+    eventually(lambda: code_of(service.pid) == before, timeout=60)
+    switch(rig, True)
+    assert code_of(service.pid) != before
+    assert not rig.ctl("detach").stderr
+    assert code_of(service.pid) == before
+    service.do("call 10")
 
 
 def test_a_breakpoint_is_left_alone_and_its_function_has_no_count(rig):

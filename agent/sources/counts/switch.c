@@ -121,7 +121,7 @@ static long apply(struct choice choice)
     }
     coverage = coverage_renew();
     if (!coverage.counted)
-        relays_try_to_clear(RELAYS_WAIT_NS);
+        relays_try_to_clear();
     if (!coverage.counted && !coverage.skipped)
         coverage.obstacle = obstacle;
     settings[SETTING_COUNT] = coverage.counted > 0;

@@ -142,7 +142,7 @@ static long take_order(const struct wire_control *order, const void *tail, size_
         batch_keep();
     }
     stop();
-    relays_try_to_clear(RELAYS_WAIT_NS);
+    relays_try_to_clear();
     return 0;
 }
 

@@ -150,7 +150,7 @@ static long take_order(const struct wire_control *order, const void *tail, size_
     if (timed >= 0)
         watches_modules = order->value;
     follow_choice();
-    relays_try_to_clear(RELAYS_WAIT_NS);
+    relays_try_to_clear();
     return timed;
 }
 

@@ -5,6 +5,8 @@
  *   trace    takes a backtrace after every instruction
  *   park N   waits in a signal handler, N instructions into a few calls, for another line
  *   leave N  the same on a stack of its own, which the handler leaves as a scheduler would
+ *   grow N   writes N more megabytes
+ *   hide     makes the process undumpable, as a change of user does
  *   spin     keeps more threads than cores calling them, and one blocked, until the next line */
 #include <execinfo.h>
 #include <poll.h>
@@ -15,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <ucontext.h>
@@ -186,6 +189,19 @@ static void leave(long steps)
     munmap(stack, STACK_SIZE);
 }
 
+static void grow(size_t size)
+{
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(memory != MAP_FAILED);
+    memset(memory, 1, size);
+}
+
+static void hide(void)
+{
+    enum { NOBODY = 65534 };
+    REQUIRE(geteuid() ? prctl(PR_SET_DUMPABLE, 0) == 0 : setuid(NOBODY) == 0);
+}
+
 static void *keep_calling(void *unused)
 {
     setpriority(PRIO_PROCESS, 0, 19); /* this thread's alone, so that the switching is quick */
@@ -257,6 +273,10 @@ int main(void)
             park(number);
         else if (!strncmp(line, "leave", 5))
             leave(number);
+        else if (!strncmp(line, "grow", 4))
+            grow((size_t)number << 20);
+        else if (!strncmp(line, "hide", 4))
+            hide();
         else
             spin();
         wipe_stack();
