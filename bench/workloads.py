@@ -1,6 +1,8 @@
 """The programs and servers that benchmarks profile, and the load that each is given."""
 
+import os
 import re
+import shutil
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -88,6 +90,33 @@ def memcached(bench: Bench) -> Service:
 
     command = ["/usr/bin/memcached", "-l", "127.0.0.1", "-p", port, "-U", 0, "-t", 2, "-u", "root"]
     return _server(port, command, load)
+
+
+def postgres(bench: Bench, env: dict[str, object]) -> Service:
+    """Each request is a connection. It refuses to run as root, and only the server itself gets `env`."""
+    port, connections = unused_port(), bench.size(500, 20)
+    programs, data = max(Path("/usr/lib/postgresql").glob("*/bin")), bench.dir / f"postgres-{port}"
+    data.mkdir()
+    as_user: list[object] = []
+    if os.geteuid() == 0:
+        shutil.chown(data, "nobody")
+        as_user = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
+    bench.run(*as_user, programs / "initdb", "--no-sync", "--auth=trust", "--username=postgres", data)
+    (bench.dir / "query.sql").write_text("select 1;\n")
+    address = ["-h", "127.0.0.1", "-p", port]
+
+    def load(_: Process) -> int:
+        bench.run(programs / "pgbench", *address, "-U", "postgres", "--no-vacuum", "--connect",
+                  "-t", connections, "-f", "query.sql", "postgres")
+        return connections
+
+    def wait_until_ready(_: Process) -> None:
+        wait_for(lambda: "accepting" in bench.start(programs / "pg_isready", *address).finish(
+            statuses=(0, 1, 2)).output, "PostgreSQL to start")
+
+    command = [*as_user, "env", *(f"{name}={value}" for name, value in env.items()), programs / "postgres",
+               "-D", data, "-k", data, *address, "-c", "autovacuum=off"]
+    return Service(command, wait_until_ready, load, Process.stop)
 
 
 def program_service(program: Path, size: int) -> Service:

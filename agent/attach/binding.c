@@ -23,7 +23,6 @@ struct binding {
 
 static struct {
     const struct link_map *own;
-    size_t page_size;
     size_t count;
     struct binding list[MOST_BINDINGS];
     _Atomic bool is_made; /* in part, at least */
@@ -54,18 +53,18 @@ static void begin_walk(bool undoes)
 static void close_page(void)
 {
     if (walk.protection)
-        sys_call(SYS_mprotect, walk.page, bindings.page_size, walk.protection);
+        sys_call(SYS_mprotect, walk.page, sys_page_size(), walk.protection);
     walk.page = walk.protection = 0;
 }
 
 /* `protection` is the page's, if it turns out not to be writable. */
 static void write_word(uintptr_t address, uintptr_t value, int protection)
 {
-    uintptr_t page = address & -bindings.page_size;
+    uintptr_t page = address & -sys_page_size();
     if (page != walk.page) {
         close_page();
         bool is_open = sys_is_writable(address);
-        if (!is_open && sys_call(SYS_mprotect, page, bindings.page_size, protection | PROT_WRITE)) {
+        if (!is_open && sys_call(SYS_mprotect, page, sys_page_size(), protection | PROT_WRITE)) {
             bindings.has_failed = true;
             return;
         }
@@ -140,7 +139,7 @@ static int protection_of_symbols(const struct dynamic *library)
 static void rebind_symbols(const struct dynamic *library)
 {
     int protection = protection_of_symbols(library);
-    uintptr_t start = library->symbols & -bindings.page_size;
+    uintptr_t start = library->symbols & -sys_page_size();
     size_t size = library->symbols + dynamic_symbol_count(library) * sizeof(Elf64_Sym) - start;
     if (sys_call(SYS_mprotect, start, size, protection | PROT_WRITE) < 0) {
         bindings.has_failed = true;
@@ -277,7 +276,6 @@ enum binding_progress binding_continue(const struct link_map *own)
     begin_walk(false);
     if (!bindings.own) {
         bindings.own = own;
-        bindings.page_size = sys_page_size();
         list_bindings();
     }
     if (!bindings.is_made) {

@@ -33,6 +33,12 @@
 /* Other models may allocate on first use. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
+/* Where such a variable lies from the thread pointer, which is the same in every thread. */
+static inline int32_t thread_local_offset(const volatile void *variable)
+{
+    return (int32_t)((uintptr_t)variable - arch_thread_pointer());
+}
+
 /* A forked child copies each page that it writes. This puts a large variable that every child
  * writes on the same pages as the small ones. */
 #define WRITTEN_AT_FORK __attribute__((section(".data")))

@@ -52,7 +52,7 @@ void slots_close_group(int group)
 
 int32_t slots_thread_offset(int group)
 {
-    return (int32_t)((uintptr_t)&own_slots[group] - arch_thread_pointer());
+    return thread_local_offset(&own_slots[group]);
 }
 
 static size_t size_for(uint32_t count)

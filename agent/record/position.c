@@ -7,15 +7,11 @@
 /* Below the usual limit, so that modules and the socket still get descriptors. */
 enum { HIGHEST_HELD_FD = 800 };
 
-struct position_file {
-    struct task_file held;
-};
-
-DEFINE_PART(thread, position_file, file_of);
+DEFINE_PART(thread, task_file, file_of);
 
 void position_close(const struct thread *thread)
 {
-    tasks_close_held(&file_of(thread)->held);
+    tasks_close_held(file_of(thread));
 }
 
 /* The line is "running", or ends with the stack pointer and the pc. */
@@ -33,7 +29,7 @@ static bool parse_position(const char *line, uintptr_t *sp, uintptr_t *pc)
 int position_read(const struct thread *thread, uintptr_t *sp, uintptr_t *pc)
 {
     char line[256];
-    long length = tasks_read_held(&file_of(thread)->held, HIGHEST_HELD_FD, thread->tid, "syscall",
-                                  line, sizeof line);
+    long length = tasks_read_held(file_of(thread), HIGHEST_HELD_FD, thread->tid, "syscall", line,
+                                  sizeof line);
     return length < 0 ? (int)length : parse_position(line, sp, pc);
 }

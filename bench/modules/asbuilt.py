@@ -26,21 +26,14 @@ def measure_coverage(bench: Bench, report: Report) -> None:
         report.target("The same, switched on live", 100 * live / functions, "%", at_least=95)
 
 
-def run_seconds(bench: Bench, daemon: Daemon, command: list[object], env: dict[str, object]) -> float:
-    before = cpu_seconds(daemon.pid)
-    own = bench.run(*command, env=env).cpu_seconds
-    daemon.request(command="list", points=0, limit=1)  # By its answer, all has been taken in.
-    return own + cpu_seconds(daemon.pid) - before
-
-
 def measure_calls(bench: Bench, report: Report, daemon: Daemon) -> None:
-    seconds, counted = partial(run_seconds, bench, daemon), bench.with_agent("counted", count=1)
+    seconds, counted = partial(bench.seconds_with, daemon), bench.with_agent("counted", count=1)
     empty: dict[str, object] = {"LD_PRELOAD": bench.compile("empty_hook.c", "-shared", "-fPIC")}
     size = bench.size(20, 2)
     results = interleave(bench.size(21, 1), {
-        "plain": partial(seconds, [duktape(bench), 1, size], {}),
-        "empty": partial(seconds, [duktape(bench, "-pg"), 1, size], empty),
-        "ours": partial(seconds, [duktape(bench), 1, size], counted)})
+        "plain": partial(seconds, duktape(bench), 1, size),
+        "empty": partial(seconds, duktape(bench, "-pg"), 1, size, env=empty),
+        "ours": partial(seconds, duktape(bench), 1, size, env=counted)})
     ours = Series(results["ours"])
     report.target("Duktape as built, counted and sampled, against -pg with an empty hook",
                   ours / Series(results["empty"]), at_most=1.00)
@@ -51,7 +44,7 @@ def measure_many_arcs(bench: Bench, report: Report, daemon: Daemon) -> None:
     """The difference between two numbers of calls leaves the start out, and keeps their reporting in."""
     def seconds(env: dict[str, object], *flags: str) -> float:
         program = bench.compile("many_arcs.c", "-DSPREAD", *flags)
-        more, fewer = (run_seconds(bench, daemon, [program, 1, size], env)
+        more, fewer = (bench.seconds_with(daemon, program, 1, size, env=env)
                        for size in bench.size((1000, 10), (20, 1)))
         return more - fewer
 

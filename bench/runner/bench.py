@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .processes import TIMEOUT, Outcome, Process, wait_for
+from .processes import TIMEOUT, Outcome, Process, cpu_seconds, wait_for
 
 Value = TypeVar("Value")
 Env = Mapping[str, object] | None
@@ -41,6 +41,11 @@ class Daemon:
             peer.connect(self._address)
             peer.sendall(json.dumps(fields).encode() + b"\n")
             return json.loads(answers.readline())
+
+    def settled_seconds(self) -> float:
+        """Its CPU time, once it has taken in all that was sent to it."""
+        self.request(command="list", points=0, limit=1)
+        return cpu_seconds(self.pid)
 
     def stop(self) -> Outcome:
         return self.process.stop()
@@ -79,6 +84,11 @@ class Bench:
 
     def run(self, *argv: object, env: Env = None, timeout: float = TIMEOUT) -> Outcome:
         return self.start(*argv, env=env).finish(timeout)
+
+    def seconds_with(self, daemon: Daemon, *argv: object, env: Env = None) -> float:
+        """The CPU time of a program, and of the daemon meanwhile."""
+        before = cpu_seconds(daemon.pid)
+        return self.run(*argv, env=env).cpu_seconds + daemon.settled_seconds() - before
 
     def start_daemon(self, *arguments: object) -> Daemon:
         return Daemon(self.start(self.gprofd, *arguments), self.socket_dir)

@@ -43,6 +43,12 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def family_cpu_seconds(pid: int) -> float:
+    """The same with the children that it has waited for, whose time is known only to a tick."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return cpu_seconds(pid) + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
 def thread_cpu_seconds(pid: int, name: str) -> float:
     """The same for its live threads of that name."""
     threads = Path(f"/proc/{pid}/task").iterdir()

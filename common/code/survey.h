@@ -110,11 +110,16 @@ struct survey {
     uint32_t overlay_count; /* donors, and jumps over several instructions */
 };
 
+static inline bool is_in_one_line(const struct survey *survey, uint32_t offset, uint32_t size)
+{
+    return (survey->address + offset) % CACHE_LINE_SIZE + size <= CACHE_LINE_SIZE;
+}
+
 /* Such a site cannot be changed in one store. It is listed only if it is a call. */
 static inline bool site_is_split(const struct survey *survey, const struct call_site *site)
 {
-    uint64_t last_byte = survey->address + site->end - 1;
-    return !site->is_moved && last_byte % CACHE_LINE_SIZE + 1 < site->displacement_size;
+    uint32_t size = site->displacement_size;
+    return !site->is_moved && !is_in_one_line(survey, site->end - size, size);
 }
 
 /* False when out of memory. */

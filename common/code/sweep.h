@@ -59,11 +59,6 @@ static inline bool decode_at(const struct survey *survey, uint32_t offset, uint3
            instruction->size <= end - offset;
 }
 
-static inline bool is_in_one_line(const struct survey *survey, uint32_t offset, uint32_t size)
-{
-    return (survey->address + offset) % CACHE_LINE_SIZE + size <= CACHE_LINE_SIZE;
-}
-
 static inline void copy_code(const struct survey *survey, uint8_t *to, uint32_t offset,
                              uint32_t size)
 {

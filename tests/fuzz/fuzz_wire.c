@@ -30,18 +30,18 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
     return atexit(finish);
 }
 
-static void ask(const char *request)
-{
-    json_auto_t *answer = embedded_ask(&embedded, request);
-    if (!answer || json_object_get(answer, "error"))
-        abort();
-}
-
-/* For a report that may be refused, when the run has none of its kind. */
-static void ask_if_any(const char *request)
+/* False if it is refused, as a report is when the run has none of its kind. */
+static bool ask(const char *request)
 {
     json_auto_t *answer = embedded_ask(&embedded, request);
     if (!answer)
+        abort();
+    return !json_object_get(answer, "error");
+}
+
+static void demand(const char *request)
+{
+    if (!ask(request))
         abort();
 }
 
@@ -52,12 +52,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     wire_add_hello(&bytes, ++runs);
     buffer_append(&bytes, data, size);
     embedded_talk(&embedded, AGENT_SOCKET, (struct bytes){bytes.data, bytes.size}, NULL);
-    ask("{\"command\": \"graph\", \"target\": \"test\"}");
-    ask_if_any("{\"command\": \"latency\", \"target\": \"test\"}");
-    ask_if_any("{\"command\": \"flat\", \"target\": \"test\", \"slower_than\": \"1ms\"}");
-    ask_if_any("{\"command\": \"flat\", \"target\": \"test\", \"metric\": \"growth\"}");
-    ask("{\"command\": \"list\", \"name\": \"test\"}");
-    ask("{\"command\": \"forget\", \"target\": \"test\"}");
+    demand("{\"command\": \"graph\", \"target\": \"test\"}");
+    ask("{\"command\": \"latency\", \"target\": \"test\"}");
+    ask("{\"command\": \"flat\", \"target\": \"test\", \"slower_than\": \"1ms\"}");
+    ask("{\"command\": \"flat\", \"target\": \"test\", \"metric\": \"growth\"}");
+    demand("{\"command\": \"list\", \"name\": \"test\"}");
+    demand("{\"command\": \"forget\", \"target\": \"test\"}");
 
     /* The same bytes with no greeting before them, for the sake of the greeting's own reader. */
     struct reader in = reader_of(bytes.data + bytes.size - size, size);

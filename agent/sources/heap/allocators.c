@@ -53,7 +53,7 @@ static void add_entry(const struct module *module, const struct allocator_name *
         const struct heap_hook *hook = &heap_hooks[name->form];
         entry->hook.code = hook->code;
         entry->hook.guard = hook->guard.start ? &hook->guard : NULL;
-        entry->hook.thread_offset = sampling_countdown_offset();
+        entry->hook.thread_offset = thread_local_offset(&heap_countdown);
     }
     entry->hook.tag = (int32_t)((char *)&entry->hook.next - (char *)heap_entries);
     entry->form = name->form;

@@ -213,11 +213,6 @@ IN_HOOK void heap_after_call(struct heap_call *call)
         take_sample(call, address);
 }
 
-int32_t sampling_countdown_offset(void)
-{
-    return (int32_t)((uintptr_t)&heap_countdown - arch_thread_pointer());
-}
-
 void sampling_drop_blocks(void)
 {
     blocks_take_all(note_freed);

@@ -10,9 +10,6 @@ extern _Atomic uint32_t sampling_watch;
 /* Samples for which there was no room, since the sender last took this. */
 extern _Atomic uint64_t sampling_losses;
 
-/* Where each thread's heap_countdown lies, from its thread pointer. */
-int32_t sampling_countdown_offset(void);
-
 /* Sender, between watches. Forgets every sampled block. */
 void sampling_drop_blocks(void);
 
