@@ -1,4 +1,6 @@
-/* A hash table in which each address has two buckets of a cache line each. Safe everywhere. */
+/* A hash table in which each address has three buckets of a cache line each. The first is near the
+ * front, so that a small heap's blocks take a few pages, which stay in the cache. Safe everywhere.
+ */
 #include "agent/sources/heap/blocks.h"
 
 #include <stdatomic.h>
@@ -6,7 +8,7 @@
 
 #include "agent/sources/heap/hook_layout.h"
 
-enum { BUCKET_SLOTS = 8, BUCKETS = BLOCK_SLOTS / BUCKET_SLOTS };
+enum { BUCKET_SLOTS = 8, BUCKETS = BLOCK_SLOTS / BUCKET_SLOTS, FRONT_BUCKETS = 64, CHOICES = 3 };
 
 /* No block has either address. */
 enum { VACANT = 0, BEING_FILLED = 1 };
@@ -40,12 +42,12 @@ static bool count_in(uintptr_t address)
     return count < UINT8_MAX;
 }
 
-/* The first slot of the address's first or second bucket. */
+/* The first slot of one of the address's buckets. */
 static size_t bucket_of(uintptr_t address, unsigned choice)
 {
     uint64_t hash = address * 0x9e3779b97f4a7c15U;
     hash = (hash ^ hash >> 32) * 0xbf58476d1ce4e5b9U;
-    return (hash >> (32 + 16 * choice)) % BUCKETS * BUCKET_SLOTS;
+    return (hash >> 16 * (choice + 1) & ((choice ? BUCKETS : FRONT_BUCKETS) - 1)) * BUCKET_SLOTS;
 }
 
 static unsigned vacancies(size_t bucket)
@@ -74,9 +76,11 @@ bool blocks_add(uintptr_t address, uint64_t value)
 {
     if (address <= BEING_FILLED || !count_in(address))
         return false;
-    unsigned emptier = vacancies(bucket_of(address, 1)) > vacancies(bucket_of(address, 0));
-    if (add_to(bucket_of(address, emptier), address, value) ||
-        add_to(bucket_of(address, !emptier), address, value))
+    if (add_to(bucket_of(address, 0), address, value))
+        return true;
+    size_t one = bucket_of(address, 1), other = bucket_of(address, 2);
+    if (add_to(vacancies(other) > vacancies(one) ? other : one, address, value) ||
+        add_to(one, address, value) || add_to(other, address, value))
         return true;
     --*count_at(address);
     return false;
@@ -97,7 +101,7 @@ uint64_t blocks_take(uintptr_t address)
 {
     if (!*count_at(address))
         return 0;
-    for (unsigned choice = 0; choice < 2; choice++)
+    for (unsigned choice = 0; choice < CHOICES; choice++)
         for (size_t slot = bucket_of(address, choice), end = slot + BUCKET_SLOTS; slot < end;
              slot++)
             if (table->addresses[slot] == address)
