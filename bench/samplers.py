@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.runner import (CHECKOUT, Bench, BenchError, Process, cpu_seconds, memory_bytes,
+from bench.runner import (CHECKOUT, Bench, BenchError, Outcome, Process, cpu_seconds, memory_bytes,
                           thread_cpu_seconds, wait_for)
 from bench.workloads import Service
 
@@ -201,18 +201,21 @@ class Gprofng(Sampler):
 
 class Perf(Sampler):
     name = "perf"
-    record = ("perf", "record", "-e", "cpu-clock", "--call-graph", "dwarf", "--no-buildid-cache",
-              "--no-bpf-event", "--max-size", "500M")
+    record = ("perf", "record", "-e", "cpu-clock", "--no-buildid-cache", "--no-bpf-event",
+              "--max-size", "500M")
+    stack_bytes = 8192  # Its default.
 
     @staticmethod
     def kernel_seconds(bench: Bench) -> float:
         """Taken at a high rate to stand out from the noise, which flatters it with warm caches."""
         rate, program = 1000, bench.compile("stolen_time.c")
-        sampled = bench.run(*Perf.record, "-F", rate, "-o", bench.dir / "stolen.data", program)
+        sampled = bench.run(*Perf.record, "--call-graph", "dwarf", "-F", rate,
+                            "-o", bench.dir / "stolen.data", program)
         return max(0.0, float(sampled.output) - float(bench.run(program).output)) / rate
 
     def _attach(self) -> None:
-        self.recorder = self.bench.start(*self.record, "-F", RATE, "-o", self.output, "-p", self.host.pid)
+        self.recorder = self.bench.start(*self.record, "--call-graph", f"dwarf,{self.stack_bytes}",
+                                         "-F", RATE, "-o", self.output, "-p", self.host.pid)
         try:
             wait_for(lambda: self.output.exists() and self.output.stat().st_size, "perf to start", 5)
         except BenchError:
@@ -227,9 +230,18 @@ class Perf(Sampler):
         finally:
             super().stop()
 
+    def _unwind(self, *options: str) -> Outcome:
+        return self.bench.run("perf", "script", "-i", self.output, "--no-inline", "--max-stack", 1024,
+                              "-F", "ip,sym", *options)
+
+    def unwinding_seconds(self) -> float:
+        """For one sample, once it has stopped. A difference leaves out its loading of the files."""
+        whole, half = self._unwind(), self._unwind("--time", "0%-50%")
+        samples = whole.output.count("\n\n") - half.output.count("\n\n")
+        return (whole.cpu_seconds - half.cpu_seconds) / max(samples, 1)
+
     def _list_functions(self) -> None:
-        self._script = self.bench.run("perf", "script", "-i", self.output, "--no-inline", "--max-stack", 1024,
-                                      "-F", "ip,sym").output
+        self._script = self._unwind().output
 
     def _shares(self) -> Shares:
         samples = (re.findall(r"^\s*[0-9a-f]+ (.+)$", text, re.M) for text in self._script.split("\n\n"))

@@ -18,8 +18,11 @@ static struct {
     uint64_t last_reserved;
 } names;
 
+uint64_t names_era = 1;
+
 void names_start(void)
 {
+    names_era++;
     bytes_zero(&names, sizeof names);
 }
 
@@ -31,6 +34,7 @@ static void free_generation(struct generation *generation)
 
 void names_free(void)
 {
+    names_era++;
     free_generation(&names.recent);
     free_generation(&names.older);
 }
@@ -56,6 +60,7 @@ static const char *keep(uint64_t address, const char *name)
 {
     struct generation dropped = {0}, *recent = &names.recent;
     if (recent->texts.size + recent->places.entries.size > GENERATION_BYTES) {
+        names_era++;
         dropped = names.older;
         names.older = *recent;
         bytes_zero(recent, sizeof *recent);

@@ -29,6 +29,9 @@ uint64_t names_address(enum module_kind kind, const char *name);
  * WIRE_MARKER_UNKNOWN when out of memory. */
 uint64_t names_add(enum module_kind kind, const char *name);
 
+/* Never 0. A name that was added is kept at least until this changes. */
+extern uint64_t names_era;
+
 /* NULL if it is not kept. Good until the next call of anything here. */
 const char *names_find(uint64_t address);
 

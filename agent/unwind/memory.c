@@ -7,6 +7,7 @@ enum { SOURCE_STACK_COPY = -1 };
 
 static bool probes_always_pass;
 static struct stack_copy *open_stack;
+static uint8_t end_block[MEMORY_BLOCK];
 
 void memory_init(void)
 {
@@ -20,9 +21,9 @@ void memory_open(struct memory *memory, uint8_t *copy)
     memory->copy = copy;
 }
 
-void memory_open_stack_copy(struct memory *memory, uint8_t *copy, struct stack_copy *stack)
+void memory_open_stack_copy(struct memory *memory, struct stack_copy *stack)
 {
-    memory_open(memory, copy);
+    memory_open(memory, end_block);
     memory->source = SOURCE_STACK_COPY;
     open_stack = stack;
 }
@@ -37,13 +38,18 @@ static bool copy_overlap(uint8_t *copy, uintptr_t block, uintptr_t start, const 
     return from < to;
 }
 
-static bool fetch_from_stack_copy(uint8_t *copy, uintptr_t block)
+/* Only a block at either end has to be put together. The rest are read where they lie. */
+static bool fetch_from_stack_copy(struct memory *memory, uintptr_t block)
 {
     enum { LARGEST_FRAME = 8 << 20 };
     struct stack_copy *stack = open_stack;
     stack->was_read_to_end |= block + MEMORY_BLOCK - (stack->start + stack->size) < LARGEST_FRAME;
-    if (block < stack->start || block + MEMORY_BLOCK > stack->start + stack->size)
-        bytes_zero(copy, MEMORY_BLOCK);
+    if (block >= stack->start && block - stack->start + MEMORY_BLOCK <= stack->size) {
+        memory->copy = (uint8_t *)stack->bytes + (block - stack->start);
+        return true;
+    }
+    uint8_t *copy = memory->copy = end_block;
+    bytes_zero(copy, MEMORY_BLOCK);
     bool has_popped = copy_overlap(copy, block, stack->start - sizeof stack->popped, stack->popped,
                                    sizeof stack->popped);
     return copy_overlap(copy, block, stack->start, stack->bytes, stack->size) || has_popped;
@@ -60,7 +66,7 @@ static bool is_readable(struct memory *memory, uintptr_t block)
 bool memory_fetch(struct memory *memory, uintptr_t block)
 {
     if (memory->source == SOURCE_STACK_COPY)
-        return fetch_from_stack_copy(memory->copy, block);
+        return fetch_from_stack_copy(memory, block);
     if (memory->copy)
         return sys_peek(memory->copy, block, MEMORY_BLOCK);
     return memory->source == MEMORY_KNOWN_MAPPED || is_readable(memory, block);

@@ -25,6 +25,6 @@ void memory_init(void);
 void memory_open(struct memory *memory, uint8_t *copy);
 
 /* Sender. A window on nothing but that stack. Only one may be open at a time. */
-void memory_open_stack_copy(struct memory *memory, uint8_t *copy, struct stack_copy *stack);
+void memory_open_stack_copy(struct memory *memory, struct stack_copy *stack);
 
 #endif

@@ -361,7 +361,7 @@ static void restore_popped_slots(struct walk *walk, const struct frame *frame,
 
 bool unwind_copied(const struct thread_copy *thread, struct unwind_result *result)
 {
-    static uint8_t stack_block[MEMORY_BLOCK], code_block[MEMORY_BLOCK];
+    static uint8_t code_block[MEMORY_BLOCK];
     struct frame frame;
     bytes_zero(&frame, sizeof frame);
     frame.pc = thread->registers[REGISTER_PC];
@@ -378,9 +378,9 @@ bool unwind_copied(const struct thread_copy *thread, struct unwind_result *resul
     struct walk walk;
     bytes_zero(&walk, sizeof walk);
     memory_open(&walk.space.code, code_block);
-    memory_open_stack_copy(&walk.space.stack, stack_block, &stack);
+    memory_open_stack_copy(&walk.space.stack, &stack);
     restore_popped_slots(&walk, &frame, &stack);
-    memory_open_stack_copy(&walk.space.stack, stack_block, &stack);
+    memory_open_stack_copy(&walk.space.stack, &stack);
     walk_stack(&walk, &frame, result);
     return stack.was_read_to_end;
 }

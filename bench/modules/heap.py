@@ -17,11 +17,10 @@ PACKAGES = ["heaptrack", "libgoogle-perftools4", "libjemalloc2", "redis-server",
 Env = dict[str, object]
 
 
-def profilers(bench: Bench) -> dict[str, tuple[Env, Env]]:
+def peers(bench: Bench) -> dict[str, tuple[Env, Env]]:
     """Each one's environment when off and when on. Two of them bring their own allocator."""
     tcmalloc, jemalloc = {"LD_PRELOAD": "libtcmalloc.so.4"}, {"LD_PRELOAD": "libjemalloc.so.2"}
     return {
-        "gprofd": (bench.with_agent("off"), bench.with_agent("on", heap=1)),
         "jemalloc's profiler": ({**jemalloc}, {**jemalloc, "MALLOC_CONF": "prof:true,abort_conf:true"}),
         "gperftools": ({**tcmalloc}, {**tcmalloc, "HEAPPROFILE": bench.dir / "gperftools"}),
         "heaptrack": ({}, {"LD_PRELOAD": "/usr/lib/heaptrack/libheaptrack_preload.so",
@@ -47,8 +46,8 @@ def objects_seconds(bench: Bench, size: int, env: Env) -> float:
 
 def measure_programs(bench: Bench, report: Report) -> None:
     rows: list[list[object]] = []
-    for name, envs in profilers(bench).items():
-        samples = name in ("gprofd", "jemalloc's profiler")  # The others record every block, slowly.
+    for name, envs in peers(bench).items():
+        samples = name == "jemalloc's profiler"  # The others record every block, slowly.
         rounds = bench.size(7 if samples else 3, 1)
         pairs, size = bench.size((50_000_000, 3000) if samples else (50_000, 20), (1000, 1))
         loop = off_and_on(rounds, partial(pair_ns, bench, 1, pairs), envs)
@@ -61,11 +60,11 @@ def measure_programs(bench: Bench, report: Report) -> None:
 
 
 def measure_start(bench: Bench, report: Report) -> None:
-    envs = profilers(bench)["gprofd"]
+    envs = bench.with_agent("off"), bench.with_agent("on", heap=1)
     results = interleave(bench.size(5, 1), {on: partial(pair_ns, bench, 1, 1, envs[on])
                                             for on in (False, True)})
     added = (Series(results[True]) - Series(results[False])) / 1e6
-    report.text(f"Starting with `--heap` takes {added.show('ms')} more, which those figures include.")
+    report.text(f"Starting with `--heap` takes {added.show('ms')} more.")
 
 
 def measure_cores(bench: Bench, report: Report) -> None:
@@ -110,8 +109,10 @@ def measure_loads(bench: Bench, report: Report, daemon: Daemon) -> None:
     objects = partial(program_service, bench.compile("many_objects.cc"), bench.size(500, 1))
     for figure, make, limit in (("A C++ program heavy in allocation", objects, 5),
                                 ("redis under load", partial(redis, bench, 40_000), 1)):
-        off, on = switched_seconds(bench, daemon, make, 41)
-        report.target(figure, (on / off - 1) * 100, "%", at_most=limit)
+        # Where the stubs happen to lie matters, so the rounds come from several pairs of processes.
+        pairs = [switched_seconds(bench, daemon, make, 31) for _ in range(bench.size(4, 1))]
+        percents = Series(value for off, on in pairs for value in ((on / off - 1) * 100).values)
+        report.target(figure, percents, "%", at_most=limit)
 
 
 def measure_off(bench: Bench, report: Report, daemon: Daemon) -> None:

@@ -5,13 +5,15 @@ import time
 from functools import partial
 from pathlib import Path
 
-from bench.runner import Bench, Process, Report, Series, cpu_seconds, interleave_peers
+from bench.runner import Bench, BenchError, Process, Report, Series, cpu_seconds, interleave_peers
 from bench.samplers import RATE, Gprofd, Perf, Sampler
 from bench.workloads import SERVER_PACKAGES, Service, memcached, nginx, redis
 
 PACKAGES = [*SERVER_PACKAGES, "linux-perf"]
 SLOW_TIMER_RATE = 4  # Of the usual timer, in a thread that has a perf event.
 PARTS = ("samples", "switches", "sender", "recorder")
+STACK_COPIES = (8192, 16384, 32768, 65528)
+WHOLE_ENOUGH = 0.95
 
 
 class GprofdWithKernel(Gprofd):
@@ -20,6 +22,22 @@ class GprofdWithKernel(Gprofd):
     def _attach(self) -> None:
         super()._attach()
         self.bench.ctl("set", "--kernel", "on")
+
+
+def perf_with_whole_stacks(bench: Bench, service: Service) -> type[Sampler]:
+    """With the smallest copy of the stack that is enough for this server."""
+    for size in STACK_COPIES:
+        class SizedPerf(Perf):
+            name, stack_bytes = f"perf, copying {round(size / 1024)} KB", size
+
+        try:
+            sampler = SizedPerf(bench, service)
+            service.load(sampler.host)
+            if sampler.report()[1].whole >= WHOLE_ENOUGH:
+                break
+        except BenchError:
+            break  # Its trials will say why.
+    return SizedPerf
 
 
 def switches(process: Process) -> int:
@@ -39,12 +57,15 @@ def trial(bench: Bench, service: Service, costs: dict[str, float], tool: type[Sa
     service.load(sampler.host)
     time.sleep(0.5)  # For the harvest that reads the kernel's symbols.
     before = spent()
-    service.load(sampler.host)
+    for _ in range(bench.size(3, 1)):
+        service.load(sampler.host)
     host, switched, sender, recorder = (now - then for now, then in zip(spent(), before))
-    signals = 0 if tool is Perf else SLOW_TIMER_RATE * (costs["signal"] + sampler.handler_seconds())
+    signals = 0 if isinstance(sampler, Perf) else SLOW_TIMER_RATE * (costs["signal"] +
+                                                                     sampler.handler_seconds())
     sampler.stop()
+    later = 100 * RATE * sampler.unwinding_seconds() if isinstance(sampler, Perf) else 0
     seconds = ((costs["event"] * RATE + signals) * host, switched * costs["switch"], sender, recorder)
-    return {part: 100 * each / host for part, each in zip(PARTS, seconds)}
+    return {part: 100 * each / host for part, each in zip(PARTS, seconds)} | {"later": later}
 
 
 def measure(bench: Bench, report: Report) -> None:
@@ -54,23 +75,26 @@ def measure(bench: Bench, report: Report) -> None:
     rows: list[list[object]] = []
     services = {"redis": redis(bench), "nginx": nginx(bench), "memcached": memcached(bench)}
     for name, service in services.items():
-        tools: list[type[Sampler]] = [GprofdWithKernel, Perf]
+        perf = perf_with_whole_stacks(bench, service)
+        tools: list[type[Sampler]] = [GprofdWithKernel, perf]
         trials, excuses = interleave_peers(
             bench.size(3, 1), {tool: partial(trial, bench, service, costs, tool) for tool in tools})
-        totals = {tool: Series(sum(each.values()) for each in trials[tool]) for tool in trials}
+        totals = {tool: Series(sum(each[part] for part in PARTS) for each in trials[tool]) for tool in trials}
+        later = {tool: Series(each["later"] for each in trials[tool]) for tool in trials}
         rows += [[name, tool.name, excuse] for tool, excuse in excuses.items()]
-        rows += [[name, tool.name, *(Series(each[part] for each in trials[tool]) for part in PARTS), total]
-                 for tool, total in totals.items()]
-        ours, perfs = totals.get(GprofdWithKernel), totals.get(Perf)
+        rows += [[name, tool.name, *(Series(each[part] for each in trials[tool]) for part in PARTS), total,
+                  later[tool]] for tool, total in totals.items()]
+        ours, perfs = totals.get(GprofdWithKernel), totals.get(perf)
         if ours:
             report.target(f"Kernel frames on {name}, the daemon included", ours, "%", at_most=0.5)
         if ours and perfs:
-            report.verdict(f"Kernel frames on {name}, against perf with whole stacks", ours.show("%"),
-                           f"below perf's {perfs.show('%')}", ours.median < perfs.median)
+            for words, rival in ("recording", perfs), ("recording and unwinding", perfs + later[perf]):
+                report.verdict(f"Kernel frames on {name}, against perf's {words}", ours.show("%"),
+                               f"below {rival.show('%')}", ours.median < rival.median)
 
     report.heading(f"Kernel frames at {RATE} Hz")
     report.text(f"The kernel spends {costs['event'] * 1e6:.1f} µs on a perf event's sample, and "
                 f"{costs['switch'] * 1e6:.2f} µs on its timer at each context switch. gprofd's samples also "
                 "include its usual timer, slowed down. Reading the kernel's symbols, once, is left out.")
-    report.table(["Server", "Tool", "Samples (%)", "Switches (%)", "Sender (%)", "Recorder (%)", "Sum (%)"],
-                 rows)
+    report.table(["Server", "Tool", "Samples (%)", "Switches (%)", "Sender (%)", "Recorder (%)", "Sum (%)",
+                  "Unwinding afterwards (%)"], rows)

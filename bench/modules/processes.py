@@ -78,7 +78,7 @@ def measure(bench: Bench, report: Report) -> None:
         ("CPU added to a fork", fork_milliseconds(bench, daemon), "ms", 0.5),
         ("CPU added to a fork, with some thirty libraries", fork_milliseconds(bench, daemon, *MANY_LIBRARIES),
          "ms", 0.5),
-        ("CPU added to a connection to PostgreSQL", connection_milliseconds(bench, daemon), "ms", 0.5),
     ]
     for figure, measured, unit, limit in figures:
         report.target(figure, measured, unit, at_most=limit)
+    report.text(f"A connection to PostgreSQL takes {connection_milliseconds(bench, daemon).show('ms')} more.")

@@ -8,13 +8,32 @@
 #include "agent/sources/kernel/kallsyms.h"
 #include "common/kernel_frames.h"
 
-enum { BRIEF_CPU_NS = 100 * NS_PER_MS };
+enum { BRIEF_CPU_NS = 100 * NS_PER_MS, RECENT_FRAMES = 1021 };
 
 static const int64_t check_interval_ns = 5 * (int64_t)NS_PER_SECOND;
 
 /* These go with the table, so a forked child keeps them too. */
 static int64_t next_check_ns;
 static uint64_t modules_digest;
+
+/* The same few return addresses keep coming, and a search of the table misses the cache at nearly
+ * every step. */
+struct frame_name {
+    uint64_t frame;
+    uint64_t name; /* its address */
+};
+
+static struct frame_name recent[RECENT_FRAMES];
+static uint64_t recent_era; /* names_era, or 0 while that is empty */
+
+/* The host could read the kernel's addresses here, as it could in the table. */
+static void forget_table(void)
+{
+    kallsyms_free();
+    if (recent_era)
+        bytes_zero(recent, sizeof recent);
+    recent_era = 0;
+}
 
 /* Reading would cost more than the process did, and a script may start thousands. */
 static bool ends_a_brief_child(enum harvest_kind kind)
@@ -35,12 +54,30 @@ void frame_names_prepare(enum harvest_kind kind, void (*meanwhile)(void))
     if (now >= next_check_ns) {
         next_check_ns = now + check_interval_ns;
         uint64_t digest = kallsyms_digest_modules(KERNEL_MODULES_PATH);
-        if (!kallsyms_is_loaded() || digest != modules_digest)
+        if (!kallsyms_is_loaded() || digest != modules_digest) {
+            forget_table();
             kallsyms_load(KALLSYMS_PATH, meanwhile);
+        }
         modules_digest = digest;
     }
     if (!kallsyms_is_loaded())
         batch_add_note("kernel frames have no names, and are one [kernel]: " KERNEL_NAMES_CURE);
+}
+
+/* 0 for one that has none. */
+static uint64_t name_of(uint64_t frame)
+{
+    if (recent_era != names_era)
+        bytes_zero(recent, sizeof recent);
+    recent_era = names_era;
+    struct frame_name *known = &recent[frame % RECENT_FRAMES];
+    if (known->frame == frame)
+        return known->name;
+    const char *name = kallsyms_find(frame);
+    uint64_t address = name ? names_add(MODULE_KIND_KERNEL, name) : 0;
+    if (address)
+        *known = (struct frame_name){frame, address};
+    return address;
 }
 
 size_t frame_names_translate(uint64_t *addresses, size_t depth)
@@ -48,9 +85,9 @@ size_t frame_names_translate(uint64_t *addresses, size_t depth)
     size_t kept = 0;
     bool follows_nameless = false;
     for (size_t i = 0; i < depth; i++) {
-        const char *name = kallsyms_find(addresses[i]);
+        uint64_t name = name_of(addresses[i]);
         if (name || !follows_nameless)
-            addresses[kept++] = names_add(MODULE_KIND_KERNEL, name ? name : "[kernel]");
+            addresses[kept++] = name ? name : names_add(MODULE_KIND_KERNEL, "[kernel]");
         follows_nameless = !name;
     }
     return kept;
@@ -59,7 +96,7 @@ size_t frame_names_translate(uint64_t *addresses, size_t depth)
 void frame_names_review(void)
 {
     if (!kallsyms_is_shown(KALLSYMS_PATH))
-        kallsyms_free();
+        forget_table();
 }
 
 void frame_names_after_fork(void)
@@ -70,6 +107,6 @@ void frame_names_after_fork(void)
 
 void frame_names_free(void)
 {
-    kallsyms_free();
+    forget_table();
     next_check_ns = 0;
 }
