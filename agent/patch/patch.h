@@ -31,9 +31,9 @@ enum patch_layer {
 struct patch_hook {
     uintptr_t function;
     enum patch_layer layer;
-    void (*code)(void);
     int32_t tag;
-    int32_t thread_offset; /* of the guard's variable, from the thread pointer */
+    void (*code)(void);
+    int64_t guard_value; /* a constant that is not known until run time */
 
     _Atomic uintptr_t next; /* set before `code` can be entered, and changed by later commits */
     enum obstacle obstacle; /* OBSTACLE_NONE while it is in place, as of the last commit */

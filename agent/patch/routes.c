@@ -115,7 +115,7 @@ static uint32_t write_guarded(struct patch_target *target, uint32_t function)
     struct stub_route route = {.is_first = true,
                                .counts = state->wants_count,
                                .guard = hook->guard,
-                               .thread_offset = hook->thread_offset,
+                               .guard_value = hook->guard_value,
                                .guards_at_jump = at_jump,
                                .guard_exit =
                                    address_of(target, find_or_write(target, function, &exit))};

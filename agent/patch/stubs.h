@@ -14,14 +14,15 @@ struct stub_function {
 };
 
 /* Instructions that tell whether a call needs its hook. They read only the first three arguments,
- * and change only the flags and the register of a result. Their one jump, a conditional one, goes
- * to `exit`; to fall through is to run the original.
+ * and change only the flags, the register of a result and that of a fourth argument. Their one
+ * jump, a conditional one, goes to `exit`; to fall through is to run the original.
  */
 struct stub_guard {
     const uint8_t *start;
     const uint8_t *end;
     void (*exit)(void);
-    const uint8_t *offset_end; /* of four bytes that the copy gives its `thread_offset`, or NULL */
+    const uint8_t *value_start; /* of the bytes that the copy gives its `guard_value` */
+    const uint8_t *value_end;
 };
 
 /* What a stub does before the original. */
@@ -31,7 +32,7 @@ struct stub_route {
     uintptr_t hook; /* goes there instead of to the original */
     int32_t tag;
     const struct stub_guard *guard; /* is copied, if there is no hook */
-    int32_t thread_offset;
+    int64_t guard_value;
     bool guards_at_jump;  /* with nothing taken back, and nothing else done */
     uintptr_t guard_exit; /* where the copy's jump goes */
 };

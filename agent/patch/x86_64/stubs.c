@@ -211,11 +211,11 @@ static void emit_hook(struct emitter *out, const struct stub_route *route)
 /* Where a comparison with a number comes next, the flags are dead. */
 bool stub_can_guard_at_jump(const struct surveyed_function *plan)
 {
-    enum { RAX_RDX_RSI_RDI = 1 << 0 | 1 << 2 | 1 << 6 | 1 << 7, COMPARE = 7 };
+    enum { RAX_RCX_RDX_RSI_RDI = 1 << 0 | 1 << 1 | 1 << 2 | 1 << 6 | 1 << 7, COMPARE = 7 };
     struct prologue prologue;
     struct x86_instruction next;
     return plan->moved_size > plan->jump_at && read_prologue(&prologue, plan) &&
-           !(prologue.written & RAX_RDX_RSI_RDI) &&
+           !(prologue.written & RAX_RCX_RDX_RSI_RDI) &&
            x86_decode(&next, plan->original + plan->jump_at, plan->moved_size - plan->jump_at) &&
            next.map == X86_MAP_ONE_BYTE && (next.opcode & 0xfc) == 0x80 &&
            (next.reg & 7) == COMPARE;
@@ -227,9 +227,9 @@ static void emit_guard(struct emitter *out, const struct stub_route *route)
     uint8_t *copy = out->bytes + out->size;
     emit_copies(out, &(struct moving){(uintptr_t)guard->start, guard->start,
                                       (size_t)(guard->end - guard->start), route->guard_exit});
-    if (guard->offset_end && !out->failed)
-        bytes_copy(copy + (guard->offset_end - guard->start) - sizeof route->thread_offset,
-                   &route->thread_offset, sizeof route->thread_offset);
+    if (guard->value_start && !out->failed)
+        bytes_copy(copy + (guard->value_start - guard->start), &route->guard_value,
+                   (size_t)(guard->value_end - guard->value_start));
 }
 
 static uintptr_t write_guard_at_jump(struct stub *stub, uintptr_t address,

@@ -7,6 +7,7 @@
 #include "agent/base/text.h"
 #include "agent/batch/batch.h"
 #include "agent/modules/modules.h"
+#include "agent/sources/heap/blocks.h"
 #include "agent/sources/heap/names.h"
 #include "agent/sources/heap/sampling.h"
 
@@ -34,6 +35,28 @@ static struct heap_entry *vacant_entry(void)
     return entry_count < MOST_HEAP_ENTRIES ? &heap_entries[entry_count++] : NULL;
 }
 
+/* A caller that was compiled with its callee may rely on the registers that this leaves alone.
+ * These libraries' functions can all reach the kernel, so none is left alone. */
+static bool changes_all_scratch_registers(const struct module *module)
+{
+    static const char names[][sizeof "libjemalloc.so"] = {"libc.so", "libc-2.", "libjemalloc.so",
+                                                          "libtcmalloc", "libmimalloc"};
+    for (size_t i = 0; i < LENGTH_OF(names); i++)
+        if (text_after(text_base_name(module->path), names[i]))
+            return true;
+    return false;
+}
+
+static void choose_code(struct patch_hook *hook, const struct module *module, enum call_form form)
+{
+    hook->code = heap_hooks[form].code;
+    if (!heap_hooks[form].guard.start)
+        return;
+    bool is_short = form == FORM_RELEASE && changes_all_scratch_registers(module);
+    hook->guard = is_short ? &heap_short_release_guard : &heap_hooks[form].guard;
+    hook->guard_value = is_short ? (intptr_t)blocks_filter : thread_local_offset(&heap_countdown);
+}
+
 static void add_entry(const struct module *module, const struct allocator_name *name,
                       const struct symbol *symbol)
 {
@@ -49,12 +72,8 @@ static void add_entry(const struct module *module, const struct allocator_name *
     bytes_zero(entry, sizeof *entry);
     entry->hook.function = symbol->address;
     entry->hook.layer = PATCH_LAYER_HEAP;
-    if (name->form < FORM_LIMIT) {
-        const struct heap_hook *hook = &heap_hooks[name->form];
-        entry->hook.code = hook->code;
-        entry->hook.guard = hook->guard.start ? &hook->guard : NULL;
-        entry->hook.thread_offset = thread_local_offset(&heap_countdown);
-    }
+    if (name->form < FORM_LIMIT)
+        choose_code(&entry->hook, module, name->form);
     entry->hook.tag = (int32_t)((char *)&entry->hook.next - (char *)heap_entries);
     entry->form = name->form;
     entry->name = name->name;

@@ -7,7 +7,7 @@
 
 enum { BLOCK_SLOTS = 1 << 17 };
 
-/* Counts the listed blocks at each hash of an address. The hooks read it. */
+/* Counts the listed blocks at each hash of an address. The hooks read it. It begins a page. */
 extern _Atomic uint8_t *blocks_filter;
 
 /* Sender. False when out of memory. */

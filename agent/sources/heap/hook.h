@@ -42,6 +42,10 @@ struct heap_hook {
 
 extern const struct heap_hook heap_hooks[FORM_LIMIT];
 
+/* For a FORM_RELEASE whose callers keep nothing in the registers that a call may change. Its value
+ * is blocks_filter. */
+extern const struct stub_guard heap_short_release_guard;
+
 /* The registers of the first arguments and of the result, by their DWARF numbers. */
 extern const uint8_t heap_argument_registers[CALL_ARGUMENTS], heap_result_register;
 

@@ -113,6 +113,17 @@ heap_hook_release_passed:
     mov %rax, TAG
     mov SCRATCH, %rax
     jmp *TAG
+
+    /* Only its copies run, which know where the filter lies. That is the start of a page, so %cl is
+     * zero, and a comparison with a register fuses with its jump. */
+.Lshort_guard:
+    imul $FILTER_FACTOR, %edi, %eax
+    shr $(32 - FILTER_BITS), %eax
+    movabs $0, %rcx
+.Lfilter_end:
+    cmp %cl, (%rcx, %rax)
+    jnz heap_hook_slowly
+.Lshort_guard_passed:
 END(heap_hook_release)
 
 .macro for_scratch_registers action
@@ -173,12 +184,19 @@ END(heap_hook_slowly)
     .hidden heap_hooks
 heap_hooks:
     .irp name, heap_hook_size, heap_hook_second_size, heap_hook_third_size
-    .quad \name, \name\()_guard, \name\()_passed, \name\()_exit, \name\()_offset_end
+    .quad \name, \name\()_guard, \name\()_passed, \name\()_exit
+    .quad \name\()_offset_end - 4, \name\()_offset_end
     .endr
     .irp name, heap_hook_product, heap_hook_resize, heap_hook_resize_product
-    .quad \name, 0, 0, 0, 0
+    .quad \name, 0, 0, 0, 0, 0
     .endr
-    .quad heap_hook_release, heap_hook_release_guard, heap_hook_release_passed, heap_hook_slowly, 0
+    .quad heap_hook_release, heap_hook_release_guard, heap_hook_release_passed, heap_hook_slowly
+    .quad 0, 0
+
+    .globl heap_short_release_guard
+    .hidden heap_short_release_guard
+heap_short_release_guard:
+    .quad .Lshort_guard, .Lshort_guard_passed, heap_hook_slowly, .Lfilter_end - 8, .Lfilter_end
 
     .section .rodata
     .globl heap_argument_registers, heap_result_register
