@@ -24,6 +24,8 @@ struct slot_array {
     _Alignas(uint64_t) struct slot slots[]; /* and then their wraps, which mostly stay untouched */
 };
 
+_Static_assert(offsetof(struct slot_array, slots) % 256, "stubs test only a pointer's low byte");
+
 struct thread_slots {
     struct slot_array *_Atomic newest;
 };

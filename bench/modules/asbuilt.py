@@ -1,8 +1,10 @@
 """Counting programs as they ship: coverage, cost, switching and memory."""
 
+import os
 import re
 import time
 from functools import partial
+from pathlib import Path
 
 from bench.runner import Bench, Daemon, Report, Series, cpu_seconds, interleave
 from bench.runner.processes import Process, memory_bytes, wait_for
@@ -27,13 +29,21 @@ def measure_coverage(bench: Bench, report: Report) -> None:
 
 
 def measure_calls(bench: Bench, report: Report, daemon: Daemon) -> None:
-    seconds, counted = partial(bench.seconds_with, daemon), bench.with_agent("counted", count=1)
+    """The three run at once on one CPU, so that a change in the machine's speed falls on all alike."""
     empty: dict[str, object] = {"LD_PRELOAD": bench.compile("empty_hook.c", "-shared", "-fPIC")}
-    size = bench.size(20, 2)
-    results = interleave(bench.size(21, 1), {
-        "plain": partial(seconds, duktape(bench), 1, size),
-        "empty": partial(seconds, duktape(bench, "-pg"), 1, size, env=empty),
-        "ours": partial(seconds, duktape(bench), 1, size, env=counted)})
+    contenders: dict[str, tuple[Path, dict[str, object]]] = {
+        "plain": (duktape(bench), {}), "empty": (duktape(bench, "-pg"), empty),
+        "ours": (duktape(bench), bench.with_agent("counted", count=1))}
+    results: dict[str, list[float]] = {name: [] for name in contenders}
+    cpu = max(os.sched_getaffinity(0))
+    for _ in range(bench.size(15, 1)):
+        before = cpu_seconds(daemon.pid)
+        started = {name: bench.start("taskset", "-c", cpu, "env", *(f"{key}={env[key]}" for key in env),
+                                     program, 1, bench.size(20, 2))
+                   for name, (program, env) in contenders.items()}
+        for name, process in started.items():
+            results[name].append(process.finish().cpu_seconds)
+        results["ours"][-1] += daemon.settled_seconds() - before
     ours = Series(results["ours"])
     report.target("Duktape as built, counted and sampled, against -pg with an empty hook",
                   ours / Series(results["empty"]), at_most=1.00)

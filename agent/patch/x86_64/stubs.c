@@ -32,8 +32,8 @@ enum { NO_MOVED_CODE = UINT8_MAX };
 enum {
     SITE_ENTRY = 8,
     SITE_ARRAY = SITE_ENTRY + 10,
-    SITE_INCREMENT = SITE_ARRAY + 6,
-    SITE_END = SITE_INCREMENT + 8
+    SITE_INCREMENT = SITE_ARRAY + 8,
+    SITE_END = SITE_INCREMENT + 9
 };
 
 bool stubs_exist(void)
@@ -269,7 +269,8 @@ uintptr_t stub_write_route(struct stub *stub, uintptr_t address, uintptr_t heade
     return out.failed ? 0 : address;
 }
 
-/* One instruction adds, so a signal handler's calls are not lost. */
+/* One instruction adds, so a signal handler's calls are not lost. JRCXZ and INC would be shorter,
+ * but are slow on Intel. */
 uintptr_t stub_write_site(struct stub *stub, uintptr_t address, uintptr_t header,
                           const struct stub_function *callee, const struct stub_slot *slot)
 {
@@ -280,9 +281,11 @@ uintptr_t stub_write_site(struct stub *stub, uintptr_t address, uintptr_t header
     EMIT(&out, 0x48, 0x89, 0x4c, 0x24, 0xf0); /* mov %rcx, -16(%rsp) */
     EMIT(&out, 0x64, 0x48, 0x8b, 0x0c, 0x25); /* mov %fs:array, %rcx */
     emit_number(&out, (uint32_t)slot->array, sizeof slot->array);
-    EMIT(&out, 0xe3, (uint8_t)-SITE_INCREMENT); /* jrcxz to the call above */
-    EMIT(&out, 0xff, 0x81);                     /* incl index(%rcx) */
+    EMIT(&out, 0x84, 0xc9);                     /* test %cl, %cl */
+    EMIT(&out, 0x74, (uint8_t)-SITE_INCREMENT); /* jz to the call above */
+    EMIT(&out, 0x83, 0x81);                     /* addl $1, index(%rcx) */
     emit_number(&out, slot->index * sizeof(struct slot), sizeof(int32_t));
+    EMIT(&out, 1);
     EMIT(&out, 0x74, (uint8_t)-SITE_END);     /* jz to the call above */
     EMIT(&out, 0x48, 0x8b, 0x4c, 0x24, 0xf0); /* mov -16(%rsp), %rcx */
     emit_original(&out, stub, callee);
