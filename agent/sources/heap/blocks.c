@@ -47,7 +47,10 @@ static size_t bucket_of(uintptr_t address, unsigned choice)
 {
     uint64_t hash = address * 0x9e3779b97f4a7c15U;
     hash = (hash ^ hash >> 32) * 0xbf58476d1ce4e5b9U;
-    return (hash >> 16 * (choice + 1) & ((choice ? BUCKETS : FRONT_BUCKETS) - 1)) * BUCKET_SLOTS;
+    uint32_t part = (uint32_t)(choice == 1 ? hash : hash >> 32);
+    size_t bucket = choice ? FRONT_BUCKETS + ((uint64_t)part * (BUCKETS - FRONT_BUCKETS) >> 32)
+                           : part % FRONT_BUCKETS;
+    return bucket * BUCKET_SLOTS;
 }
 
 static unsigned vacancies(size_t bucket)
