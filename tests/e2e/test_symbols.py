@@ -130,7 +130,7 @@ def test_clones_namesakes_and_counts_with_each_linker(rig, linker):
 def test_stubs_libc_and_the_vdso_are_named(rig, flags):
     rig.profile(rig.compile("symbols/stubs.c", "-fno-builtin", *flags.split()), run_options=["--rate", 1000])
     rows = rig.functions()
-    assert {"abs@plt", "abs", "__libc_start_call_main"} <= set(rows)
+    assert {"abs@plt", "rand_r", "__libc_start_call_main"} <= set(rows)
     assert any("vdso" in row["module"] and "clock_gettime" in name for name, row in rows.items())
 
 
