@@ -51,8 +51,5 @@ bool moment_may_be_debugged(void)
 {
     static char status[512];
     sys_read_file(AT_FDCWD, "/proc/self/status", status, sizeof status);
-    for (const char *at = status; *at; at++)
-        if (text_after(at, "\nTracerPid:\t0\n"))
-            return false;
-    return true;
+    return !text_after(text_line_after(status, "TracerPid:"), "\t0\n");
 }

@@ -16,10 +16,7 @@ static bool uses_proc(const struct written_pages *pages)
 static bool has_nothing_swapped_out(char *status, size_t size)
 {
     sys_read_file(AT_FDCWD, "/proc/thread-self/status", status, size);
-    for (const char *at = status; *at; at++)
-        if (text_after(at, "\nVmSwap:"))
-            return text_after(text_next_word(at + 1), "0 kB") != NULL;
-    return false;
+    return text_after(text_next_word(text_line_after(status, "VmSwap:")), "0 kB") != NULL;
 }
 
 /* mincore passes over a page that is swapped out, and systemd's usual filter kills for it. */

@@ -81,9 +81,9 @@ bool blocks_add(uintptr_t address, uint64_t value)
         return false;
     if (add_to(bucket_of(address, 0), address, value))
         return true;
-    size_t one = bucket_of(address, 1), other = bucket_of(address, 2);
-    if (add_to(vacancies(other) > vacancies(one) ? other : one, address, value) ||
-        add_to(one, address, value) || add_to(other, address, value))
+    unsigned emptier = vacancies(bucket_of(address, 2)) > vacancies(bucket_of(address, 1));
+    if (add_to(bucket_of(address, 1 + emptier), address, value) ||
+        add_to(bucket_of(address, 2 - emptier), address, value))
         return true;
     --*count_at(address);
     return false;
