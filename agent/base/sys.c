@@ -204,9 +204,7 @@ bool bytes_equal(const void *a, const void *b, size_t size)
 uint64_t hash_words(const uint64_t *words, size_t count)
 {
     uint64_t hash = count;
-    for (size_t i = 0; i < count; i++) {
-        hash = (hash ^ words[i]) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 32;
-    }
+    for (size_t i = 0; i < count; i++)
+        hash = hash_add(hash, words[i]);
     return hash;
 }

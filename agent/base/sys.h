@@ -116,4 +116,10 @@ void sys_random(void *bytes, size_t size);
 bool bytes_equal(const void *a, const void *b, size_t size);
 uint64_t hash_words(const uint64_t *words, size_t count);
 
+static inline uint64_t hash_add(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}
+
 #endif

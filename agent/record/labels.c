@@ -57,7 +57,7 @@ int labels_set(struct labels *labels, const char *key, const char *value)
     return fits ? 0 : -E2BIG;
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
+uint64_t labels_hash_text(uint64_t hash, const char *text)
 {
     do
         hash = (hash ^ (uint8_t)*text) * UINT64_C(0x9e3779b97f4a7c15);
@@ -70,7 +70,9 @@ uint64_t labels_hash(const struct labels *labels)
     uint64_t hash = 0;
     for (size_t i = 0, used = labels->used; i < used; i++)
         if (labels->slots[i].set)
-            hash = hash_text(hash_text(hash, labels->slots[i].key), labels->slots[i].value) | 1;
+            hash = labels_hash_text(labels_hash_text(hash, labels->slots[i].key),
+                                    labels->slots[i].value) |
+                   1;
     return hash;
 }
 

@@ -38,4 +38,7 @@ size_t labels_append(uint64_t words[MOST_LABEL_WORDS], size_t count, const char 
 /* Equal for equal labels in equal order, and 0 only for none. */
 uint64_t labels_hash(const struct labels *labels);
 
+/* Adds a text to such a hash. */
+uint64_t labels_hash_text(uint64_t hash, const char *text);
+
 #endif

@@ -21,6 +21,12 @@ void memory_open(struct memory *memory, uint8_t *copy)
     memory->copy = copy;
 }
 
+void memory_open_at(struct memory *memory, const void *readable)
+{
+    memory_open(memory, NULL);
+    memory->block = (uintptr_t)readable & -(uintptr_t)MEMORY_BLOCK;
+}
+
 void memory_open_stack_copy(struct memory *memory, struct stack_copy *stack)
 {
     memory_open(memory, end_block);

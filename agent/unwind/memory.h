@@ -24,6 +24,9 @@ void memory_init(void);
 /* `copy` may be NULL. A zeroed struct memory is ready for use too. */
 void memory_open(struct memory *memory, uint8_t *copy);
 
+/* With no copy. `readable` is known to be, which saves a probe. */
+void memory_open_at(struct memory *memory, const void *readable);
+
 /* Sender. A window on nothing but that stack. Only one may be open at a time. */
 void memory_open_stack_copy(struct memory *memory, struct stack_copy *stack);
 

@@ -9,10 +9,12 @@ from functools import partial
 
 from bench.runner import (Bench, BenchError, Daemon, Report, Series, interleave, interleave_peers,
                           loaded_code, memory_bytes, wait_for)
-from bench.twins import crossed_seconds, twins
+from bench.twins import Twins, crossed_seconds, seconds_at_once, seconds_for_a_load, twins
 from bench.workloads import Service, program_service, redis
 
 PACKAGES = ["heaptrack", "libgoogle-perftools4", "libjemalloc2", "redis-server", "redis-tools"]
+
+BIG_HEAP_BLOCKS, PAIRS_PER_BLOCK = 100_000, 100  # See big_heap.c.
 
 Env = dict[str, object]
 
@@ -35,9 +37,8 @@ def off_and_on(rounds: int, cost: Callable[[Env], float], envs: tuple[Env, Env]
     return next(iter(excuses.values())) if excuses else (Series(results[False]), Series(results[True]))
 
 
-def pair_ns(bench: Bench, threads: int, pairs: int, env: Env) -> float:
-    outcome = bench.run(bench.compile("malloc_loop.c"), threads, pairs, env=env)
-    return outcome.cpu_seconds / threads / pairs * 1e9
+def pair_ns(bench: Bench, pairs: int, env: Env) -> float:
+    return bench.run(bench.compile("malloc_loop.c"), 1, pairs, env=env).cpu_seconds / pairs * 1e9
 
 
 def objects_seconds(bench: Bench, size: int, env: Env) -> float:
@@ -50,7 +51,7 @@ def measure_programs(bench: Bench, report: Report) -> None:
         samples = name == "jemalloc's profiler"  # The others record every block, slowly.
         rounds = bench.size(7 if samples else 3, 1)
         pairs, size = bench.size((50_000_000, 3000) if samples else (50_000, 20), (1000, 1))
-        loop = off_and_on(rounds, partial(pair_ns, bench, 1, pairs), envs)
+        loop = off_and_on(rounds, partial(pair_ns, bench, pairs), envs)
         program = off_and_on(rounds, partial(objects_seconds, bench, size), envs)
         if isinstance(loop, str) or isinstance(program, str):
             rows.append([name, loop if isinstance(loop, str) else program])
@@ -61,28 +62,28 @@ def measure_programs(bench: Bench, report: Report) -> None:
 
 def measure_start(bench: Bench, report: Report) -> None:
     envs = bench.with_agent("off"), bench.with_agent("on", heap=1)
-    results = interleave(bench.size(5, 1), {on: partial(pair_ns, bench, 1, 1, envs[on])
+    results = interleave(bench.size(5, 1), {on: partial(pair_ns, bench, 1, envs[on])
                                             for on in (False, True)})
     added = (Series(results[True]) - Series(results[False])) / 1e6
     report.text(f"Starting with `--heap` takes {added.show('ms')} more.")
-
-
-def measure_cores(bench: Bench, report: Report) -> None:
-    cores, pairs = len(os.sched_getaffinity(0)), bench.size(50_000_000, 1000)
-    envs = bench.with_agent("off"), bench.with_agent("on", heap=1, heap_interval=64 << 20)
-    results = interleave(bench.size(21, 1), {on: partial(pair_ns, bench, cores, pairs, envs[on])
-                                             for on in (False, True)})
-    report.target(f"The same on {cores} cores at once, the start included",
-                  Series(results[True]) - Series(results[False]), "ns", at_most=3)
 
 
 def switch(daemon: Daemon, pid: int, on: bool) -> None:
     wait_for(lambda: "error" not in daemon.request(command="set", target=str(pid), heap=on), "the switch")
 
 
+def daemon_seconds(daemon: Daemon, pair: Twins, on: bool) -> float:
+    """Its CPU time for one load."""
+    for _, process in pair:
+        switch(daemon, process.pid, on)
+    before = daemon.settled_seconds()
+    seconds_at_once(pair)
+    return (daemon.settled_seconds() - before) / len(pair)
+
+
 def switched_seconds(bench: Bench, daemon: Daemon, make: Callable[[], Service], rounds: int,
                      interval: str = "512KiB") -> tuple[Series, Series]:
-    """The CPU time of a load with the heap off, and on."""
+    """The CPU time of a load with the heap off, and on. The second has what it adds to the daemon's."""
     with twins(bench, make, bench.with_agent("switched")) as pair:
         for _, process in pair:
             switch(daemon, process.pid, True)
@@ -91,7 +92,9 @@ def switched_seconds(bench: Bench, daemon: Daemon, make: Callable[[], Service], 
                                   bench.size(rounds, 1))
         if not bench.quick and not bench.json("flat", process.pid, "--metric", "alloc")["total_bytes"]:
             raise BenchError(f"no block of {process.name} was sampled")
-    return off, on
+        daemons = interleave(bench.size(7, 1), {on: partial(daemon_seconds, daemon, pair, on)
+                                                for on in (False, True)})
+    return off, on + (Series(daemons[True]) - Series(daemons[False])).median
 
 
 def measure_pair(bench: Bench, report: Report, daemon: Daemon) -> None:
@@ -103,6 +106,39 @@ def measure_pair(bench: Bench, report: Report, daemon: Daemon) -> None:
 
     report.target("A `malloc` and `free`, when almost none is sampled", added_ns("64MiB"), "ns", at_most=3)
     report.text(f"With the samples, at the usual interval, the pair costs {added_ns('512KiB').show('ns')}.")
+
+
+def measure_cores(bench: Bench, report: Report, daemon: Daemon) -> None:
+    """Twins would take cores from each other, so one process has short turns off and on."""
+    cores, pairs = len(os.sched_getaffinity(0)), bench.size(2_000_000, 1000)
+    service = program_service(bench.compile("malloc_threads.c"), pairs)
+    process = bench.start(*service.command, env=bench.with_agent("cores", heap_interval=64 << 20))
+    service.wait_until_ready(process)
+
+    def ns(on: bool) -> float:
+        switch(daemon, process.pid, on)
+        return seconds_for_a_load((service, process)) / cores / pairs * 1e9
+
+    results = interleave(bench.size(151, 1), {on: partial(ns, on) for on in (False, True)})
+    service.stop(process)
+    report.target(f"The same on {cores} cores at once", Series(results[True]) - Series(results[False]), "ns",
+                  at_most=3)
+
+
+def big_heap(bench: Bench) -> Service:
+    return program_service(bench.compile("big_heap.c"), bench.size(BIG_HEAP_BLOCKS, 100))
+
+
+def measure_pair_in_big_heap(bench: Bench, report: Report) -> None:
+    """The twins cannot change places, since switching off forgets what is held."""
+    envs = bench.with_agent("off"), bench.with_agent("big", heap=1)
+    added: list[float] = []
+    for _ in range(bench.size(3, 1)):
+        with twins(bench, partial(big_heap, bench), *envs) as pair:
+            bench.ctl("set", pair[1][1].pid, "--heap-interval", "64MiB")
+            added += [on - off for off, on in (seconds_at_once(pair) for _ in range(bench.size(9, 1)))]
+    report.target("The same for blocks all over a heap of 10 GB",
+                  Series(added) / (BIG_HEAP_BLOCKS * PAIRS_PER_BLOCK) * 1e9, "ns", at_most=3)
 
 
 def measure_loads(bench: Bench, report: Report, daemon: Daemon) -> None:
@@ -138,7 +174,7 @@ def measure_off(bench: Bench, report: Report, daemon: Daemon) -> None:
 
 def measure_memory(bench: Bench, report: Report) -> None:
     def resident(env: Env) -> int:
-        service = program_service(bench.compile("big_heap.c"), bench.size(100_000, 100))
+        service = big_heap(bench)
         process = bench.start(*service.command, env=env)
         service.wait_until_ready(process)
         service.load(process)
@@ -160,6 +196,7 @@ def measure(bench: Bench, report: Report) -> None:
     measure_programs(bench, report)
     measure_start(bench, report)
     measure_pair(bench, report, daemon)
-    measure_cores(bench, report)
+    measure_cores(bench, report, daemon)
+    measure_pair_in_big_heap(bench, report)
     measure_loads(bench, report, daemon)
     measure_memory(bench, report)

@@ -1,5 +1,6 @@
 """The heap profiler sees every allocator's blocks once, and does its host no harm."""
 
+import itertools
 import sys
 import time
 
@@ -105,6 +106,14 @@ def test_estimates_hold_for_any_size_in_bytes_and_objects(rig):
     assert own(rig, "alloc-objects", field="self_objects")["tiny"] * 10 == megabytes(10)
     row = rig.functions("--metric", "heap")["by_malloc"]
     assert row["self_error_bytes"] == pytest.approx(2 * (20e6 * INTERVAL) ** 0.5, rel=0.2)
+
+
+@pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_samples_from_one_place_keep_their_own_callers_labels_and_titles(rig, flag):
+    rig.profile(rig.compile("heap/callers.c", flag), run_options=HEAP)
+    for side, title in itertools.product(("left", "right"), "AB"):
+        held = own(rig, "heap", "--label", f"side={side}", "--process", title, field="total_bytes")
+        assert (held["first"], held["second"]) == (megabytes(15), megabytes(5)), (side, title)
 
 
 def test_a_forked_child_starts_from_nothing(rig):

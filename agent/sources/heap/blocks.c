@@ -14,12 +14,12 @@ enum { BUCKET_SLOTS = 8, BUCKETS = BLOCK_SLOTS / BUCKET_SLOTS, FRONT_BUCKETS = 6
 enum { VACANT = 0, BEING_FILLED = 1 };
 
 static struct table {
-    _Atomic uint8_t filter[1 << FILTER_BITS];
+    _Atomic int8_t filter[1 << FILTER_BITS];
     _Atomic uintptr_t addresses[BLOCK_SLOTS];
     _Atomic uint64_t values[BLOCK_SLOTS];
 } * table;
 
-_Atomic uint8_t *blocks_filter;
+_Atomic int8_t *blocks_filter;
 
 bool blocks_open(void)
 {
@@ -29,17 +29,29 @@ bool blocks_open(void)
     return table;
 }
 
-static _Atomic uint8_t *count_at(uintptr_t address)
+static _Atomic int8_t *place_of(uintptr_t address)
 {
     return &table->filter[(uint32_t)address * FILTER_FACTOR >> (32 - FILTER_BITS)];
 }
 
-static bool count_in(uintptr_t address)
+static int8_t mark_of(uintptr_t address)
 {
-    uint8_t count = *count_at(address);
-    while (count < UINT8_MAX && !atomic_compare_exchange_weak(count_at(address), &count, count + 1))
-        continue;
-    return count < UINT8_MAX;
+    return (int8_t)(INT8_MIN + (int)((address & FILTER_MARK_MASK) >> FILTER_MARK_SHIFT));
+}
+
+static bool may_be_listed(uintptr_t address)
+{
+    int8_t state = *place_of(address);
+    return state > 0 || state == mark_of(address);
+}
+
+/* `change` is 1 or -1. A count that reaches its limit stays there, which only costs time. */
+static void change_filter(uintptr_t address, int change)
+{
+    int8_t state = *place_of(address), changed;
+    do
+        changed = (int8_t)(state ? GREATER(state, 1) + change : mark_of(address));
+    while (state != INT8_MAX && !atomic_compare_exchange_weak(place_of(address), &state, changed));
 }
 
 /* The first slot of one of the address's buckets. */
@@ -77,15 +89,16 @@ static bool add_to(size_t bucket, uintptr_t address, uint64_t value)
 
 bool blocks_add(uintptr_t address, uint64_t value)
 {
-    if (address <= BEING_FILLED || !count_in(address))
+    if (address <= BEING_FILLED)
         return false;
+    change_filter(address, 1);
     if (add_to(bucket_of(address, 0), address, value))
         return true;
     unsigned emptier = vacancies(bucket_of(address, 2)) > vacancies(bucket_of(address, 1));
     if (add_to(bucket_of(address, 1 + emptier), address, value) ||
         add_to(bucket_of(address, 2 - emptier), address, value))
         return true;
-    --*count_at(address);
+    change_filter(address, -1);
     return false;
 }
 
@@ -96,13 +109,13 @@ static uint64_t take_slot(size_t slot, uintptr_t address)
         return 0;
     uint64_t value = table->values[slot];
     table->addresses[slot] = VACANT;
-    --*count_at(address);
+    change_filter(address, -1);
     return value;
 }
 
 uint64_t blocks_take(uintptr_t address)
 {
-    if (!*count_at(address))
+    if (!may_be_listed(address))
         return 0;
     for (unsigned choice = 0; choice < CHOICES; choice++)
         for (size_t slot = bucket_of(address, choice), end = slot + BUCKET_SLOTS; slot < end;

@@ -7,8 +7,8 @@
 
 enum { BLOCK_SLOTS = 1 << 17 };
 
-/* Counts the listed blocks at each hash of an address. The hooks read it. It begins a page. */
-extern _Atomic uint8_t *blocks_filter;
+/* Tells the hooks which blocks may be listed, as hook_layout.h describes. It begins a page. */
+extern _Atomic int8_t *blocks_filter;
 
 /* Sender. False when out of memory. */
 bool blocks_open(void);

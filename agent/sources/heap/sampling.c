@@ -11,19 +11,17 @@
 #include "agent/base/hook_section.h"
 #include "agent/settings/settings.h"
 #include "agent/sources/heap/blocks.h"
+#include "agent/sources/heap/call_site.h"
 #include "agent/sources/heap/estimate.h"
 #include "agent/sources/heap/hook.h"
 #include "agent/sources/heap/hook_layout.h"
 #include "agent/unwind/code_map.h"
-#include "agent/unwind/unwind.h"
 
 _Static_assert(offsetof(struct heap_call, registers) == CALL_REGISTERS &&
                    offsetof(struct heap_call, wants_result) == CALL_WANTS_RESULT &&
                    offsetof(struct heap_call, next) == CALL_NEXT &&
                    sizeof(struct heap_call) == CALL_SIZE,
                "the hooks know this");
-_Static_assert(HANDLER_STACK_SIZE >= WIRE_MAX_DEPTH * sizeof(uint64_t) + 2UL * UNWIND_STACK_NEED,
-               "a walk has room");
 
 /* A block is listed with its size above its site's id. */
 #define LARGEST_SIZE (UINT64_MAX >> SITE_ID_BITS)
@@ -94,35 +92,18 @@ IN_HOOK static void list_block(uintptr_t address, uint64_t block)
     }
 }
 
-struct sample {
-    const struct heap_call *call;
-    struct site_description site;
-    uintptr_t address;
-};
-
-/* Kept apart, so that its room is the unwinder's too. */
-IN_HOOK __attribute__((noinline)) static struct site *find_site(struct site_description *site)
+IN_HOOK static void take_sample(const struct heap_call *call, uintptr_t address)
 {
-    uint64_t labels[MOST_LABEL_WORDS];
-    site->labels = labels;
-    site->label_words = labels_pack(&site->origin.thread->labels, labels);
-    struct site *found = sites_acquire(site);
-    site->labels = NULL;
-    return found;
-}
-
-IN_HOOK static void record_sample(void *argument)
-{
-    struct sample *sample = argument;
-    const struct heap_call *call = sample->call;
-    uintptr_t addresses[WIRE_MAX_DEPTH - 1];
-    struct unwind_result stack = {.addresses = addresses, .capacity = LENGTH_OF(addresses)};
-    unwind_caller(call->registers, (const uintptr_t *)(call + 1), &stack);
-    sample->site.addresses = addresses;
-    sample->site.depth = stack.depth;
-    sample->site.whole = stack.whole;
-    struct site *site = find_site(&sample->site);
-    sample->site.addresses = NULL;
+    uint32_t watch = sampling_watch;
+    if (!watch)
+        return;
+    struct thread *thread = thread_current();
+    struct site *site = NULL;
+    if (thread) {
+        struct site_origin origin = {thread, sampling_of(thread)->number, watch, call->interval,
+                                     code_map_generation()};
+        site = call_site_acquire(call, &origin);
+    }
     if (!site) {
         sampling_losses++;
         return;
@@ -131,28 +112,7 @@ IN_HOOK static void record_sample(void *argument)
     add_to(&site->allocated, estimate, 1);
     add_to(&site->change, estimate, 1);
     site_mark_changed(site);
-    list_block(sample->address, call->size << SITE_ID_BITS | site_id(site));
-}
-
-/* The host's stack may be a small one. With signals held back, the handler's is free. */
-IN_HOOK static void take_sample(const struct heap_call *call, uintptr_t address)
-{
-    uint32_t watch = sampling_watch;
-    if (!watch)
-        return;
-    struct thread *thread = thread_current();
-    if (!thread) {
-        sampling_losses++;
-        return;
-    }
-    struct sample sample;
-    sample.call = call;
-    sample.address = address;
-    sample.site.origin = (struct site_origin){thread, sampling_of(thread)->number, watch,
-                                              call->interval, code_map_generation()};
-    uint64_t signals = sys_signal_mask(UINT64_MAX);
-    arch_call_on_stack(&sample, record_sample, thread->handler_stack_top);
-    sys_signal_mask(signals);
+    list_block(address, call->size << SITE_ID_BITS | site_id(site));
 }
 
 IN_HOOK static const struct heap_entry *entry_of(const struct heap_call *call)

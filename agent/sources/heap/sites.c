@@ -80,9 +80,22 @@ static struct site *take_unused(size_t cells)
     return site;
 }
 
-static struct site *make_site(const struct site_description *description, uint64_t hash)
+static uint64_t hash_of(const struct site_key *key)
 {
-    size_t words = description->label_words + description->depth + 1;
+    const struct site_origin *origin = &key->origin;
+    const uint64_t parts[] = {
+        key->stack_digest,
+        key->labels_digest,
+        (uintptr_t)origin->thread,
+        (uint64_t)origin->thread_number << 32 | origin->watch,
+        (uint64_t)origin->interval << 32 | origin->code_generation,
+    };
+    return hash_words(parts, LENGTH_OF(parts));
+}
+
+struct site *sites_add(const struct site_key *key, const struct site_contents *contents)
+{
+    size_t words = contents->label_words + contents->depth + 1;
     size_t cells = (sizeof(struct site) + words * sizeof(uint64_t) + CELL_SIZE - 1) / CELL_SIZE;
     struct site *site = take_spare(cells);
     if (!site)
@@ -92,29 +105,17 @@ static struct site *make_site(const struct site_description *description, uint64
     if (!site)
         return NULL;
     bytes_zero(&site->whole, sizeof *site - offsetof(struct site, whole));
-    site->whole = description->whole;
-    site->label_words = (uint16_t)description->label_words;
-    site->depth = (uint16_t)description->depth;
-    site->hash = hash;
-    site->origin = description->origin;
-    bytes_copy(site->words, description->labels, site->label_words * sizeof(uint64_t));
-    bytes_copy(site->words + site->label_words, description->addresses,
+    site->whole = contents->whole;
+    site->label_words = (uint16_t)contents->label_words;
+    site->depth = (uint16_t)contents->depth;
+    site->hash = hash_of(key);
+    site->origin = key->origin;
+    bytes_copy(site->words, contents->labels, site->label_words * sizeof(uint64_t));
+    bytes_copy(site->words + site->label_words, contents->addresses,
                site->depth * sizeof(uint64_t));
     site->users = 1;
+    arena->index[site->hash % INDEX_SLOTS] = site_id(site);
     return site;
-}
-
-static uint64_t hash_of(const struct site_description *description)
-{
-    const struct site_origin *origin = &description->origin;
-    const uint64_t parts[] = {
-        hash_words(description->addresses, description->depth),
-        hash_words(description->labels, description->label_words),
-        (uintptr_t)origin->thread,
-        (uint64_t)origin->thread_number << 32 | origin->watch,
-        (uint64_t)origin->interval << 32 | origin->code_generation,
-    };
-    return hash_words(parts, LENGTH_OF(parts));
 }
 
 static bool add_user(struct site *site)
@@ -125,20 +126,16 @@ static bool add_user(struct site *site)
     return users != SPARE;
 }
 
-struct site *sites_acquire(const struct site_description *description)
+struct site *sites_find(const struct site_key *key)
 {
-    uint64_t hash = hash_of(description);
-    _Atomic uint32_t *slot = &arena->index[hash % INDEX_SLOTS];
-    struct site *site = site_with_id(*slot);
-    if (site && add_user(site)) {
-        if (site->hash == hash)
-            return site;
-        site_release(site);
-    }
-    site = make_site(description, hash);
-    if (site)
-        *slot = site_id(site);
-    return site;
+    uint64_t hash = hash_of(key);
+    struct site *site = site_with_id(arena->index[hash % INDEX_SLOTS]);
+    if (!site || !add_user(site))
+        return NULL;
+    if (site->hash == hash)
+        return site;
+    site_release(site);
+    return NULL;
 }
 
 void site_release(struct site *site)

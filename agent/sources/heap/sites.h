@@ -51,8 +51,13 @@ struct site {
     uint64_t words[]; /* the labels, the addresses, and room for one more */
 };
 
-struct site_description {
+struct site_key {
     struct site_origin origin;
+    uint64_t labels_digest;
+    uint64_t stack_digest;
+};
+
+struct site_contents {
     const uint64_t *labels;
     size_t label_words;
     const uint64_t *addresses;
@@ -63,8 +68,9 @@ struct site_description {
 /* Sender, before anything else. False when out of memory. */
 bool sites_open(void);
 
-/* Hook. Finds or makes a site, which stays until site_release. NULL if there is no room. */
-struct site *sites_acquire(const struct site_description *description);
+/* Hook. The site stays until site_release. NULL if there is none, or no room for one. */
+struct site *sites_find(const struct site_key *key);
+struct site *sites_add(const struct site_key *key, const struct site_contents *contents);
 void site_release(struct site *site);
 
 /* After adding to its sums, and before releasing it. */

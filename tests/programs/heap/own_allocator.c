@@ -46,7 +46,9 @@ __attribute__((noipa)) static uint64_t keep_half(uint64_t a, uint64_t b, uint64_
 {
     for (uint64_t i = 0; i < COUNT; i++) {
         if (allocates) {
+            void *neighbour = malloc(1); /* its free has to be told from the next block's */
             last = malloc(SIZE);
+            free(neighbour);
             last = calloc(1, SIZE);
             free(last);
         }

@@ -57,6 +57,26 @@ TEST(blocks_of_any_alignment_fit_up_to_the_stated_limit)
     }
 }
 
+/* Neighbours share a place in the filter, and so do addresses that differ only above bit 31. */
+TEST(the_filter_hides_no_block_however_many_share_its_place)
+{
+    enum { NEIGHBOURS = 16, MOST_BLOCKS = 400 };
+    assert_true(blocks_open());
+    uint64_t seed = 1;
+    for (uint32_t count = 1; count <= MOST_BLOCKS; count += count / 2 + 1) {
+        bool is_listed[MOST_BLOCKS] = {false};
+        for (int step = 0; step < 5000; step++) {
+            uintptr_t number = random_below(&seed, count);
+            uintptr_t address =
+                (count << 20) + number % NEIGHBOURS * 8 + (number / NEIGHBOURS << 32);
+            assert_int_equal(blocks_take(address), is_listed[number] ? address : 0);
+            is_listed[number] = random_below(&seed, 2);
+            assert_true(!is_listed[number] || blocks_add(address, address));
+        }
+        blocks_take_all(add_taken);
+    }
+}
+
 static size_t visits;
 
 static void count_visit(struct site *site)
@@ -67,7 +87,10 @@ static void count_visit(struct site *site)
 
 static struct site *site_at(uint64_t address)
 {
-    return sites_acquire(&(struct site_description){.addresses = &address, .depth = 1});
+    struct site_key key = {.stack_digest = address};
+    struct site *site = sites_find(&key);
+    return site ? site
+                : sites_add(&key, &(struct site_contents){.addresses = &address, .depth = 1});
 }
 
 TEST(a_site_is_reused_only_when_it_is_idle_and_reported)
@@ -99,6 +122,7 @@ int main(void)
         cmocka_unit_test(a_weight_times_its_chance_is_the_block),
         cmocka_unit_test(gaps_are_exponential),
         cmocka_unit_test(blocks_of_any_alignment_fit_up_to_the_stated_limit),
+        cmocka_unit_test(the_filter_hides_no_block_however_many_share_its_place),
         cmocka_unit_test(a_site_is_reused_only_when_it_is_idle_and_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,10 +14,14 @@
 #define SCRATCH -16(%rsp)
 #define REGISTER(number) (CALL_REGISTERS + 8 * (number))(%rsp)
 
+.macro find_place
+    lea (%rdi, %rdi, FILTER_FACTOR - 1), %eax
+    shr $(32 - FILTER_BITS), %eax
+.endm
+
 /* Clears the zero flag if the block in %rdi may be a sampled one. */
 .macro test_filter
-    imul $FILTER_FACTOR, %edi, %eax
-    shr $(32 - FILTER_BITS), %eax
+    find_place
     add blocks_filter(%rip), %rax
     cmpb $0, (%rax)
 .endm
@@ -106,7 +110,7 @@ heap_hook_release_guard:
     mov %rax, SCRATCH
     test_filter
     mov SCRATCH, %rax
-    jnz heap_hook_slowly
+    jnz heap_hook_release_exit
 heap_hook_release_passed:
     load_next
     mov (%rax), %rax
@@ -114,15 +118,28 @@ heap_hook_release_passed:
     mov SCRATCH, %rax
     jmp *TAG
 
+    /* In a large heap many blocks share a place with a sampled one. Its mark lets most go on. */
+heap_hook_release_exit:
+    mov %rax, SCRATCH
+    find_place
+    add blocks_filter(%rip), %rax
+    movsbl (%rax), %eax
+    shl $FILTER_MARK_SHIFT, %eax
+    jns 1f
+    xor %edi, %eax
+    test $FILTER_MARK_MASK, %eax
+    jnz heap_hook_release_passed
+1:  mov SCRATCH, %rax
+    jmp heap_hook_slowly
+
     /* Only its copies run, which know where the filter lies. That is the start of a page, so %cl is
      * zero, and a comparison with a register fuses with its jump. */
 .Lshort_guard:
-    imul $FILTER_FACTOR, %edi, %eax
-    shr $(32 - FILTER_BITS), %eax
+    find_place
     movabs $0, %rcx
 .Lfilter_end:
     cmp %cl, (%rcx, %rax)
-    jnz heap_hook_slowly
+    jnz heap_hook_release_exit
 .Lshort_guard_passed:
 END(heap_hook_release)
 
@@ -190,13 +207,14 @@ heap_hooks:
     .irp name, heap_hook_product, heap_hook_resize, heap_hook_resize_product
     .quad \name, 0, 0, 0, 0, 0
     .endr
-    .quad heap_hook_release, heap_hook_release_guard, heap_hook_release_passed, heap_hook_slowly
-    .quad 0, 0
+    .quad heap_hook_release, heap_hook_release_guard, heap_hook_release_passed
+    .quad heap_hook_release_exit, 0, 0
 
     .globl heap_short_release_guard
     .hidden heap_short_release_guard
 heap_short_release_guard:
-    .quad .Lshort_guard, .Lshort_guard_passed, heap_hook_slowly, .Lfilter_end - 8, .Lfilter_end
+    .quad .Lshort_guard, .Lshort_guard_passed, heap_hook_release_exit
+    .quad .Lfilter_end - 8, .Lfilter_end
 
     .section .rodata
     .globl heap_argument_registers, heap_result_register
