@@ -125,20 +125,26 @@ def measure_cores(bench: Bench, report: Report, daemon: Daemon) -> None:
                   at_most=3)
 
 
-def big_heap(bench: Bench) -> Service:
-    return program_service(bench.compile("big_heap.c"), bench.size(BIG_HEAP_BLOCKS, 100))
+def big_heap(bench: Bench, *flags: str) -> Service:
+    return program_service(bench.compile("big_heap.c", *flags), bench.size(BIG_HEAP_BLOCKS, 100))
 
 
-def measure_pair_in_big_heap(bench: Bench, report: Report) -> None:
+def added_ns_in_big_heap(bench: Bench, *flags: str) -> Series:
     """The twins cannot change places, since switching off forgets what is held."""
     envs = bench.with_agent("off"), bench.with_agent("big", heap=1)
     added: list[float] = []
     for _ in range(bench.size(3, 1)):
-        with twins(bench, partial(big_heap, bench), *envs) as pair:
+        with twins(bench, partial(big_heap, bench, *flags), *envs) as pair:
             bench.ctl("set", pair[1][1].pid, "--heap-interval", "64MiB")
             added += [on - off for off, on in (seconds_at_once(pair) for _ in range(bench.size(9, 1)))]
-    report.target("The same for blocks all over a heap of 10 GB",
-                  Series(added) / (BIG_HEAP_BLOCKS * PAIRS_PER_BLOCK) * 1e9, "ns", at_most=3)
+    return Series(added) / (BIG_HEAP_BLOCKS * PAIRS_PER_BLOCK) * 1e9
+
+
+def measure_pair_in_big_heap(bench: Bench, report: Report) -> None:
+    report.target("The same for blocks all over a heap of 10 GB", added_ns_in_big_heap(bench), "ns",
+                  at_most=3)
+    crowded = added_ns_in_big_heap(bench, "-DCROWDED")
+    report.text(f"If a sixth of those lie right beside a sampled block, the pair costs {crowded.show('ns')}.")
 
 
 def measure_loads(bench: Bench, report: Report, daemon: Daemon) -> None:
@@ -146,7 +152,7 @@ def measure_loads(bench: Bench, report: Report, daemon: Daemon) -> None:
     for figure, make, limit in (("A C++ program heavy in allocation", objects, 5),
                                 ("redis under load", partial(redis, bench, 40_000), 1)):
         # Where the stubs happen to lie matters, so the rounds come from several pairs of processes.
-        pairs = [switched_seconds(bench, daemon, make, 31) for _ in range(bench.size(4, 1))]
+        pairs = [switched_seconds(bench, daemon, make, 25) for _ in range(bench.size(8, 1))]
         percents = Series(value for off, on in pairs for value in ((on / off - 1) * 100).values)
         report.target(figure, percents, "%", at_most=limit)
 
