@@ -159,6 +159,14 @@ def test_handlers_constructors_and_destructors_of_threads(rig):
     assert [held[f"in_{place}"] for place in ("constructor", "handler", "destructor")] == [megabytes(10)] * 3
 
 
+def test_a_handler_that_allocates_in_the_middle_of_a_sample(rig):
+    program = rig.compile("heap/interrupted.c", "-fno-builtin")
+    rig.profile(program, run_options=("--heap", "--heap-interval", 1024))
+    held, allocated = own(rig, "heap"), own(rig, "alloc")
+    for place in ("in_program", "in_handler"):
+        assert (held[place], allocated[place]) == (megabytes(10, 1024), megabytes(100, 1024)), place
+
+
 def test_forking_beside_busy_threads(rig):
     rig.profile(rig.compile("heap/hazards.c"), "fork", run_options=("--heap", "--heap-interval", "1KiB"))
     assert own(rig, "alloc")["exchange"] > 0 and own(rig, "heap")["exchange"] == 0
