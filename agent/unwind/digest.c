@@ -5,7 +5,9 @@
 #include "agent/unwind/code_map.h"
 #include "agent/unwind/memory.h"
 #include "agent/unwind/rule_cache.h"
-#include "wire.h"
+
+/* No stack that is kept is deeper. It ends a walk that goes round in circles. */
+enum { MOST_FRAMES = 1024 };
 
 uint64_t digest_of_stack(const struct unwind_result *stack)
 {
@@ -29,7 +31,7 @@ bool digest_of_caller(const uint64_t *registers, const uintptr_t *pushed, uint64
 
     struct rule_key key = {.generation = code_map_generation()};
     *digest = true;
-    for (size_t depth = 0; depth < WIRE_MAX_DEPTH; depth++) {
+    for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
         struct rule rule;
         key.address = frame_address(&frame);
         if (!rule_cache_find(&key, &rule))
