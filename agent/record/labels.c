@@ -68,11 +68,11 @@ uint64_t labels_hash_text(uint64_t hash, const char *text)
 uint64_t labels_hash(const struct labels *labels)
 {
     uint64_t hash = 0;
-    for (size_t i = 0, used = labels->used; i < used; i++)
-        if (labels->slots[i].set)
-            hash = labels_hash_text(labels_hash_text(hash, labels->slots[i].key),
-                                    labels->slots[i].value) |
-                   1;
+    for (size_t i = 0, used = labels->used; i < used; i++) {
+        const struct label *label = &labels->slots[i];
+        if (label->set)
+            hash = labels_hash_text(labels_hash_text(hash, label->key), label->value) | 1;
+    }
     return hash;
 }
 

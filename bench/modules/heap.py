@@ -37,6 +37,11 @@ def off_and_on(rounds: int, cost: Callable[[Env], float], envs: tuple[Env, Env]
     return next(iter(excuses.values())) if excuses else (Series(results[False]), Series(results[True]))
 
 
+def added_when_on(rounds: int, cost: Callable[[bool], float]) -> Series:
+    results = interleave(rounds, {on: partial(cost, on) for on in (False, True)})
+    return Series(results[True]) - Series(results[False])
+
+
 def pair_ns(bench: Bench, pairs: int, env: Env) -> float:
     return bench.run(bench.compile("malloc_loop.c"), 1, pairs, env=env).cpu_seconds / pairs * 1e9
 
@@ -62,9 +67,7 @@ def measure_programs(bench: Bench, report: Report) -> None:
 
 def measure_start(bench: Bench, report: Report) -> None:
     envs = bench.with_agent("off"), bench.with_agent("on", heap=1)
-    results = interleave(bench.size(5, 1), {on: partial(pair_ns, bench, 1, envs[on])
-                                            for on in (False, True)})
-    added = (Series(results[True]) - Series(results[False])) / 1e6
+    added = added_when_on(bench.size(5, 1), lambda on: pair_ns(bench, 1, envs[on])) / 1e6
     report.text(f"Starting with `--heap` takes {added.show('ms')} more.")
 
 
@@ -92,9 +95,8 @@ def switched_seconds(bench: Bench, daemon: Daemon, make: Callable[[], Service], 
                                   bench.size(rounds, 1))
         if not bench.quick and not bench.json("flat", process.pid, "--metric", "alloc")["total_bytes"]:
             raise BenchError(f"no block of {process.name} was sampled")
-        daemons = interleave(bench.size(7, 1), {on: partial(daemon_seconds, daemon, pair, on)
-                                                for on in (False, True)})
-    return off, on + (Series(daemons[True]) - Series(daemons[False])).median
+        in_daemon = added_when_on(bench.size(7, 1), partial(daemon_seconds, daemon, pair))
+    return off, on + in_daemon.median
 
 
 def measure_pair(bench: Bench, report: Report, daemon: Daemon) -> None:
@@ -119,10 +121,9 @@ def measure_cores(bench: Bench, report: Report, daemon: Daemon) -> None:
         switch(daemon, process.pid, on)
         return seconds_for_a_load((service, process)) / cores / pairs * 1e9
 
-    results = interleave(bench.size(151, 1), {on: partial(ns, on) for on in (False, True)})
+    added = added_when_on(bench.size(151, 1), ns)
     service.stop(process)
-    report.target(f"The same on {cores} cores at once", Series(results[True]) - Series(results[False]), "ns",
-                  at_most=3)
+    report.target(f"The same on {cores} cores at once", added, "ns", at_most=3)
 
 
 def big_heap(bench: Bench, *flags: str) -> Service:

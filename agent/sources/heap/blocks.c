@@ -57,8 +57,7 @@ static void change_filter(uintptr_t address, int change)
 /* The first slot of one of the address's buckets. */
 static size_t bucket_of(uintptr_t address, unsigned choice)
 {
-    uint64_t hash = address * 0x9e3779b97f4a7c15U;
-    hash = (hash ^ hash >> 32) * 0xbf58476d1ce4e5b9U;
+    uint64_t hash = hash_add(0, address) * 0xbf58476d1ce4e5b9U;
     uint32_t part = (uint32_t)(choice == 1 ? hash : hash >> 32);
     size_t bucket = choice ? FRONT_BUCKETS + ((uint64_t)part * (BUCKETS - FRONT_BUCKETS) >> 32)
                            : part % FRONT_BUCKETS;

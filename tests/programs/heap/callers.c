@@ -1,4 +1,4 @@
-/* Allocates at one place and one depth, in turn for two callers, two labels and two titles. Each of
+/* Allocates at one place, in turn for two callers, two labels and two titles. Each of
  * the eight gets 5 MB, but for the first caller's, which get 15. */
 #include <alloca.h>
 #include <stdlib.h>
